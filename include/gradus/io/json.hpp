@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+#include <gradus/io/text_file.hpp>
+#include <gradus/types/failure.hpp>
+
+namespace gradus::detail {
+
+/// Copying, comparing and printing a JSON value recurse, so its depth is bounded before it is built.
+inline constexpr int max_json_depth = 256;
+
+inline void check_json_depth(std::string_view text, const std::filesystem::path& source) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > max_json_depth) {
+      fail(failure_code::limit_exceeded, source, ": the JSON is nested more than ", max_json_depth, " levels deep");
+    }
+  }
+}
+
+/// nlohmann's message without its "[json.exception...]" prefix.
+inline std::string_view reason_of(const nlohmann::json::exception& error) {
+  const std::string_view message = error.what();
+  return message.substr(message.find("] ") + 2);
+}
+
+/// `source` names the text in errors.
+template <class Json = nlohmann::json>
+Json parse_json(std::string_view text, const std::filesystem::path& source) {
+  check_json_depth(text, source);
+  try {
+    return Json::parse(text);
+  } catch (const nlohmann::json::exception& error) {
+    fail(failure_code::bad_format, source, ": not valid JSON: ", reason_of(error));
+  }
+}
+
+template <class Json = nlohmann::json>
+Json read_json_file(const std::filesystem::path& path) {
+  return parse_json<Json>(read_text_file(path), path);
+}
+
+}  // namespace gradus::detail
