@@ -1,0 +1,7 @@
+#pragma once
+
+// Text to tokens and back. Needs nlohmann/json, PCRE2 and utf8proc: link gradus::text.
+
+#include <gradus/text/stream_decoder.hpp>
+#include <gradus/text/tiktoken.hpp>
+#include <gradus/text/tokenizer.hpp>

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <gradus/types/failure.hpp>
+
+namespace gradus::detail {
+
+// Far above what real tokenizers need. They bound the memory and time that a file can ask for.
+inline constexpr int max_token_count = 1 << 22;
+inline constexpr std::size_t max_token_bytes = 4096;
+inline constexpr std::size_t max_steps_in_stage = 32;
+inline constexpr std::size_t max_normalizer_growth = 64;
+inline constexpr std::size_t max_frame_tokens = 4096;
+
+/// Offsets into a text or a tokenizer file are kept in 32 bits.
+inline constexpr std::size_t max_text_bytes = std::size_t{1} << 30;
+
+inline void check_token_size(std::string_view token) {
+  if (token.size() > max_token_bytes) {
+    fail(failure_code::limit_exceeded, "a token or replacement has ", token.size(), " bytes; the limit is ",
+         max_token_bytes);
+  }
+}
+
+inline void check_text_size(std::string_view text) {
+  if (text.size() > max_text_bytes) {
+    fail(failure_code::limit_exceeded, "tokenizer: the text has ", text.size(), " bytes; the limit is ", max_text_bytes);
+  }
+}
+
+}  // namespace gradus::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <system_error>
+
+#include <gradus/io/text_file.hpp>
+#include <gradus/text/basics/limits.hpp>
+#include <gradus/text/formats/rank_file.hpp>
+#include <gradus/text/formats/tokenizer_json.hpp>
+#include <gradus/text/parts/codec.hpp>
+#include <gradus/types/failure.hpp>
+
+namespace gradus::detail {
+
+/// Builds a codec from `make_parts()`, and starts the message of any failure with `source`.
+template <class Source, class Maker>
+std::shared_ptr<const codec> make_codec(const Source& source, Maker make_parts) {
+  try {
+    return std::make_shared<const codec>(make_parts());
+  } catch (const failure& cause) {
+    fail(cause.code(), source, ": ", cause.what());
+  }
+}
+
+template <class Reader>
+std::shared_ptr<const codec> read_codec(const std::filesystem::path& file, Reader read_parts) {
+  const std::string text = read_text_file(file);
+  return make_codec(file, [&] {
+    check_text_size(text);
+    return read_parts(text);
+  });
+}
+
+inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& folder) {
+  std::error_code ignored;  // A file that cannot be examined is as good as missing.
+  for (const char* name : {"tokenizer.json", "qwen.tiktoken"}) {
+    if (std::filesystem::exists(folder / name, ignored)) return folder / name;
+  }
+  for (const char* name : {"tokenizer.model", "spiece.model", "vocab.json"}) {
+    if (std::filesystem::exists(folder / name, ignored)) {
+      fail(failure_code::unsupported, folder, ": gradus reads tokenizer.json, and there is only ", name,
+           "; loading and saving the tokenizer with transformers writes one");
+    }
+  }
+  fail(failure_code::not_found, folder, ": there is no tokenizer.json or qwen.tiktoken in this folder");
+}
+
+inline std::shared_ptr<const codec> load_codec(const std::filesystem::path& path) {
+  std::error_code ignored;  // Reading the path reports the cause.
+  const std::filesystem::path file = std::filesystem::is_directory(path, ignored) ? tokenizer_file_in(path) : path;
+  if (file.filename() == "qwen.tiktoken") return read_codec(file, read_qwen_tiktoken);
+  if (file.extension() == ".tiktoken") {
+    fail(failure_code::invalid_argument, file, ": give its pattern and special tokens to tiktoken::load");
+  }
+  return read_codec(file, read_tokenizer_json);
+}
+
+}  // namespace gradus::detail

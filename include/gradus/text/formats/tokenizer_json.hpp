@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gradus/text/basics/limits.hpp>
+#include <gradus/text/basics/tables.hpp>
+#include <gradus/text/formats/json_document.hpp>
+#include <gradus/text/formats/json_fields.hpp>
+#include <gradus/text/formats/json_stages.hpp>
+#include <gradus/text/parts/codec.hpp>
+#include <gradus/types/failure.hpp>
+
+namespace gradus::detail {
+
+inline token_table read_numbered_tokens(const tokenizer_document& document) {
+  token_table tokens(document.tokens.size());
+  for (std::size_t i = 0; i < document.tokens.size(); ++i) {
+    const double id = document.numbers[i];
+    if (id < 0 || id >= max_token_count || id != std::floor(id)) {
+      fail(failure_code::bad_format, "model.vocab: the id of \"", document.tokens[i], "\" is ", id,
+           "; it must be a whole number from 0 to ", max_token_count - 1);
+    }
+    tokens.add(document.tokens[i], static_cast<token_id>(id));
+  }
+  return tokens;
+}
+
+inline merge_list_model read_merge_list_model(const json_field& model, const tokenizer_document& document) {
+  if (!model["vocab"].exists() || model["vocab"].is_list() || document.tokens.size() == 0) {
+    model["vocab"].reject("an object of tokens and their ids");
+  }
+  if (!model["merges"].is_list()) model["merges"].reject("a list");
+  if (model["dropout"].exists() && model["dropout"].number() != 0) model["dropout"].lack();
+  for (const json_field& affix : {model["continuing_subword_prefix"], model["end_of_word_suffix"]}) {
+    if (affix.exists() && !affix.text().empty()) affix.lack();
+  }
+
+  token_table tokens = read_numbered_tokens(document);
+  merge_list_options options{.fuse_unknown = model["fuse_unk"].flag(),
+                             .byte_fallback = model["byte_fallback"].flag(),
+                             .ignore_merges = model["ignore_merges"].flag()};
+  if (const json_field unknown = model["unk_token"]; unknown.exists() && !unknown.text().empty()) {
+    options.unknown = tokens.find(unknown.text());
+    if (options.unknown == no_token) unknown.reject("a token of the vocab");
+  }
+
+  merge_list_model result(std::move(tokens), document.merges.size() / 2, options);
+  for (std::size_t i = 0; i < document.merges.size(); i += 2) {
+    result.add_merge(document.merges[i], document.merges[i + 1]);
+  }
+  return result;
+}
+
+inline unigram_model read_unigram_model(const json_field& model, const tokenizer_document& document) {
+  if (!model["vocab"].is_list() || document.tokens.size() == 0) model["vocab"].reject("a list of tokens and scores");
+  token_table tokens(document.tokens.size());
+  for (std::size_t i = 0; i < document.tokens.size(); ++i) tokens.add(document.tokens[i], static_cast<token_id>(i));
+
+  const token_id unknown = model["unk_id"].exists() ? model["unk_id"].count() : no_token;
+  if (unknown >= tokens.end_id()) model["unk_id"].reject("an id of the vocab");
+  return {std::move(tokens), document.numbers, unknown, model["byte_fallback"].flag()};
+}
+
+/// Old files have no `type`, and are told apart by their members.
+inline std::string_view model_type_of(const json_field& model) {
+  if (model["type"].exists()) return model["type"].text();
+  if (model["merges"].exists()) return "BPE";
+  if (model["vocab"].is_list()) return "Unigram";
+  if (!model["vocab"].exists()) model["vocab"].reject("the tokens of a BPE or Unigram model");
+  return model["max_input_chars_per_word"].exists() ? "WordPiece" : "WordLevel";
+}
+
+inline word_model read_word_model(const json_field& model, const tokenizer_document& document) {
+  const std::string_view type = model_type_of(model);
+  if (type == "BPE") return read_merge_list_model(model, document);
+  if (type == "Unigram") return read_unigram_model(model, document);
+  fail(failure_code::unsupported, "model.type is \"", type, "\", which gradus does not support");
+}
+
+inline std::vector<added_token> read_added_tokens(const json_field& list, const token_table& model_tokens) {
+  std::vector<added_token> tokens;
+  if (!list.exists()) return tokens;
+  for (const json_field& entry : list.elements()) {
+    const std::string_view content = entry["content"].text();
+    if (content.empty()) continue;
+    const token_id model_id = model_tokens.find(content);
+    const bool special = entry["special"].flag();
+    tokens.push_back({.content = std::string(content),
+                      .id = model_id != no_token ? model_id : entry["id"].count(),
+                      .special = special,
+                      .normalized = entry["normalized"].flag(!special),
+                      .single_word = entry["single_word"].flag(),
+                      .strip_left = entry["lstrip"].flag(),
+                      .strip_right = entry["rstrip"].flag()});
+  }
+  return tokens;
+}
+
+/// `truncation` and `padding` are not read: they record the last batch that the saving program made.
+inline tokenizer_parts read_tokenizer_json(std::string_view text) {
+  const tokenizer_document document = parse_tokenizer_document(text);
+  const json_field root(document.tree);
+  word_model model = read_word_model(root["model"], document);
+
+  std::vector<normalizer> normalizers;
+  for (const json_field& step : root["normalizer"].steps("normalizers")) normalizers.push_back(read_normalizer(step));
+  return {.added_tokens = read_added_tokens(root["added_tokens"], tokens_of(model)),
+          .normalizers = std::move(normalizers),
+          .pre_tokenizers = read_pre_tokenizers(root["pre_tokenizer"]),
+          .model = std::move(model),
+          .frame = read_post_processors(root["post_processor"]),
+          .decoding = read_decoders(root["decoder"])};
+}
+
+}  // namespace gradus::detail

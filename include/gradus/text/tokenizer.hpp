@@ -1,0 +1,70 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gradus/text/formats/loading.hpp>
+#include <gradus/text/parts/codec.hpp>
+#include <gradus/text/parts/token_output.hpp>
+#include <gradus/types/vocabulary.hpp>
+
+namespace gradus {
+
+struct encode_options {
+  /// Put the tokenizer's own tokens round the text, such as Llama's BOS. A rendered chat has them already.
+  bool add_special_tokens = true;
+  /// If false, text that spells a special token is plain text. Use that for text that must not steer the model.
+  bool parse_special_tokens = true;
+};
+
+struct decode_options {
+  bool skip_special_tokens = false;
+};
+
+/// Text to token ids and back. It is immutable, cheap to copy and shareable between threads.
+class tokenizer {
+ public:
+  /// Reads a tokenizer.json or a qwen.tiktoken, or a folder that holds one.
+  [[nodiscard]] static tokenizer load(const std::filesystem::path& path) { return tokenizer(detail::load_codec(path)); }
+
+  /// `text` must be valid UTF-8.
+  [[nodiscard]] std::vector<token_id> encode(std::string_view text, encode_options options = {}) const {
+    const detail::text_frame& frame = codec_->parts().frame;
+    detail::token_output output{vocabulary(), options.parse_special_tokens, {}};
+    if (options.add_special_tokens) output.ids = frame.before;
+    codec_->encode(text, output);
+    if (options.add_special_tokens) output.ids.insert(output.ids.end(), frame.after.begin(), frame.after.end());
+    return std::move(output.ids);
+  }
+
+  /// Always valid UTF-8: bytes that form no character become U+FFFD. An id without a token gives nothing.
+  [[nodiscard]] std::string decode(std::span<const token_id> ids, decode_options options = {}) const {
+    detail::token_reader reader(*codec_, options.skip_special_tokens);
+    std::string text;
+    for (const token_id id : ids) reader.push(id, text);
+    reader.finish(text);
+    return text;
+  }
+
+  /// The bytes of each token in the middle of a text. Special tokens hold their text, and are marked.
+  [[nodiscard]] const gradus::vocabulary& vocabulary() const noexcept { return codec_->known(); }
+
+  /// The id of a token, spelled as in the tokenizer's file: `"<|im_end|>"`, `"Ġthe"`, `"▁the"`.
+  [[nodiscard]] std::optional<token_id> find(std::string_view token) const { return codec_->id_of(token); }
+
+ private:
+  friend class stream_decoder;
+  friend class tiktoken;
+
+  explicit tokenizer(std::shared_ptr<const detail::codec> codec) : codec_(std::move(codec)) {}
+
+  std::shared_ptr<const detail::codec> codec_;
+};
+
+}  // namespace gradus
