@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace gradus {
+
+/// When a text that follows a grammar ends.
+enum class grammar_ending {
+  eager,      ///< With the first token after which it is complete. It is never empty, and end tokens are not allowed.
+  end_token,  ///< With an end token, which is allowed wherever the text is complete.
+};
+
+struct grammar_options {
+  /// By default `eager` for KBNF, and `end_token` for the other languages.
+  std::optional<grammar_ending> ending = std::nullopt;
+
+  /// The rule to start from. By default `start` in KBNF and `root` in GBNF.
+  std::string start_symbol = {};
+
+  /// For JSON Schema: the longest run of whitespace between two parts of the text. 0 gives compact JSON.
+  std::size_t max_whitespace = 32;
+};
+
+}  // namespace gradus

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <gradus/grammar/network.hpp>
+#include <gradus/grammar/regex/pool.hpp>
+#include <gradus/grammar/schema/document.hpp>
+#include <gradus/grammar/schema/json_network.hpp>
+#include <gradus/grammar/schema/planner.hpp>
+#include <gradus/grammar/schema/reader.hpp>
+#include <gradus/types/failure.hpp>
+
+namespace gradus::detail {
+
+/// Plans a schema. The layers below know no places, so their failures get one here.
+inline schema_plan plan_schema(regex_pool& pool, schema_document& document) {
+  schema_reader reader(pool, document);
+  try {
+    return schema_planner(reader).run();
+  } catch (const schema_algebra::unfinished& cause) {
+    if (cause.is_circular) {
+      document.refuse(*reader.blamed, failure_code::bad_format, "`$ref` leads in a circle without entering a value");
+    }
+    document.refuse(*reader.blamed, failure_code::limit_exceeded, "more than ", schema_algebra::max_nesting,
+                    " schemas are applied within one another");
+  } catch (const failure& cause) {
+    constexpr std::string_view placeless = "grammar: ";
+    const std::string_view message = cause.what();
+    if (!message.starts_with(placeless)) throw;
+    document.refuse(*reader.blamed, cause.code(), message.substr(placeless.size()));
+  }
+}
+
+inline std::shared_ptr<network> compile_json_schema(std::string_view text, std::size_t max_whitespace) {
+  schema_document document(text);
+  const auto draft = document.root().find("$schema");
+  if (draft != document.root().end() && draft->is_string() &&
+      draft->get_ref<const std::string&>().find("json-schema.org/draft-03/") != std::string::npos) {
+    document.refuse(*draft, failure_code::unsupported, "`$schema` names draft 3; drafts from 4 on are supported");
+  }
+  regex_pool pool;
+  schema_plan plan = plan_schema(pool, document);
+  if (plan.values[plan.root].scalars.empty() && plan.values[plan.root].containers.empty()) {
+    document.refuse(document.root(), failure_code::invalid_argument, "no value is valid against this schema");
+  }
+  return std::make_shared<json_network>(std::move(pool), std::move(plan), max_whitespace);
+}
+
+}  // namespace gradus::detail

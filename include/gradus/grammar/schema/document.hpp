@@ -1,0 +1,146 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+#include <gradus/io/json.hpp>
+#include <gradus/types/failure.hpp>
+
+namespace gradus::detail {
+
+/// A schema's JSON: where its references lead, and where in it an error lies.
+class schema_document {
+ public:
+  using json = nlohmann::json;
+
+  explicit schema_document(std::string_view text) : root_(parse_json(text, "json_schema")) {}
+  schema_document(const schema_document&) = delete;
+  schema_document& operator=(const schema_document&) = delete;
+
+  [[nodiscard]] const json& root() const { return root_; }
+
+  /// The message starts with the JSON pointer of `place`, which ends in the keyword at fault.
+  template <class... Parts>
+  [[noreturn]] void refuse(const json& place, failure_code code, const Parts&... parts) const {
+    std::string pointer;
+    find_pointer(root_, place, pointer);
+    fail(code, "json_schema: at #", pointer, ": ", parts...);
+  }
+
+  /// What the value of a `$ref` refers to.
+  const json& resolve(const json& reference) {
+    if (!reference.is_string()) refuse(reference, failure_code::bad_format, "`$ref` must be a string");
+    if (resources_.empty()) {
+      resources_.emplace("", &root_);
+      index(root_, "", false);
+    }
+    const auto base = bases_.find(&reference);
+    const std::string uri = join(base == bases_.end() ? "" : base->second, reference.get_ref<const std::string&>());
+    const std::size_t mark = std::min(uri.find('#'), uri.size());
+    const std::string_view fragment = std::string_view(uri).substr(std::min(mark + 1, uri.size()));
+    const bool is_pointer = fragment.empty() || fragment.starts_with('/');
+
+    if (!resources_.contains(uri.substr(0, mark))) {
+      refuse(reference, failure_code::unsupported, "`$ref` leads outside the schema, to ", reference.dump());
+    }
+    const auto resource = resources_.find(is_pointer ? uri.substr(0, mark) : uri);
+    const json* target = resource == resources_.end() ? nullptr : resource->second;
+    if (is_pointer) target = follow(target, unescaped(fragment));
+    // Generated schemas often give every part an id, and still mean the root by `#`.
+    if (target == nullptr && is_pointer) target = follow(&root_, unescaped(fragment));
+    if (target == nullptr) refuse(reference, failure_code::bad_format, "`$ref` finds nothing at ", reference.dump());
+    return *target;
+  }
+
+ private:
+  static bool find_pointer(const json& from, const json& place, std::string& pointer) {
+    if (&from == &place) return true;
+    if (!from.is_structured()) return false;
+    for (const auto& child : from.items()) {
+      if (!find_pointer(child.value(), place, pointer)) continue;
+      std::string step = "/";
+      for (const char c : child.key()) step += c == '~' ? "~0" : c == '/' ? "~1" : std::string(1, c);
+      pointer.insert(0, step);
+      return true;
+    }
+    return false;
+  }
+
+  /// Finds ids, anchors and the base of each reference. The keys of a `table` are names, not keywords.
+  void index(const json& node, std::string_view base, bool is_table) {
+    if (node.is_array()) {
+      for (const json& item : node) index(item, base, false);
+    }
+    if (!node.is_object()) return;
+    const auto text_of = [&](const char* keyword) -> const std::string* {
+      const auto found = is_table ? node.end() : node.find(keyword);
+      return found == node.end() ? nullptr : found->get_ptr<const std::string*>();
+    };
+    if (const std::string* id = text_of("$id") != nullptr ? text_of("$id") : text_of("id")) {
+      std::string uri = join(base, *id);
+      if (uri.ends_with('#')) uri.pop_back();
+      const std::string_view stored = resources_.emplace(std::move(uri), &node).first->first;
+      base = resources_.emplace(stored.substr(0, stored.find('#')), &node).first->first;
+    }
+    if (const std::string* anchor = text_of("$anchor")) resources_.emplace(concat(base, '#', *anchor), &node);
+    for (const auto& [key, value] : node.get_ref<const json::object_t&>()) {
+      if (key == "$ref" && !base.empty()) bases_.emplace(&value, base);
+      if (!value.is_structured()) continue;
+      const std::string_view name = key;
+      if (!is_table && (name == "enum" || name == "const" || name == "default" || name == "examples")) continue;
+      index(value, base, !is_table && (name == "properties" || name == "definitions" || name == "$defs"));
+    }
+  }
+
+  /// Resolves a URI reference.
+  static std::string join(std::string_view base, std::string_view reference) {
+    if (reference.empty() || reference.starts_with('#')) return concat(base, reference);
+    if (reference.find(':') < reference.find_first_of("/#")) return std::string(reference);
+    const std::size_t scheme = base.find("://");
+    const std::size_t path = scheme == std::string_view::npos ? 0 : std::min(base.find('/', scheme + 3), base.size());
+    if (reference.starts_with('/')) return concat(base.substr(0, path), reference);
+    const auto folder_of = [path](std::string_view uri) {
+      const std::size_t slash = uri.rfind('/');
+      return uri.substr(0, slash == std::string_view::npos ? 0 : std::max(slash, path));
+    };
+    for (base = folder_of(base); reference.starts_with("./") || reference.starts_with("../");) {
+      if (reference.starts_with("../")) base = folder_of(base);
+      reference.remove_prefix(reference.find('/') + 1);
+    }
+    return concat(base, base.empty() ? "" : "/", reference);
+  }
+
+  static std::string unescaped(std::string_view fragment) {
+    std::string text;
+    for (std::size_t i = 0; i < fragment.size(); ++i) {
+      unsigned char byte = 0;
+      const char* digits = fragment.data() + i + 1;
+      const bool is_escape = fragment[i] == '%' && i + 2 < fragment.size() &&
+                             std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+      text += is_escape ? static_cast<char>(byte) : fragment[i];
+      i += is_escape ? 2 : 0;
+    }
+    return text;
+  }
+
+  static const json* follow(const json* from, const std::string& pointer) {
+    try {
+      return &from->at(json::json_pointer(pointer));
+    } catch (const json::exception&) {
+      return nullptr;
+    }
+  }
+
+  json root_;
+  std::map<std::string, const json*> resources_;
+  std::map<const json*, std::string_view> bases_;
+};
+
+}  // namespace gradus::detail
