@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <compare>
-#include <cstddef>
+#include <list>
 #include <string_view>
 #include <utility>
 
@@ -26,6 +26,9 @@ inline const value* find_entry(const entries& map, const value& key) {
 
 inline void check_key(const value& key) {
   if (key.is<mapping>() || key.is(flavor::list)) fail_on_type("a key", key);
+  if (!key.is(flavor::tuple)) return;
+  spend_steps(key.as<sequence>()->items.size());
+  for (const value& part : key.as<sequence>()->items) check_key(part);
 }
 
 /// A key that is there already keeps its place.
@@ -92,6 +95,18 @@ inline std::partial_ordering compare(const value& left, const value& right) {
   const auto [one, other] = std::ranges::mismatch(first, second, equal);
   if (one == first.end() || other == second.end()) return first.size() <=> second.size();
   return compare(*one, *other);
+}
+
+/// A stable sort by keys. That of a list is safe when NaN breaks the order, and libstdc++ 12's `stable_sort` warns
+/// under Clang 19.
+inline entries sorted(const entries& items, bool is_reversed = false) {
+  std::list<entries::value_type> list(items.begin(), items.end());
+  list.sort([&](const auto& left, const auto& right) {
+    if (equal(left.first, right.first)) return false;  // Equal keys need no order: they may all be undefined.
+    const std::partial_ordering order = compare(left.first, right.first);
+    return is_reversed ? std::is_gt(order) : std::is_lt(order);
+  });
+  return {list.begin(), list.end()};
 }
 
 }  // namespace gradus::detail::jinja

@@ -106,7 +106,7 @@ class evaluator {
       case form::positive: return negate(negate(operands[0]));
       case form::logical_not: return !is_true(operands[0]);
       case form::binary: return node.apply(operands[0], operands[1]);
-      default: return operands[0];  // A keyword, whose name the call reads from the tree.
+      default: return operands[0];  // Keywords, which the call tells from other arguments by the tree.
     }
   }
 
@@ -122,6 +122,9 @@ class evaluator {
     for (std::size_t i = 1; i < operands.size(); ++i) {
       if (node.operands[i].kind == form::keyword) {
         named.emplace_back(node.operands[i].name(), std::move(operands[i]));
+      } else if (node.operands[i].kind == form::keywords) {
+        spend_steps(entries_in(operands[i]).size());
+        for (const auto& [name, item] : entries_in(operands[i])) named.emplace_back(string_in(name), item);
       } else {
         positional.push_back(std::move(operands[i]));
       }

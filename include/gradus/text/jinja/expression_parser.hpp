@@ -55,8 +55,10 @@ class expression_parser {
   /// After the opening bracket.
   void parse_arguments(expression& call) {
     for (bool is_first = true; tokens_.next_item(")", is_first); is_first = false) {
-      if (tokens_.at("*") || tokens_.at("**")) refuse("unpacking arguments with '", tokens_.peek().spelling, '\'');
-      if (tokens_.second_is("=")) {
+      if (tokens_.at("*")) refuse("unpacking arguments with '*'");
+      if (tokens_.accept("**")) {
+        call.add(wrap(form::keywords, parse()));
+      } else if (tokens_.second_is("=")) {
         const value name = tokens_.expect_name();
         tokens_.take();
         call.add(wrap(form::keyword, parse(), name));

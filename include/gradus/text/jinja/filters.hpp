@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -58,14 +57,9 @@ inline entries keyed(const value& subject, arguments& given) {
   return keyed(items_of(subject), path, minds_case);
 }
 
-inline value in_order(entries items, bool is_reversed) {
-  std::ranges::stable_sort(items, [&](const auto& left, const auto& right) {
-    if (equal(left.first, right.first)) return false;  // Equal keys need no order: they may all be undefined.
-    const std::partial_ordering order = compare(left.first, right.first);
-    return is_reversed ? std::is_gt(order) : std::is_lt(order);
-  });
+inline value in_order(const entries& items, bool is_reversed) {
   values result;
-  for (const auto& entry : items) result.push_back(entry.second);
+  for (const auto& entry : sorted(items, is_reversed)) result.push_back(entry.second);
   return result;
 }
 

@@ -2,9 +2,7 @@
 
 // Python's `json.dumps`, which transformers puts in place of Jinja's own `tojson`.
 
-#include <algorithm>
 #include <cmath>
-#include <compare>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -28,7 +26,9 @@ struct json_style {
   void write(std::string& out, const value& subject, int level = 0) const {
     spend_steps(1);
     if (const auto* string = subject.as<text>()) return write_string(out, string->bytes);
-    if (const auto* map = subject.as<mapping>()) return write_object(out, map->entries, level);
+    if (const auto* map = subject.as<mapping>()) {
+      return write_object(out, sorts_keys ? sorted(map->entries) : map->entries, level);
+    }
     if (subject.is(flavor::list) || subject.is(flavor::tuple)) {
       return write_array(out, subject.as<sequence>()->items, level);
     }
@@ -83,10 +83,7 @@ struct json_style {
     append(out, "]");
   }
 
-  void write_object(std::string& out, entries map, int level) const {
-    if (sorts_keys) {
-      std::ranges::stable_sort(map, [](const auto& a, const auto& b) { return std::is_lt(compare(a.first, b.first)); });
-    }
+  void write_object(std::string& out, const entries& map, int level) const {
     append(out, "{");
     for (const auto& [key, item] : map) {
       if (&key != &map.front().first) append(out, item_separator);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include <gradus/text/jinja/access.hpp>
 #include <gradus/text/jinja/expression_parser.hpp>
 #include <gradus/text/jinja/lexer.hpp>
 #include <gradus/text/jinja/limits.hpp>
@@ -82,8 +83,10 @@ class statement_parser {
       result.kind = tag == "break" ? action::leave_loop : action::next_pass;
     } else if (tag.starts_with("end") || tag == "else" || tag == "elif") {
       fail(failure_code::bad_format, '\'', tag, "' does not belong to the block that is open here");
-    } else {
+    } else if (is_among(tag, " autoescape block call do extends from import include print with ")) {
       refuse("the tag '", tag, '\'');
+    } else {
+      fail(failure_code::bad_format, "there is no tag '", tag, '\'');
     }
   }
 

@@ -32,6 +32,7 @@ enum class form {
   filter,       ///< subject, arguments
   test,         ///< subject, arguments
   keyword,      ///< the value of an argument that is given by name
+  keywords,     ///< the mapping of `**mapping`
   negative,     ///< operand
   positive,     ///< operand
   binary,       ///< left, right
