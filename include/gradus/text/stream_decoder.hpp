@@ -38,7 +38,7 @@ class stream_decoder {
 
  private:
   tokenizer source_;
-  detail::token_reader reader_;
+  detail::tokenizing::token_reader reader_;
 };
 
 }  // namespace gradus

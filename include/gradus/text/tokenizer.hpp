@@ -31,12 +31,12 @@ struct decode_options {
 class tokenizer {
  public:
   /// Reads a tokenizer.json or a qwen.tiktoken, or a folder that holds one.
-  [[nodiscard]] static tokenizer load(const std::filesystem::path& path) { return tokenizer(detail::load_codec(path)); }
+  [[nodiscard]] static tokenizer load(const std::filesystem::path& path) { return tokenizer(detail::tokenizing::load_codec(path)); }
 
   /// `text` must be valid UTF-8.
   [[nodiscard]] std::vector<token_id> encode(std::string_view text, encode_options options = {}) const {
-    const detail::text_frame& frame = codec_->parts().frame;
-    detail::token_output output{vocabulary(), options.parse_special_tokens, {}};
+    const detail::tokenizing::text_frame& frame = codec_->parts().frame;
+    detail::tokenizing::token_output output{vocabulary(), options.parse_special_tokens, {}};
     if (options.add_special_tokens) output.ids = frame.before;
     codec_->encode(text, output);
     if (options.add_special_tokens) output.ids.insert(output.ids.end(), frame.after.begin(), frame.after.end());
@@ -45,7 +45,7 @@ class tokenizer {
 
   /// Always valid UTF-8: bytes that form no character become U+FFFD. An id without a token gives nothing.
   [[nodiscard]] std::string decode(std::span<const token_id> ids, decode_options options = {}) const {
-    detail::token_reader reader(*codec_, options.skip_special_tokens);
+    detail::tokenizing::token_reader reader(*codec_, options.skip_special_tokens);
     std::string text;
     for (const token_id id : ids) reader.push(id, text);
     reader.finish(text);
@@ -62,9 +62,9 @@ class tokenizer {
   friend class stream_decoder;
   friend class tiktoken;
 
-  explicit tokenizer(std::shared_ptr<const detail::codec> codec) : codec_(std::move(codec)) {}
+  explicit tokenizer(std::shared_ptr<const detail::tokenizing::codec> codec) : codec_(std::move(codec)) {}
 
-  std::shared_ptr<const detail::codec> codec_;
+  std::shared_ptr<const detail::tokenizing::codec> codec_;
 };
 
 }  // namespace gradus

@@ -13,7 +13,7 @@
 #include <gradus/text/basics/tables.hpp>
 #include <gradus/text/basics/utf8.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// GPT-2's alphabet. A byte that is a visible Latin-1 character stands for itself; the others count up from U+0100.
 struct byte_alphabet {
@@ -123,4 +123,4 @@ inline std::optional<std::string> bytes_of_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -5,7 +5,7 @@
 
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 // Far above what real tokenizers need. They bound the memory and time that a file can ask for.
 inline constexpr int max_token_count = 1 << 22;
@@ -30,4 +30,4 @@ inline void check_text_size(std::string_view text) {
   }
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -18,7 +18,7 @@
 #include <gradus/text/basics/utf8.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// The engine that a pattern was written for: Oniguruma in tokenizer.json, Rust's for tiktoken.
 enum class pattern_syntax { literal, oniguruma, rust };
@@ -143,4 +143,4 @@ class pattern {
   bool has_machine_code_ = false;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

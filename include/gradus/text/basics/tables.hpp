@@ -17,7 +17,7 @@
 #include <gradus/types/failure.hpp>
 #include <gradus/types/vocabulary.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 inline constexpr token_id no_token = -1;
 
@@ -119,6 +119,7 @@ class token_table {
     check_token_size(token);
     if (id < 0) fail(failure_code::bad_format, "token id ", id, " is negative");
     if (id >= max_token_count) fail(failure_code::limit_exceeded, "token id ", id, " is not below ", max_token_count);
+    if (bytes_.size() > max_text_bytes) fail(failure_code::limit_exceeded, "the tokens fill over ", max_text_bytes, " bytes");
     if (holds(id)) fail(failure_code::bad_format, "two tokens have the id ", id);
 
     places_.resize(std::max(places_.size(), static_cast<std::size_t>(id) + 1));
@@ -175,4 +176,4 @@ class token_table {
   std::vector<slot> slots_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -7,7 +7,7 @@
 
 #include <utf8proc.h>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 inline constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
 
@@ -127,4 +127,4 @@ inline void append_replacing(std::string& result, std::string_view text, std::st
   result += text;
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

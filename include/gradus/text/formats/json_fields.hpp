@@ -13,7 +13,7 @@
 #include <gradus/types/failure.hpp>
 #include <gradus/types/vocabulary.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// A value in a tokenizer.json, or its absence, with the path by which errors name it. Null counts as absent.
 class json_field {
@@ -23,11 +23,12 @@ class json_field {
 
   [[nodiscard]] bool exists() const { return value_ != nullptr; }
   [[nodiscard]] bool is_list() const { return exists() && value_->is_array(); }
+  [[nodiscard]] bool is_object() const { return exists() && value_->is_object(); }
 
   [[nodiscard]] json_field operator[](std::string_view name) const {
     std::string path = path_.empty() ? std::string(name) : concat(path_, '.', name);
     if (!exists()) return {nullptr, std::move(path)};
-    if (!value_->is_object()) reject("an object");
+    if (!is_object()) reject("an object");
     const auto found = value_->find(std::string(name));
     return {found == value_->end() ? nullptr : &*found, std::move(path)};
   }
@@ -113,4 +114,4 @@ class json_field {
   std::string path_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -19,7 +19,7 @@
 #include <gradus/text/parts/codec.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 inline pattern read_pattern(const json_field& field) {
   if (field["Regex"].exists()) return {field["Regex"].text(), pattern_syntax::oniguruma};
@@ -174,4 +174,4 @@ inline decoding_rules read_decoders(const json_field& stage) {
   return rules;
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -2,17 +2,19 @@
 
 #include <filesystem>
 #include <memory>
-#include <string>
+#include <string_view>
 #include <system_error>
 
+#include <gradus/io/mapped_file.hpp>
 #include <gradus/io/text_file.hpp>
 #include <gradus/text/basics/limits.hpp>
+#include <gradus/text/formats/json_document.hpp>
 #include <gradus/text/formats/rank_file.hpp>
 #include <gradus/text/formats/tokenizer_json.hpp>
 #include <gradus/text/parts/codec.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// Builds a codec from `make_parts()`, and starts the message of any failure with `source`.
 template <class Source, class Maker>
@@ -24,14 +26,23 @@ std::shared_ptr<const codec> make_codec(const Source& source, Maker make_parts) 
   }
 }
 
-template <class Reader>
-std::shared_ptr<const codec> read_codec(const std::filesystem::path& file, Reader read_parts) {
-  const std::string text = read_text_file(file);
-  return make_codec(file, [&] {
-    check_text_size(text);
-    return read_parts(text);
-  });
-}
+/// A UTF-8 file that is mapped, since copying megabytes would show in the loading time.
+class mapped_text {
+ public:
+  explicit mapped_text(const std::filesystem::path& path)
+      : file_(path), text_(without_byte_order_mark(file_.bytes(), path)) {
+    reject_lfs_pointer(text_, path);
+    if (text_.size() > max_text_bytes) {
+      fail(failure_code::limit_exceeded, path, ": the file has ", text_.size(), " bytes; the limit is ", max_text_bytes);
+    }
+  }
+
+  [[nodiscard]] std::string_view text() const { return text_; }
+
+ private:
+  mapped_file file_;
+  std::string_view text_;
+};
 
 inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& folder) {
   std::error_code ignored;  // A file that cannot be examined is as good as missing.
@@ -50,11 +61,13 @@ inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& fold
 inline std::shared_ptr<const codec> load_codec(const std::filesystem::path& path) {
   std::error_code ignored;  // Reading the path reports the cause.
   const std::filesystem::path file = std::filesystem::is_directory(path, ignored) ? tokenizer_file_in(path) : path;
-  if (file.filename() == "qwen.tiktoken") return read_codec(file, read_qwen_tiktoken);
+  const mapped_text content(file);
+  if (file.filename() == "qwen.tiktoken") return make_codec(file, [&] { return read_qwen_tiktoken(content.text()); });
   if (file.extension() == ".tiktoken") {
     fail(failure_code::invalid_argument, file, ": give its pattern and special tokens to tiktoken::load");
   }
-  return read_codec(file, read_tokenizer_json);
+  const tokenizer_document document(content.text(), file);
+  return make_codec(file, [&] { return read_tokenizer_json(document); });
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -19,7 +19,7 @@
 #include <gradus/text/parts/codec.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 inline void add_ranked_token(token_table& ranks, std::string_view bytes, token_id rank) {
   if (bytes.empty()) fail(failure_code::bad_format, "the token of rank ", rank, " is empty");
@@ -96,4 +96,4 @@ inline tokenizer_parts read_qwen_tiktoken(std::string_view text) {
   return parts;
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -15,7 +15,7 @@
 #include <gradus/text/parts/token_output.hpp>
 #include <gradus/types/vocabulary.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// A token that is cut out of the text before the model sees it.
 struct added_token {
@@ -93,4 +93,4 @@ class added_token_finder {
   std::array<bool, 256> starts_token_{};
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

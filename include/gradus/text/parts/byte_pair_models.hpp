@@ -17,7 +17,7 @@
 #include <gradus/text/parts/token_output.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 struct merge_list_options {
   token_id unknown = no_token;  ///< Without it, a character that has no token is dropped.
@@ -84,6 +84,7 @@ class merge_list_model {
       const merge_rule rule = merges_.find(pair.left, pair.right);
       return output.accepts(rule.result) ? rule : merge_rule{};
     };
+    chain.reserve(word.size());
     for_each_symbol(word, output, [&](token_id id) {
       // Llama 2 and Mistral hand over a whole text as one word. It falls apart at the seams that no merge crosses.
       if (!chain.empty() && !merged_seams_[seam_of(tokens_[chain.back()], tokens_[id])]) {
@@ -141,6 +142,7 @@ class ranked_bytes_model {
   void encode(std::string_view word, scratch& chain, token_output& output) const {
     if (const token_id whole = tokens_.find(word); whole != no_token) return output.ids.push_back(whole);
 
+    chain.reserve(word.size());
     for (const char byte : word) chain.push_back(bytes_[static_cast<unsigned char>(byte)]);
     const std::size_t start = output.ids.size();
     chain.merge_into(output.ids, [&](symbol_chain::pair pair) {
@@ -161,4 +163,4 @@ class ranked_bytes_model {
   std::array<token_id, 256> bytes_{};
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

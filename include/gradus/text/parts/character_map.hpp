@@ -13,7 +13,7 @@
 #include <gradus/text/basics/utf8.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// SentencePiece's compiled table of replacements: the normalizer that tokenizer.json calls Precompiled.
 class character_map {
@@ -47,8 +47,10 @@ class character_map {
           const std::string_view character = character_at(cluster, 0);
           result += find(character).value_or(character);
           cluster.remove_prefix(character.size());
+          check_text_size(result);
         }
       }
+      check_text_size(result);
     }
     return result;
   }
@@ -112,4 +114,4 @@ class character_map {
   std::string replacements_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

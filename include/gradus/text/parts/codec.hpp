@@ -22,7 +22,7 @@
 #include <gradus/types/failure.hpp>
 #include <gradus/types/vocabulary.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 using word_model = std::variant<merge_list_model, ranked_bytes_model, unigram_model>;
 
@@ -48,16 +48,16 @@ struct tokenizer_parts {
 /// The parts at work: what the copies of a `tokenizer` share.
 class codec {
  public:
-  explicit codec(tokenizer_parts parts) : parts_(std::move(parts)), added_(parts_.added_tokens.size()) {
+  explicit codec(tokenizer_parts parts)
+      : parts_(std::move(parts)), added_(parts_.added_tokens.size()), added_spellings_(parts_.added_tokens.size()) {
     std::string storage;
     for (const added_token& token : parts_.added_tokens) {
       if (added_.find(token.content) == token.id) continue;
       added_.add(token.content, token.id);
-      if (token.normalized) {
-        in_normalized_text_.add(normalize(parts_.normalizers, token.content, storage), token);
-      } else {
-        in_raw_text_.add(token.content, token);
-      }
+      const std::string_view spelling =
+          token.normalized ? normalize(parts_.normalizers, token.content, storage) : token.content;
+      added_spellings_.add(spelling, token.id);
+      (token.normalized ? in_normalized_text_ : in_raw_text_).add(spelling, token);
     }
     known_ = make_vocabulary();
   }
@@ -72,7 +72,7 @@ class codec {
   }
 
   [[nodiscard]] std::optional<std::string_view> token_of(token_id id) const {
-    const token_table& table = added_.holds(id) ? added_ : tokens_of(parts_.model);
+    const token_table& table = added_.holds(id) ? added_spellings_ : tokens_of(parts_.model);
     return table.holds(id) ? std::optional(table[id]) : std::nullopt;
   }
 
@@ -123,6 +123,7 @@ class codec {
 
   tokenizer_parts parts_;
   token_table added_;
+  token_table added_spellings_;  ///< What each added token matches in a text, and so what it decodes to.
   added_token_finder in_raw_text_, in_normalized_text_;
   vocabulary known_;
 };
@@ -158,4 +159,4 @@ class token_reader {
   bool at_start_ = true;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

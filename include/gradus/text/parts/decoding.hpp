@@ -12,7 +12,7 @@
 #include <gradus/text/basics/utf8.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// A chain of decoders, reduced to rules under which no token changes the text before it. That is what lets text be
 /// streamed, and lets a vocabulary give each token's bytes.
@@ -104,4 +104,4 @@ class text_assembler {
   std::string held_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

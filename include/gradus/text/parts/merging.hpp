@@ -13,7 +13,7 @@
 #include <gradus/text/basics/tables.hpp>
 #include <gradus/types/vocabulary.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// What two adjacent symbols become. The default is a pair that does not merge.
 struct merge_rule {
@@ -71,6 +71,7 @@ class symbol_chain {
   [[nodiscard]] bool empty() const { return symbols_.empty(); }
   [[nodiscard]] token_id back() const { return symbols_.back().id; }
 
+  void reserve(std::size_t count) { symbols_.reserve(count); }
   void push_back(token_id id) { symbols_.push_back({id, size() - 1, size() + 1, {}}); }
 
   /// Merges by `rule_of(pair)`, and moves the result to the end of `ids`.
@@ -145,4 +146,4 @@ class symbol_chain {
   std::vector<symbol> symbols_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

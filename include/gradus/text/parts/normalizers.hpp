@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,7 +17,7 @@
 #include <gradus/text/basics/utf8.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// Rewrites valid UTF-8 as valid UTF-8.
 using normalizer = std::function<std::string(std::string_view)>;
@@ -47,7 +48,10 @@ struct replace_matches {
 
   std::string operator()(std::string_view text) const {
     std::string result;
-    target.partition(text, [&](std::string_view part, bool is_match) { result += is_match ? content : part; });
+    target.partition(text, [&](std::string_view part, bool is_match) {
+ result += is_match ? content : part;
+ check_text_size(result);
+ });
     return result;
   }
 };
@@ -94,7 +98,7 @@ class unicode_form {
   using code_points = std::vector<utf8proc_int32_t>;
 
   void append_decomposed(code_points& points, utf8proc_int32_t point) const {
-    std::array<utf8proc_int32_t, 18> parts;  // Unicode promises that no character decomposes into more.
+    std::array<utf8proc_int32_t, 18> parts{};  // Unicode promises that no character decomposes into more.
     const auto count = utf8proc_decompose_char(point, parts.data(), std::ssize(parts), options_, nullptr);
     points.insert(points.end(), parts.begin(), parts.begin() + count);
   }
@@ -104,7 +108,11 @@ class unicode_form {
     const auto class_of = [](utf8proc_int32_t point) { return utf8proc_get_property(point)->combining_class; };
     for (auto first = points.begin(); first != points.end();) {
       const auto last = std::find_if(first, points.end(), [&](auto point) { return class_of(point) == 0; });
-      if (last - first > 1) std::stable_sort(first, last, [&](auto a, auto b) { return class_of(a) < class_of(b); });
+      if (last - first > 1) {
+        std::multimap<int, utf8proc_int32_t> by_class;  // Marks of one class keep their order.
+        std::for_each(first, last, [&](auto point) { by_class.emplace(class_of(point), point); });
+        std::transform(by_class.begin(), by_class.end(), first, [](const auto& mark) { return mark.second; });
+      }
       first = last == points.end() ? last : last + 1;
     }
   }
@@ -123,4 +131,4 @@ class unicode_form {
   utf8proc_option_t options_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -12,7 +12,7 @@
 #include <gradus/text/basics/utf8.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// A stretch of text on its way to the model. It is never empty, and lives only as long as the call that it is given to.
 struct text_piece {
@@ -50,7 +50,8 @@ struct split_by_pattern {
     std::string_view held = piece.text.substr(0, 0);
     bool held_delimiter = false;
     const auto release = [&] {
-      if (!held.empty() && !(held_delimiter && behavior == split_behavior::removed)) next(piece.narrowed_to(held));
+      const bool is_removed = held_delimiter && behavior == split_behavior::removed;
+      if (!held.empty() && !is_removed) next(piece.narrowed_to(held));
     };
     delimiter.partition(piece.text, [&](std::string_view part, bool is_match) {
       const bool is_delimiter = is_match != invert;
@@ -128,4 +129,4 @@ struct metaspace {
   }
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

@@ -5,7 +5,7 @@
 #include <gradus/text/basics/tables.hpp>
 #include <gradus/types/vocabulary.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// Where one call of `encode` collects its ids.
 struct token_output {
@@ -19,4 +19,4 @@ struct token_output {
   }
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

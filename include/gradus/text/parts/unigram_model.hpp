@@ -13,7 +13,7 @@
 #include <gradus/text/parts/token_output.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus::detail::tokenizing {
 
 /// Cuts a word into the tokens whose log-probabilities have the highest sum.
 class unigram_model {
@@ -31,7 +31,7 @@ class unigram_model {
   unigram_model(token_table tokens, std::vector<double> scores, token_id unknown, bool has_byte_fallback)
       : tokens_(std::move(tokens)),
         scores_(std::move(scores)),
-        prefixes_(2 * scores_.size()),
+        prefixes_(3 * scores_.size()),
         fallback_(has_byte_fallback ? byte_fallback(tokens_) : byte_fallback()),
         unknown_(unknown),
         unknown_score_(*std::min_element(scores_.begin(), scores_.end()) - unknown_penalty) {
@@ -98,4 +98,4 @@ class unigram_model {
   double unknown_score_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus::detail::tokenizing

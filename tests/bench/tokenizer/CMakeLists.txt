@@ -1,0 +1,3 @@
+if(GRADUS_WITH_TEXT)
+  gradus_benchmark(tokenizer SOURCES tokenizer.cpp LIBRARIES gradus::text)
+endif()

@@ -1,0 +1,14 @@
+if(NOT GRADUS_WITH_TEXT)
+  return()
+endif()
+
+find_package(Threads REQUIRED)
+gradus_test(text SOURCES encoding.cpp decoding.cpp loading.cpp tiktoken.cpp LIBRARIES gradus::text Threads::Threads)
+
+add_executable(text_probe probe.cpp)
+target_link_libraries(text_probe PRIVATE gradus::text)
+foreach(group trained published)
+  add_test(NAME text_parity_${group}
+           COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/parity.py $<TARGET_FILE:text_probe> ${group})
+  set_tests_properties(text_parity_${group} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endforeach()

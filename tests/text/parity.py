@@ -1,0 +1,172 @@
+"""Compares gradus with the `tokenizers` and `tiktoken` libraries, through the program text_probe."""
+
+import argparse
+import base64
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import huggingface_hub
+import small_tokenizers
+import tiktoken
+from sample_texts import make_texts
+from small_tokenizers import Json
+from tokenizers import Tokenizer
+
+PUBLISHED = [
+    "openai-community/gpt2",
+    "google-t5/t5-small",
+    "google/flan-t5-small",
+    "facebook/bart-large-cnn",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+]
+SKIPPED = 77
+
+# Inputs on which other tokenizers have gone wrong.
+AWKWARD = ["", "Hi", " Hi", "</s>Hi", "if a:\n    b", "x = a ? b : ' c' ...", "a\U00040001b", "-------", "\uac00\u11a7"]
+
+
+def agrees(name: str, command: Sequence[str | Path], requests: Sequence[object], expected: Sequence[Json]) -> bool:
+    lines = "".join(json.dumps(request) + "\n" for request in requests)
+    output = subprocess.run(command, input=lines.encode(), stdout=subprocess.PIPE, check=True).stdout
+    cases = zip(requests, expected, map(json.loads, output.splitlines()), strict=True)
+    wrong = [(request, wanted, got) for request, wanted, got in cases if wanted != got]
+    print(f"{name}: {len(wrong)} of {len(requests)} answers differ")
+    for request, wanted, got in sorted(wrong, key=lambda case: len(str(case[0])))[:3]:
+        print(f"  for      {request!a:.500}\n  expected {wanted!a:.500}\n  got      {got!a:.500}")
+    return not wrong
+
+
+def with_noise(encoded: list[list[int]], known_ids: Sequence[int]) -> list[list[int]]:
+    """Adds what a model might produce: texts cut mid-character, and ids at random."""
+    rng = random.Random(2)
+    cut = [ids[rng.randint(0, len(ids)) :][: rng.randint(1, 9)] for ids in encoded[::10]]
+    return encoded + cut + [rng.choices(known_ids, k=rng.randint(1, 9)) for _ in cut]
+
+
+def plain_reference(file: Json) -> Tokenizer:
+    """Reads special-token text as plain text. Its Unigram would still find `</s>` as a piece, so those are renamed."""
+    special = {token["content"] for token in file["added_tokens"] if token["special"]}
+
+    def hidden(token: str) -> str:
+        return f"\U0010ffff{token}" if token in special else token
+
+    model = file["model"]
+    if isinstance(model["vocab"], list):
+        renamed = [[hidden(token), score] for token, score in model["vocab"]]
+        added = [token | {"content": hidden(token["content"])} for token in file["added_tokens"]]
+        file = file | {"model": model | {"vocab": renamed}, "added_tokens": added}
+    reference = Tokenizer.from_str(json.dumps(file))
+    reference.encode_special_tokens = True
+    return reference
+
+
+def matches_tokenizers(probe: Path, name: str, path: Path, count: int, run_length: int) -> bool:
+    reference = Tokenizer.from_file(str(path))
+    file = json.loads(path.read_bytes())
+    texts = make_texts(count, [token["content"] for token in file["added_tokens"]])
+    texts += AWKWARD + [character * run_length for character in "\n a="]
+    encoded = [encoding.ids for encoding in reference.encode_batch_fast(texts)]
+    plain = [encoding.ids for encoding in plain_reference(file).encode_batch_fast(texts, add_special_tokens=False)]
+    expected: list[Json] = [{"ids": a, "plain_ids": b} for a, b in zip(encoded, plain, strict=True)]
+
+    id_lists = with_noise(encoded, range(reference.get_vocab_size() + 20))
+    kept = reference.decode_batch(id_lists, skip_special_tokens=False)
+    # Its skip_special_tokens misses those that its normalizer changes, so they are taken out here.
+    special_ids = {token["id"] for token in file["added_tokens"] if token["special"]}
+    skipped = reference.decode_batch([[token for token in ids if token not in special_ids] for ids in id_lists])
+    expected += [{"text": a, "streamed": a, "plain_text": b} for a, b in zip(kept, skipped, strict=True)]
+    return agrees(name, [probe, path], [*texts, *id_lists], expected)
+
+
+def ranks_of(model: Json) -> dict[bytes, int]:
+    """The tokens of a byte-level BPE as raw bytes, ranked by id."""
+    visible = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+    hidden = [byte for byte in range(256) if byte not in visible]
+    byte_of = {chr(byte): byte for byte in visible} | {chr(0x100 + at): byte for at, byte in enumerate(hidden)}
+    tokens = {token: rank for token, rank in model["vocab"].items() if token != "<|endoftext|>"}
+    return {bytes(byte_of[letter] for letter in token): rank for token, rank in tokens.items()}
+
+
+def write_ranks(path: Path, ranks: dict[bytes, int]) -> None:
+    path.write_bytes(b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks.items()))
+
+
+def matches_tiktoken(
+    name: str, command: Sequence[str | Path], reference: tiktoken.Encoding, count: int, *, nfc: bool = False
+) -> bool:
+    special_ids = {reference.encode_single_token(token) for token in reference.special_tokens_set}
+    texts = make_texts(count, sorted(reference.special_tokens_set))
+    inputs = [unicodedata.normalize("NFC", text) for text in texts] if nfc else texts
+    encoded = [reference.encode(text, allowed_special="all") for text in inputs]
+    expected: list[Json] = [
+        {"ids": ids, "plain_ids": reference.encode_ordinary(text)} for ids, text in zip(encoded, inputs, strict=True)
+    ]
+
+    id_lists = with_noise(encoded, range(reference.n_vocab))
+    for ids in id_lists:
+        text = reference.decode(ids)
+        plain_text = reference.decode([token for token in ids if token not in special_ids])
+        expected.append({"text": text, "streamed": text, "plain_text": plain_text})
+    return agrees(name, command, [*texts, *id_lists], expected)
+
+
+def check_rank_files(probe: Path, folder: Path, ranks: dict[bytes, int], count: int) -> Iterator[bool]:
+    path = folder / "qwen.tiktoken"
+    write_ranks(path, ranks)
+    names = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *(f"<|extra_{extra}|>" for extra in range(205))]
+    special = {name: len(ranks) + at for at, name in enumerate(names)}
+
+    def reference(pattern: str) -> tiktoken.Encoding:
+        return tiktoken.Encoding("test", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special)
+
+    yield matches_tiktoken("qwen.tiktoken", [probe, folder], reference(small_tokenizers.QWEN_PATTERN), count, nfc=True)
+    # Possessive repeats and `$`, as in OpenAI's patterns, and text that no branch matches.
+    pattern = r"'(?i:[sdmt]|ll|ve|re)| ?\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}=]++|\s++$|\s+(?!\S)|\s"
+    yield matches_tiktoken("tiktoken::load", [probe, path, json.dumps(special), pattern], reference(pattern), count)
+
+
+def check_trained(probe: Path, folder: Path, count: int) -> Iterator[bool]:
+    yield from check_rank_files(probe, folder, ranks_of(small_tokenizers.byte_bpe()), count)
+    for files, share in [(small_tokenizers.families(), count), (small_tokenizers.variations(), count // 4)]:
+        for name, file in files.items():
+            path = folder / f"{name}.json"
+            path.write_text(json.dumps(file))
+            yield matches_tokenizers(probe, name, path, share, 1000)
+
+
+def download(repository: str) -> Path:
+    try:
+        return Path(huggingface_hub.hf_hub_download(repository, "tokenizer.json"))
+    except OSError as error:
+        print(f"{'FAILED' if os.environ.get('CI') else 'SKIPPED'}: cannot download {repository}: {error}")
+        sys.exit(1 if os.environ.get("CI") else SKIPPED)
+
+
+def check_published(probe: Path, folder: Path, count: int) -> Iterator[bool]:
+    paths = [download(repository) for repository in PUBLISHED]
+    for repository, path in zip(PUBLISHED, paths, strict=True):
+        yield matches_tokenizers(probe, repository, path, count, 10**6 if path == paths[0] else 10**4)
+    yield from check_rank_files(probe, folder, ranks_of(json.loads(paths[0].read_bytes())["model"]), count)
+
+
+def main() -> int:
+    checks = {"trained": check_trained, "published": check_published}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("probe", type=Path)
+    parser.add_argument("group", choices=checks)
+    parser.add_argument("--texts", type=int, default=10_000, help="how many texts each tokenizer gets")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        results = list(checks[arguments.group](arguments.probe, Path(folder), arguments.texts))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
