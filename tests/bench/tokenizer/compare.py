@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import os
+import statistics
 import subprocess
 import sys
 import timeit
@@ -15,6 +16,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google-t5/t5-small"]
+ROUNDS = 5
 LEAST_SPEEDUP = 2
 MOST_GROWTH = 13  # For ten times the input.
 
@@ -26,18 +28,25 @@ class Timing(NamedTuple):
 
 
 def time_gradus(program: Path, path: str, texts: Sequence[str]) -> Timing:
-    """The best of three new processes, so that short and long inputs alike start with cold caches and no memory."""
+    """In a new process, so that short and long inputs alike start with cold caches and no memory."""
     joined = "".join(text + "\0" for text in texts).encode()
-    runs = [subprocess.check_output([program, path], input=joined).split() for _ in range(3)]
-    return Timing(min(float(run[0]) for run in runs), min(float(run[1]) for run in runs), int(runs[0][2]))
+    load, encode, tokens = subprocess.check_output([program, path], input=joined).split()
+    return Timing(float(load), float(encode), int(tokens))
+
+
+def growth(program: Path, path: str, character: str) -> float:
+    """One run of 10 MB amid ten of 1 MB: both sides take equally long, so a busy machine slows them alike."""
+    sizes = [10**6] * 5 + [10**7] + [10**6] * 5
+    times = [time_gradus(program, path, [character * size]).encode for size in sizes]
+    return times.pop(5) / statistics.mean(times)
 
 
 def time_tokenizers(path: str, texts: list[str]) -> Timing:
     """Its fastest way: one call for all texts, without offsets, with a warm cache."""
-    load = min(timeit.repeat(lambda: Tokenizer.from_file(path), number=1, repeat=3))
+    load = min(timeit.repeat(lambda: Tokenizer.from_file(path), number=1, repeat=ROUNDS))
     tokenizer = Tokenizer.from_file(path)
     tokens = sum(len(encoding) for encoding in tokenizer.encode_batch_fast(texts))
-    return Timing(load, min(timeit.repeat(lambda: tokenizer.encode_batch_fast(texts), number=1, repeat=3)), tokens)
+    return Timing(load, min(timeit.repeat(lambda: tokenizer.encode_batch_fast(texts), number=1, repeat=ROUNDS)), tokens)
 
 
 def corpus() -> list[str]:
@@ -48,7 +57,8 @@ def corpus() -> list[str]:
 
 def meets_targets(program: Path, model: str, texts: list[str]) -> bool:
     path = model if Path(model).is_file() else hf_hub_download(model, "tokenizer.json")
-    load, encode, tokens = time_gradus(program, path, texts)
+    runs = [time_gradus(program, path, texts) for _ in range(ROUNDS)]
+    load, encode, tokens = min(run.load for run in runs), min(run.encode for run in runs), runs[0].tokens
     peer = time_tokenizers(path, texts)
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
     print(model)
@@ -56,14 +66,9 @@ def meets_targets(program: Path, model: str, texts: list[str]) -> bool:
     print(f"  encode  {megabytes / encode:.1f} MB/s, tokenizers {megabytes / peer.encode:.1f} MB/s", end="")
     print(f": {peer.encode / encode:.1f} times as fast, on {megabytes:.2f} MB ({tokens}, {peer.tokens} tokens)")
 
-    growths = []
-    for character in "a =\n":
-        short, long = (time_gradus(program, path, [character * size]).encode for size in (10**6, 10**7))
-        growths.append(long / short)
-        print(
-            f"  {character!r:6}  1 MB {short * 1e3:.1f} ms, 10 MB {long * 1e3:.0f} ms: {long / short:.1f} times as long"
-        )
-    return tokens == peer.tokens and peer.encode / encode >= LEAST_SPEEDUP and max(growths) <= MOST_GROWTH
+    growths = {c: statistics.median(growth(program, path, c) for _ in range(3)) for c in "a =\n"}
+    print("  10 MB against 1 MB of", ", ".join(f"{c!r}: {times:.1f}" for c, times in growths.items()))
+    return tokens == peer.tokens and peer.encode / encode >= LEAST_SPEEDUP and max(growths.values()) <= MOST_GROWTH
 
 
 def main() -> int:
