@@ -50,7 +50,7 @@ TEST_CASE("of a list of templates, tool_use is for tools and default for the res
   folder.write("tokenizer_config.json", R"({"chat_template": [{"name": "tool_use", "template": "x"}]})");
   CHECK_FAILS(load_and_render(folder), invalid_argument, "only for use with tools");
   folder.write("tokenizer_config.json", R"({"chat_template": [{"name": "rag", "template": "x"}]})");
-  CHECK_FAILS(load_and_render(folder), unsupported, "\"default\"");
+  CHECK_FAILS(load_and_render(folder), unsupported, "'default'");
 }
 
 TEST_CASE("special tokens come from both files, and the caller's variables win") {

@@ -71,7 +71,7 @@ inline void add_templates(const nlohmann::json& config, const std::filesystem::p
     (*name == "default" ? chat.usual : chat.with_tools).emplace(*source, concat(path, ": chat_template ", *name));
   }
   if (!entry->empty() && !chat.usual && !chat.with_tools) {
-    fail(failure_code::unsupported, path, ": no chat template is named \"default\" or \"tool_use\"");
+    fail(failure_code::unsupported, path, ": no chat template is named 'default' or 'tool_use'");
   }
 }
 

@@ -2,7 +2,6 @@
 
 // Numbers and strings as a template spells them.
 
-#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -58,8 +57,9 @@ inline scanned_literal read_number(std::string_view source, bool may_be_float) {
 /// Takes the digits of an escape such as `\u00e9`: all `count` of them in hexadecimal, or up to that many in octal.
 inline std::string take_numbered_character(std::string_view& rest, std::size_t count, int base) {
   std::uint32_t code = 0;
-  const char* end = std::from_chars(rest.data(), rest.data() + std::min(count, rest.size()), code, base).ptr;
-  const auto length = static_cast<std::size_t>(end - rest.data());
+  const std::string_view digits = rest.substr(0, count);
+  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), code, base).ptr;
+  const auto length = static_cast<std::size_t>(end - digits.data());
   if ((base == 16 && length != count) || code > 0x10FFFF) fail(failure_code::bad_format, "a string has a bad escape");
   if (code >= 0xD800 && code <= 0xDFFF) refuse("a surrogate in a string");
   rest.remove_prefix(length);
