@@ -22,6 +22,14 @@ function(gradus_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+# Runs test_<name> again on the instruction sets below the machine's best.
+function(gradus_test_each_isa name)
+  foreach(isa baseline avx2)
+    add_test(NAME ${name}_${isa} COMMAND test_${name} ${ARGN})
+    set_tests_properties(${name}_${isa} PROPERTIES ENVIRONMENT GRADUS_MAX_ISA=${isa})
+  endforeach()
+endfunction()
+
 # gradus_benchmark(<name> SOURCES <file>... [LIBRARIES <target>...]) makes bench_<name>, which is built on request.
 function(gradus_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include <gradus/kernels/cpu/simd/dispatch.hpp>
+#include <gradus/kernels/launch.hpp>
+#include <gradus/kernels/portable/panels.hpp>
+#include <gradus/kernels/storage.hpp>
+
+namespace gradus::detail {
+
+/// Where a few rows' products with a panel go, and which weights to fetch from memory meanwhile.
+struct tile {
+  index_t steps;
+  const float* bias;
+  index_t columns;  ///< How many of `bias` exist. `out` has room for whole panels.
+  float* out;
+  index_t out_stride;
+  const std::byte* ahead;
+  index_t ahead_step;
+
+  [[nodiscard]] tile for_next_panel(index_t step_bytes) const {
+    tile next = *this;
+    next.columns -= panel_width;
+    next.bias = bias != nullptr && next.columns > 0 ? bias + panel_width : nullptr;
+    next.out += panel_width;
+    next.ahead += steps * step_bytes;
+    return next;
+  }
+};
+
+}  // namespace gradus::detail
+
+#define GRADUS_SIMD_BODY <gradus/kernels/cpu/simd/linear.inl>
+#include <gradus/kernels/cpu/simd/for_each_isa.inl>
+
+namespace gradus::detail {
+
+/// Multiplies all rows by the pairs of panels [begin, end). `x` holds `x_stride` items for each row.
+template <class Isa, class Step, class Input>
+void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, index_t x_stride,
+                    index_t out_stride, index_t begin, index_t end) {
+  constexpr index_t step_bytes = sizeof(Step);
+  constexpr index_t lead_bytes = 2048;
+  const index_t steps = work.weights.steps_per_panel();
+  const index_t tiles = divide_up(work.rows, tile_rows(isa, work.weights.steps));
+  std::array<float, std::size_t{8} * pair_width> ragged_edge;
+
+  for (index_t pair = begin; pair < end; ++pair) {
+    const Step* weights = work.weights.steps + 2 * pair * steps;
+    const index_t column = pair * pair_width;
+    const index_t columns = std::min<index_t>(pair_width, work.weights.outputs - column);
+    for (index_t i = 0, row = 0; i < tiles; ++i) {
+      const index_t rows = work.rows / tiles + (i < work.rows % tiles ? 1 : 0);
+      float* out = work.out + row * out_stride + column;
+      // A lone tile fetches just ahead of itself. Several share the fetching of the next pair, so that memory is busy
+      // for as long as they compute.
+      const index_t lead = tiles == 1 ? lead_bytes : (2 * steps + i * steps / tiles) * step_bytes;
+      tile place{steps, work.bias != nullptr ? work.bias + column : nullptr, columns, out, out_stride,
+                 reinterpret_cast<const std::byte*>(weights) + lead, step_bytes / tiles};
+      if (columns < pair_width) {
+        place.out = ragged_edge.data();
+        place.out_stride = pair_width;
+      }
+      multiply_pair(isa, rows, x + row * x_stride, weights, place);
+      for (index_t r = 0; columns < pair_width && r < rows; ++r) {
+        std::copy_n(place.out + r * pair_width, columns, out + r * out_stride);
+      }
+      row += rows;
+    }
+  }
+}
+
+template <class Step, class Input>
+void multiply_in_parallel(const linear_kernel<Step>& work, const Input* x, index_t x_stride) {
+  parallel_for(work.weights.pairs(), work.weights.inputs * (8 + 2 * work.rows), [&](index_t begin, index_t end) {
+    with_isa([&](auto isa) { multiply_pairs(isa, work, x, x_stride, work.weights.outputs, begin, end); });
+  });
+}
+
+template <class T, int Depth>
+void run_on_cpu(const linear_kernel<float_step<T, Depth>>& work) {
+  const index_t inputs = work.weights.inputs;
+  const index_t padded = round_up(inputs, Depth);
+  if (padded == inputs) return multiply_in_parallel(work, work.x, inputs);
+
+  const storage x = storage_for<float>(cpu::id, work.rows * padded);
+  std::fill_n(x.data<float>(), work.rows * padded, 0.0F);
+  for (index_t row = 0; row < work.rows; ++row) std::copy_n(work.x + row * inputs, inputs, x.data<float>() + row * padded);
+  multiply_in_parallel(work, x.data<const float>(), padded);
+}
+
+}  // namespace gradus::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+#include <gradus/kernels/cpu/simd/isa.hpp>
+#include <gradus/types/failure.hpp>
+
+namespace gradus {
+namespace detail {
+
+enum class isa_level { baseline, avx2, avx512 };
+
+inline constexpr std::array<std::string_view, 3> isa_names{"baseline", "avx2", "avx512"};
+
+inline isa_level best_isa() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi")) {
+    return isa_level::baseline;
+  }
+  const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                    __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+  return wide ? isa_level::avx512 : isa_level::avx2;
+#else
+  return isa_level::baseline;
+#endif
+}
+
+/// The best that the processor has, capped by the environment variable GRADUS_MAX_ISA.
+[[gnu::noinline]] inline isa_level chosen_isa() {
+  static const isa_level chosen = [] {
+    const char* cap = std::getenv("GRADUS_MAX_ISA");
+    if (cap == nullptr || *cap == '\0') return best_isa();
+    const auto* found = std::find(isa_names.begin(), isa_names.end(), cap);
+    if (found == isa_names.end()) {
+      fail(failure_code::invalid_argument, "GRADUS_MAX_ISA: '", cap, "' is not baseline, avx2 or avx512");
+    }
+    return std::min(best_isa(), static_cast<isa_level>(found - isa_names.begin()));
+  }();
+  return chosen;
+}
+
+/// Calls `visit` with the tag of the chosen instruction set, which leads overload resolution into its namespace.
+template <class Visitor>
+decltype(auto) with_isa(const Visitor& visit) {
+#if defined(__x86_64__)
+  const isa_level level = chosen_isa();
+  if (level == isa_level::avx512) return visit(avx512::isa{});
+  if (level == isa_level::avx2) return visit(avx2::isa{});
+#endif
+  return visit(baseline::isa{});
+}
+
+}  // namespace detail
+
+/// The instruction set that the `cpu` kernels use: "avx512", "avx2" or "baseline".
+inline std::string_view instruction_set() { return detail::isa_names[static_cast<std::size_t>(detail::chosen_isa())]; }
+
+}  // namespace gradus

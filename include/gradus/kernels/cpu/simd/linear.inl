@@ -1,0 +1,86 @@
+// Products with packed floating-point weights. Every output is one chain of multiply-adds along the inputs, whatever
+// the shape of its tile, so a row gives the same bits alone as among many.
+
+inline constexpr int vectors_per_panel = panel_width / width;
+
+template <class T>
+GRADUS_INLINE floats weights_of(const float_step<T, 1>& step, int /*input*/, int vector) {
+  return load(step.weights[index_t{vector} * width].data());
+}
+
+GRADUS_INLINE floats weights_of(const bf16_step& step, int input, int vector) {
+  const words pairs = load_words(step.weights[index_t{vector} * width].data());
+  return floats(input == 0 ? pairs << 16 : pairs & 0xFFFF'0000U);
+}
+
+template <int Rows, int Vectors>
+using tile_sums = std::array<std::array<floats, Vectors>, Rows>;
+
+template <int Rows, int Vectors>
+GRADUS_INLINE void start_tile(tile_sums<Rows, Vectors>& sums, const tile& place) {
+  GRADUS_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const index_t first = index_t{v} * width;
+    const floats bias = place.bias != nullptr ? load_first(place.bias + first, place.columns - first, 0) : floats{};
+    GRADUS_UNROLL
+    for (int row = 0; row < Rows; ++row) sums[row][v] = bias;
+  }
+}
+
+template <int Rows, int Vectors>
+GRADUS_INLINE void finish_tile(const tile_sums<Rows, Vectors>& sums, const tile& place) {
+  GRADUS_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    GRADUS_UNROLL
+    for (int v = 0; v < Vectors; ++v) store(place.out + row * place.out_stride + index_t{v} * width, sums[row][v]);
+  }
+}
+
+template <int Rows, int Panels, class T, int Depth>
+[[gnu::noinline]] void multiply_tile(const float* x, const float_step<T, Depth>* panel, const tile& place) {
+  constexpr int vectors = Panels * vectors_per_panel;
+  const index_t steps = place.steps;
+  const index_t x_stride = steps * Depth;
+  const index_t ahead_step = place.ahead_step;
+  const std::byte* ahead = place.ahead;
+
+  tile_sums<Rows, vectors> sums;
+  start_tile<Rows, vectors>(sums, place);
+  for (const auto* end = panel + steps; panel != end; ++panel, x += Depth, ahead += ahead_step) {
+    GRADUS_UNROLL
+    for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + p * steps * index_t{sizeof *panel}, 0, 2);
+    GRADUS_UNROLL
+    for (int input = 0; input < Depth; ++input) {
+      std::array<floats, vectors> weights;
+      GRADUS_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        weights[v] = weights_of(panel[v / vectors_per_panel * steps], input, v % vectors_per_panel);
+      }
+      GRADUS_UNROLL
+      for (int row = 0; row < Rows; ++row) {
+        const floats value = splat(x[row * x_stride + input]);
+        GRADUS_UNROLL
+        for (int v = 0; v < vectors; ++v) sums[row][v] = multiply_add(value, weights[v], sums[row][v]);
+      }
+    }
+  }
+  finish_tile<Rows, vectors>(sums, place);
+}
+
+/// Multiplies up to `tile_rows(isa)` rows by a pair of panels: both at once if the sums fit the registers.
+template <class T, int Depth>
+void multiply_pair(isa /*tag*/, index_t rows, const float* x, const float_step<T, Depth>* pair, const tile& place) {
+  with_count<max_tile_rows>(rows, [&]<int Rows>() {
+    if constexpr ((Rows + 1) * 2 * vectors_per_panel <= accumulators) {
+      multiply_tile<Rows, 2>(x, pair, place);
+    } else {
+      multiply_tile<Rows, 1>(x, pair, place);
+      multiply_tile<Rows, 1>(x, pair + place.steps, place.for_next_panel(sizeof *pair));
+    }
+  });
+}
+
+template <class T, int Depth>
+constexpr index_t tile_rows(isa /*tag*/, const float_step<T, Depth>* /*steps*/) {
+  return max_tile_rows;
+}

@@ -1,0 +1,29 @@
+// Runs a race without taking a logarithm for every token. With uniform u, the noise is at most -log u, and a float's
+// bits, read as an integer, bound its logarithm from below. Only tokens that could then lead are entered.
+
+inline void run_race(isa /*tag*/, race& state) {
+  constexpr double log_two = 0.6931471805599453;
+  constexpr double bits_of_one = 127 + 31;  // The exponent's bias, and u = (bits / 2) / 2^31.
+  const candidate_row row = state.row;
+  const noise_key key = state.key;
+  const floats slope = splat(static_cast<float>(-state.temperature * log_two * 0x1p-23));
+  floats needed = splat(-FLT_MAX);
+  words counted{};
+  for (int lane = 0; lane < width; ++lane) counted[lane] = lane;
+
+  index_t begin = 0;
+  for (; begin + width <= row.count; begin += width, counted += width) {
+    words bits = row.ids != nullptr ? load_words(row.ids + begin) : counted;
+    key.mix(bits);
+    const floats uniform = __builtin_convertvector(ints(bits >> 1), floats);
+    const floats bound = multiply_add(__builtin_convertvector(ints(uniform), floats), slope, load(row.values + begin));
+    unsigned hopeful = lanes_set(bound < needed) ^ ((1U << width) - 1);
+    if (hopeful == 0) [[likely]] continue;
+
+    for (; hopeful != 0; hopeful &= hopeful - 1) state.enter(begin + __builtin_ctz(hopeful));
+    if (!(state.lead < infinity)) break;
+    const double margin = 1e-3 + 1e-6 * std::fabs(state.lead);
+    needed = splat(convert<float>(std::fmax(state.temperature * (state.lead - log_two * bits_of_one - margin), -FLT_MAX)));
+  }
+  for (; begin < row.count; ++begin) state.enter(begin);
+}

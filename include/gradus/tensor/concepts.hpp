@@ -1,0 +1,66 @@
+#pragma once
+
+// The typing rules as concepts. Each is false exactly where the operation would not compile, so generic code can ask
+// without failing. What depends on unknown sizes, dtypes or devices is still checked at run time.
+
+#include <gradus/tensor/tensor.hpp>
+
+namespace gradus {
+namespace detail {
+
+template <class Rule, class X, class... Operands>
+concept obeys = any_view<X> && deduction<Rule, typename X::shape_type, Operands...>::ok;
+
+template <class A, class B>
+concept same_device = may_agree<any_device, typename A::device_type, typename B::device_type>;
+
+template <class Rule, class A, class B, class... Operands>
+concept pair_obeys = any_view<B> && obeys<Rule, A, typename B::shape_type, Operands...> && same_device<A, B> &&
+                     may_agree<any_dtype, typename A::value_type, typename B::value_type>;
+
+template <class Rule, class X, class Indices, class Axis>
+concept indices_obey = any_view<Indices> && obeys<Rule, X, typename Indices::shape_type, Axis> &&
+                       same_device<X, Indices> && may_be_among<typename Indices::value_type, elements::indices>;
+
+}  // namespace detail
+
+/// `checked<To>(from)`
+template <class From, class To>
+concept checkable_as = detail::pair_obeys<detail::rules::same, From, To>;
+
+/// Arithmetic, comparisons and `where`.
+template <class A, class B>
+concept broadcastable = detail::pair_obeys<detail::rules::broadcast, A, B>;
+
+/// `matmul(a, b)`
+template <class A, class B>
+concept multipliable = detail::pair_obeys<detail::rules::matmul, A, B> &&
+                       detail::may_be_among<typename A::value_type, elements::numbers> &&
+                       detail::may_be_among<typename B::value_type, elements::numbers>;
+
+/// `cat<Axis>(a, b)`
+template <class A, class B, class Axis>
+concept concatenable = detail::pair_obeys<detail::rules::concatenate, A, B, Axis>;
+
+/// Every operation that takes one axis: reductions, `softmax`, `slice` and the like.
+template <class X, class Axis>
+concept has_axis = detail::obeys<detail::rules::keep_axis, X, Axis>;
+
+template <class X, class Axis>
+concept squeezable = detail::obeys<detail::rules::squeeze, X, Axis>;
+
+template <class X, class Shape>
+concept reshapable = detail::obeys<detail::rules::reshape, X, Shape>;
+
+template <class X, class Shape>
+concept expandable = detail::obeys<detail::rules::expand, X, Shape>;
+
+/// `gather<Axis>(x, indices)` and `scatter<Axis>(x, indices, values)`
+template <class X, class Indices, class Axis>
+concept gatherable = detail::indices_obey<detail::rules::gather, X, Indices, Axis>;
+
+/// `index_select<Axis>(x, indices)`
+template <class X, class Indices, class Axis>
+concept index_selectable = detail::indices_obey<detail::rules::index_select, X, Indices, Axis>;
+
+}  // namespace gradus

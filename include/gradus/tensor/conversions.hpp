@@ -1,0 +1,98 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gradus/kernels/map.hpp>
+#include <gradus/tensor/tensor.hpp>
+
+namespace gradus {
+namespace detail {
+
+/// Checks at run time all that `To` claims.
+template <class To>
+To wrap_checked(std::string_view operation, array x) {
+  if constexpr (element<typename To::value_type>) {
+    if (constexpr dtype expected = dtype_of<typename To::value_type>; x.type != expected) {
+      fail(failure_code::dtype_mismatch, operation, ": expected dtype ", expected, ", but it is ", x.type);
+    }
+  }
+  if constexpr (known_device<typename To::device_type>) {
+    if (constexpr device_id expected = To::device_type::id; x.device != expected) {
+      fail(failure_code::device_mismatch, operation, ": expected device ", expected, ", but it is ", x.device);
+    }
+  }
+  fit(operation, declared_shape<typename To::shape_type>, x.sizes);
+  return wrap<To>(std::move(x));
+}
+
+/// `To`, with a report if a `From` cannot be one. The most basic difference is the only one reported.
+template <class To, class From, class Device = typename From::device_type, class T = typename From::value_type>
+using learned = report<
+    std::conditional_t<!may_agree<any_device, typename To::device_type, Device>, devices_differ<typename To::device_type, Device>,
+    std::conditional_t<!may_agree<any_dtype, typename To::value_type, T>, dtypes_differ<typename To::value_type, T>,
+                       typename deduction<rules::same, typename To::shape_type, typename From::shape_type>::mistake>>, To>;
+
+template <class To, class From, class Device>
+array cast_array(dtype type, const array& source) {
+  if (type == source.type) return source;
+  array result = allocate(type, source.device, source.sizes);
+  with_element<To>("cast", type, [&]<class Out>() {
+    with_element<From>("cast", source.type, [&]<class In>() {
+      map_into<functions::identity, Out, Device>(result, input_for<In>(result, source));
+    });
+  });
+  return result;
+}
+
+}  // namespace detail
+
+/// Learns what the type of `x` does not say, or throws with what was expected and what was found. It copies nothing.
+template <any_view To, any_view From>
+  requires(any_tensor<To> == any_tensor<From>)
+To checked(const From& x) {
+  return detail::wrap_checked<detail::learned<To, From>>("checked", detail::array_of(x));
+}
+
+/// Converts each element. A float that is too large for an integer type saturates.
+template <element To, class Shape, class T, class Device>
+tensor<Shape, To, Device> cast(const tensor<Shape, T, Device>& x) {
+  return detail::wrap<tensor<Shape, To, Device>>(detail::cast_array<To, T, Device>(dtype_of<To>, detail::array_of(x)));
+}
+
+template <class Shape, class T, class Device>
+tensor<Shape, any_dtype, Device> cast(const tensor<Shape, T, Device>& x, dtype type) {
+  return detail::wrap<tensor<Shape, any_dtype, Device>>(detail::cast_array<any_dtype, T, Device>(type, detail::array_of(x)));
+}
+
+/// Copies to another device; a tensor that is already there is shared.
+template <known_device To, class Shape, class T, class Device>
+tensor<Shape, T, To> to(const tensor<Shape, T, Device>& x) {
+  if constexpr (std::same_as<To, Device>) {
+    return x;
+  } else {
+    return detail::wrap<tensor<Shape, T, To>>(detail::moved_to<T, Device>(To::id, detail::array_of(x)));
+  }
+}
+
+template <class Shape, class T, class Device>
+tensor<Shape, T, any_device> to(const tensor<Shape, T, Device>& x, device_id device) {
+  return detail::wrap<tensor<Shape, T, any_device>>(detail::moved_to<T, Device>(device, detail::array_of(x)));
+}
+
+/// The same elements in row-major order, copied only if they are not so already.
+template <class Shape, class T, class Device>
+tensor<Shape, T, Device> contiguous(const tensor<Shape, T, Device>& x) {
+  return detail::wrap<tensor<Shape, T, Device>>(detail::made_contiguous<T, Device>(detail::array_of(x)));
+}
+
+/// The elements of a tensor on the host, in row-major order.
+template <class Shape, class T, class Device>
+std::vector<T> to_vector(const tensor<Shape, T, Device>& x) {
+  const auto packed = contiguous(x);
+  const T* first = packed.data();
+  return std::vector<T>(first, first + packed.element_count());
+}
+
+}  // namespace gradus

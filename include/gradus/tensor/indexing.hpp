@@ -1,0 +1,101 @@
+#pragma once
+
+// Reading and writing through tensors of indices, which are int32 or int64 and never negative. An index outside its
+// axis throws: at once on `cpu`, and elsewhere at the next transfer to the host.
+
+#include <concepts>
+#include <utility>
+
+#include <gradus/tensor/creation.hpp>
+#include <gradus/tensor/writing.hpp>
+
+namespace gradus {
+namespace detail {
+
+/// Copies between `dense` and `indexed`, whose stride along the indexed axis is left out of `indexed_strides`.
+template <bool Scatter, class T, class Index, class Device>
+void copy_indexed(const char* operation, const array& dense, const array& indexed, int axis,
+                  const extents& indexed_strides, const array& indices) {
+  require_same(operation, indexed.device, indices.device);
+  const strided_walk<3> walk{dense.sizes, {dense.strides, indexed_strides, broadcast_strides(indices, dense.sizes)}};
+  with_element<T>(operation, dense.type, [&]<class U>() {
+    with_element<Index, elements::indices>(operation, indices.type, [&]<class I>() {
+      const indexed_copy_body<U, I, Scatter> body{(Scatter ? indexed : dense).template as<U>(),
+                                                  (Scatter ? dense : indexed).template as<U>(),
+                                                  indices.as<I>(),
+                                                  indexed.sizes[axis],
+                                                  indexed.strides[axis],
+                                                  operation,
+                                                  fault_of(dense.device)};
+      launch<Device>(dense.device, strided_kernel<indexed_copy_body<U, I, Scatter>, 3>{body, walk.merged()});
+    });
+  });
+}
+
+/// The strides of `source` with `count` zeros in place of one axis.
+inline extents strides_around(const array& source, int axis, int count) {
+  extents strides = source.strides;
+  strides.erase(axis);
+  while (count-- > 0) strides.insert(axis, 0);
+  return strides;
+}
+
+template <class Indices>
+using index_dtype = accepted_dtype<typename Indices::value_type, elements::indices>;
+
+}  // namespace detail
+
+/// Along the last axis of a matrix: result[i, j] = x[i, indices[i, j]]. The other axes must agree.
+template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
+auto gather(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
+  using namespace detail;
+  using Where = common_device<Device, typename Indices::device_type>;
+  const auto inferred = infer<rules::gather>("gather", shape_of(x), shape_of(indices), choose_axis<Axis>(position...));
+  array result = allocate(x.dtype(), x.device(), inferred.sizes);
+  copy_indexed<false, T, index_dtype<Indices>, Where>("gather", result, array_of(x), inferred.axis,
+                                                      strides_around(array_of(x), inferred.axis, 1), array_of(indices));
+  return wrap<tensor<typename decltype(inferred)::type, T, Where>>(std::move(result));
+}
+
+/// The inverse of `gather`: `x` with result[i, indices[i, j]] = values[i, j]. `values` is a scalar, or broadcasts to
+/// the shape of `indices`. Of two writes to one place, the later wins on the host's devices.
+template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices, class Values>
+  requires any_tensor<Values> || detail::scalar<Values>
+auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& values, std::integral auto... position) {
+  using namespace detail;
+  using Where = common_device<Device, typename Indices::device_type>;
+  const int along = infer<rules::gather>("scatter", shape_of(x), shape_of(indices), choose_axis<Axis>(position...)).axis;
+  array source;
+  if constexpr (scalar<Values>) {
+    source = allocate(x.dtype(), x.device(), {});
+    fill_with<holding<Values, T>, Where>("scatter", source, values);
+  } else {
+    static_assert(sizeof(common_dtype<T, typename Values::value_type>));
+    static_assert(sizeof(common_device<Where, typename Values::device_type>));
+    infer<rules::expand>("scatter", shape_of(values), shape_of(indices));
+    require_same("scatter", x.dtype(), values.dtype());
+    require_same("scatter", x.device(), values.device());
+    source = array_of(values);
+  }
+  array result = writable(std::move(x));
+  copy_indexed<true, T, index_dtype<Indices>, Where>("scatter", broadcast_to(source, indices.sizes()), result, along,
+                                                     strides_around(result, along, 1), array_of(indices));
+  return wrap<tensor<Shape, T, Where>>(std::move(result));
+}
+
+/// Whole slices by index, as in an embedding table: the axis gives way to the dimensions of `indices`.
+template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
+auto index_select(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
+  using namespace detail;
+  using Where = common_device<Device, typename Indices::device_type>;
+  const auto inferred =
+      infer<rules::index_select>("index_select", shape_of(x), shape_of(indices), choose_axis<Axis>(position...));
+  array result = allocate(x.dtype(), x.device(), inferred.sizes);
+  array spread = array_of(indices);
+  for (int later = inferred.axis + 1; later < x.rank(); ++later) spread = with_axis(spread, spread.rank());
+  copy_indexed<false, T, index_dtype<Indices>, Where>("index_select", result, array_of(x), inferred.axis,
+                                                      strides_around(array_of(x), inferred.axis, indices.rank()), spread);
+  return wrap<tensor<typename decltype(inferred)::type, T, Where>>(std::move(result));
+}
+
+}  // namespace gradus

@@ -1,0 +1,168 @@
+#pragma once
+
+// Arithmetic, comparisons and functions, element by element. Operands broadcast as in NumPy, and one of two may be a
+// scalar, which takes the tensor's dtype.
+
+#include <string_view>
+#include <utility>
+
+#include <gradus/tensor/creation.hpp>
+#include <gradus/tensor/tensor.hpp>
+
+namespace gradus {
+namespace detail {
+
+template <class A, class B>
+concept operands = (any_tensor<A> && (any_tensor<B> || scalar<B>)) || (scalar<A> && any_tensor<B>);
+
+/// A scalar is typed as a tensor of no dimensions that leaves dtype and device to its partner.
+template <class X>
+using typed_as = std::conditional_t<scalar<X>, tensor<shape<>, any_dtype, any_device>, X>;
+
+template <class X>
+auto operand_shape(const X& x) {
+  if constexpr (scalar<X>) {
+    return sized<shape<>>{};
+  } else {
+    return shape_of(x);
+  }
+}
+
+/// The dtype of two operands. Naming it reports a mismatch.
+template <class A, class B, class T = common_dtype<typename typed_as<A>::value_type, typename typed_as<B>::value_type>>
+using operand_dtype = holding<std::conditional_t<scalar<A>, A, std::conditional_t<scalar<B>, B, int>>, T>;
+
+template <class A, class B>
+using operand_device = common_device<typename typed_as<A>::device_type, typename typed_as<B>::device_type>;
+
+/// The array that gives two operands their dtype and device at run time.
+template <class A, class B>
+const array& leading_array(std::string_view operation, const A& a, const B& b) {
+  if constexpr (scalar<A>) {
+    return array_of(b);
+  } else {
+    if constexpr (!scalar<B>) {
+      require_same(operation, a.dtype(), b.dtype());
+      require_same(operation, a.device(), b.device());
+    }
+    return array_of(a);
+  }
+}
+
+template <class T, class X>
+auto input_from(std::string_view operation, const array& out, const X& x) {
+  if constexpr (scalar<X>) {
+    return input_for<T>(out, element_from<T>(operation, x));
+  } else {
+    return input_for<T>(out, array_of(x));
+  }
+}
+
+template <class Function, class Shape, class T, class Device, class... Operands>
+auto map(std::string_view operation, const extents& sizes, const array& like, const Operands&... inputs) {
+  array result;
+  with_element<T, typename Function::accepted>(operation, like.type, [&]<class U>() {
+    using out = typename Function::template result<U>;
+    result = allocate(dtype_of<out>, like.device, sizes);
+    map_into<Function, out, Device>(result, input_from<U>(operation, result, inputs)...);
+  });
+  return wrap<tensor<Shape, typename Function::template result<T>, Device>>(std::move(result));
+}
+
+template <class Function, class Shape, class T, class Device>
+auto unary(std::string_view operation, const tensor<Shape, T, Device>& x) {
+  return map<Function, Shape, accepted_dtype<T, typename Function::accepted>, Device>(operation, x.sizes(), array_of(x), x);
+}
+
+template <class Function, class A, class B>
+auto binary(std::string_view operation, const A& a, const B& b) {
+  using T = accepted_dtype<operand_dtype<A, B>, typename Function::accepted>;
+  const auto result = infer<rules::broadcast>(operation, operand_shape(a), operand_shape(b));
+  return map<Function, typename decltype(result)::type, T, operand_device<A, B>>(operation, result.sizes,
+                                                                                 leading_array(operation, a, b), a, b);
+}
+
+}  // namespace detail
+
+#define GRADUS_UNARY(spelling, function)                             \
+  template <any_tensor X>                                            \
+  auto spelling(const X& x) {                                        \
+    return detail::unary<detail::functions::function>(#function, x); \
+  }
+
+#define GRADUS_BINARY(spelling, function)                                \
+  template <class A, class B>                                            \
+    requires detail::operands<A, B>                                      \
+  auto spelling(const A& a, const B& b) {                                \
+    return detail::binary<detail::functions::function>(#function, a, b); \
+  }
+
+GRADUS_BINARY(operator+, add)
+GRADUS_BINARY(operator-, subtract)
+GRADUS_BINARY(operator*, multiply)
+GRADUS_BINARY(operator/, divide)
+GRADUS_BINARY(operator==, equal)
+GRADUS_BINARY(operator!=, not_equal)
+GRADUS_BINARY(operator<, less)
+GRADUS_BINARY(operator<=, less_equal)
+GRADUS_BINARY(operator>, greater)
+GRADUS_BINARY(operator>=, greater_equal)
+GRADUS_BINARY(operator&&, logical_and)
+GRADUS_BINARY(operator||, logical_or)
+GRADUS_BINARY(minimum, minimum)
+GRADUS_BINARY(maximum, maximum)
+GRADUS_BINARY(pow, pow)
+
+GRADUS_UNARY(operator-, negate)
+GRADUS_UNARY(operator!, logical_not)
+GRADUS_UNARY(abs, abs)
+GRADUS_UNARY(relu, relu)
+GRADUS_UNARY(exp, exp)
+GRADUS_UNARY(log, log)
+GRADUS_UNARY(sqrt, sqrt)
+GRADUS_UNARY(rsqrt, rsqrt)
+GRADUS_UNARY(sin, sin)
+GRADUS_UNARY(cos, cos)
+GRADUS_UNARY(tanh, tanh)
+GRADUS_UNARY(erf, erf)
+GRADUS_UNARY(floor, floor)
+GRADUS_UNARY(sigmoid, sigmoid)
+GRADUS_UNARY(isnan, isnan)
+GRADUS_UNARY(isfinite, isfinite)
+
+#undef GRADUS_BINARY
+#undef GRADUS_UNARY
+
+template <any_tensor X, detail::scalar Low, detail::scalar High>
+X clamp(const X& x, Low low, High high) {
+  return minimum(maximum(x, low), high);
+}
+
+/// `a` where the mask is true and `b` elsewhere.
+template <any_tensor Mask, class A, class B>
+  requires detail::operands<A, B>
+auto where(const Mask& mask, const A& a, const B& b) {
+  using namespace detail;
+  using T = operand_dtype<A, B>;
+  using Device = common_device<typename Mask::device_type, operand_device<A, B>>;
+  static_assert(sizeof(accepted_dtype<typename Mask::value_type, elements::boolean>));
+  const auto inferred = infer<rules::broadcast>("where", shape_of(mask), operand_shape(a), operand_shape(b));
+  const array& like = leading_array("where", a, b);
+  require_same("where", mask.dtype(), dtype::boolean);
+  require_same("where", mask.device(), like.device);
+
+  array result = allocate(like.type, like.device, inferred.sizes);
+  with_element<T>("where", like.type, [&]<class U>() {
+    map_into<functions::choose, U, Device>(result, input_for<bool>(result, array_of(mask)),
+                                           input_from<U>("where", result, a), input_from<U>("where", result, b));
+  });
+  return wrap<tensor<typename decltype(inferred)::type, T, Device>>(std::move(result));
+}
+
+/// `x` with `value` where the mask is true.
+template <any_tensor X, any_tensor Mask, detail::scalar Scalar>
+auto masked_fill(const X& x, const Mask& mask, Scalar value) {
+  return where(mask, value, x);
+}
+
+}  // namespace gradus

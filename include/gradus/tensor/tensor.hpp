@@ -1,0 +1,197 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <gradus/kernels/array.hpp>
+#include <gradus/types/enforcement.hpp>
+
+namespace gradus {
+
+template <class Shape, class T, class Device>
+class tensor;
+
+template <class Shape, class T, class Device>
+class tensor_ref;
+
+namespace detail {
+
+/// The library's way between the typed shell and the untyped core.
+struct access {
+  template <class Tensor>
+  static Tensor wrap(array data) {
+    return Tensor(std::move(data));
+  }
+
+  template <class Tensor>
+  static decltype(auto) unwrap(Tensor&& x) noexcept {
+    return (std::forward<Tensor>(x).array_);
+  }
+};
+
+template <class Tensor>
+Tensor wrap(array data) {
+  return access::wrap<Tensor>(std::move(data));
+}
+
+template <class Tensor>
+const array& array_of(const Tensor& x) noexcept {
+  return access::unwrap(x);
+}
+
+template <class Tensor>
+sized<typename Tensor::shape_type> shape_of(const Tensor& x) noexcept {
+  return {x.sizes()};
+}
+
+template <class Shape, class T, class Device, class ToShape, class ToT, class ToDevice>
+concept forgets_to = (std::same_as<T, ToT> || std::same_as<ToT, any_dtype>) && may_be_on<ToDevice, Device> &&
+                     shape_forgets_to<Shape, ToShape>;
+
+template <class Device>
+void require_host(std::string_view operation, device_id device) {
+  static_assert(sizeof(unless<may_be_on<Device, cpu>, not_on_the_host<Device>>));
+  if (device != cpu::id) {
+    fail(failure_code::device_mismatch, operation, ": the tensor is on ", device, "; use to<cpu>(x) first");
+  }
+}
+
+/// A position along an axis, counted from the end if negative.
+inline index_t checked_position(std::string_view operation, index_t position, index_t size) {
+  if (position < -size || position >= size) {
+    fail(failure_code::out_of_range, operation, ": index ", position, " is outside a dimension of size ", size);
+  }
+  return position < 0 ? position + size : position;
+}
+
+inline index_t offset_of(const array& x, const extents& positions) {
+  if (positions.rank() != x.rank()) {
+    fail(failure_code::shape_mismatch, "element access: index ", positions, " does not suit shape ", x.sizes);
+  }
+  index_t offset = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    offset += checked_position("element access", positions[axis], x.sizes[axis]) * x.strides[axis];
+  }
+  return offset;
+}
+
+template <class>
+using any_dim = dim<>;
+
+/// What `tensor` and `tensor_ref` share. `Element` is `T`, const for a tensor.
+template <class Shape, class T, class Device, class Element>
+class tensor_base {
+  static_assert(is_shape<Shape>, "gradus: a shape is shape<dim<...>...> or any_shape");
+  static_assert(element<T> || std::same_as<T, any_dtype>,
+                "gradus: a dtype is bool, int8_t, uint8_t, int32_t, int64_t, f16, bf16, float, double or any_dtype");
+  static_assert(known_device<Device> || std::same_as<Device, any_device>,
+                "gradus: a device is cpu, emulated, gpu<N> or any_device");
+
+ public:
+  using shape_type = Shape;
+  using value_type = T;
+  using device_type = Device;
+
+  [[nodiscard]] const extents& sizes() const noexcept { return array_.sizes; }
+  [[nodiscard]] const extents& strides() const noexcept { return array_.strides; }
+  [[nodiscard]] int rank() const noexcept { return array_.rank(); }
+  [[nodiscard]] index_t element_count() const noexcept { return array_.count(); }
+  [[nodiscard]] gradus::dtype dtype() const noexcept { return array_.type; }
+  [[nodiscard]] device_id device() const noexcept { return array_.device; }
+  [[nodiscard]] bool is_contiguous() const noexcept { return array_.contiguous(); }
+
+  /// The first element, in host memory. The others are found through `strides()`.
+  [[nodiscard]] Element* data() const {
+    static_assert(sizeof(unless<element<T>, must_be_known<T>>));
+    require_host<Device>("data", device());
+    return array_.as<Element>();
+  }
+
+  /// One element, in host memory. Positions are checked, and negative ones count from the end.
+  template <std::integral... Position>
+  Element& operator()(Position... position) const {
+    static_assert(sizeof(shape_from<rules::same, Shape, shape<any_dim<Position>...>>));
+    return data()[offset_of(array_, extents{position...})];
+  }
+
+ protected:
+  explicit tensor_base(array data) noexcept : array_(std::move(data)) {}
+
+ private:
+  friend access;
+  array array_;
+};
+
+template <class Shape>
+inline constexpr bool may_be_empty = true;
+template <class... Dims>
+inline constexpr bool may_be_empty<shape<Dims...>> = ((Dims::size <= 0) || ...);
+
+template <class Shape, class T, class Device>
+array empty_array() {
+  array result;
+  if constexpr (element<T>) result.type = dtype_of<T>;
+  if constexpr (known_device<Device>) result.device = Device::id;
+  result.sizes = declared_shape<Shape>.or_rank(1).sizes();
+  for (index_t& size : result.sizes) size = size == dynamic ? 0 : size;
+  result.strides = row_major_strides(result.sizes);
+  return result;
+}
+
+}  // namespace detail
+
+/// An immutable view of shared storage, cheap to copy. Each parameter is known, or one of `any_shape`, `any_dtype`
+/// and `any_device`. A tensor converts implicitly to any type that knows less; `checked` goes the other way.
+template <class Shape, class T, class Device>
+class tensor : public detail::tensor_base<Shape, T, Device, const T> {
+  using base = detail::tensor_base<Shape, T, Device, const T>;
+
+ public:
+  template <class OtherShape>
+  using with_shape = tensor<OtherShape, T, Device>;
+
+  /// No elements: every dynamic size is zero.
+  tensor()
+    requires detail::may_be_empty<Shape>
+      : base(detail::empty_array<Shape, T, Device>()) {}
+
+  template <class FromShape, class FromT, class FromDevice>
+    requires detail::forgets_to<FromShape, FromT, FromDevice, Shape, T, Device>
+  tensor(const tensor<FromShape, FromT, FromDevice>& other) noexcept : base(detail::array_of(other)) {}
+
+ private:
+  friend detail::access;
+  explicit tensor(detail::array data) noexcept : base(std::move(data)) {}
+};
+
+/// A view to write through, passed by value. `update` lends one.
+template <class Shape, class T, class Device>
+class tensor_ref : public detail::tensor_base<Shape, T, Device, T> {
+  using base = detail::tensor_base<Shape, T, Device, T>;
+
+ public:
+  template <class OtherShape>
+  using with_shape = tensor_ref<OtherShape, T, Device>;
+
+  template <class FromShape, class FromT, class FromDevice>
+    requires detail::forgets_to<FromShape, FromT, FromDevice, Shape, T, Device>
+  tensor_ref(const tensor_ref<FromShape, FromT, FromDevice>& other) noexcept : base(detail::array_of(other)) {}
+
+ private:
+  friend detail::access;
+  explicit tensor_ref(detail::array data) noexcept : base(std::move(data)) {}
+};
+
+/// Any `tensor`.
+template <class X>
+concept any_tensor = std::same_as<X, tensor<typename X::shape_type, typename X::value_type, typename X::device_type>>;
+
+/// Any `tensor` or `tensor_ref`.
+template <class X>
+concept any_view =
+    any_tensor<X> || std::same_as<X, tensor_ref<typename X::shape_type, typename X::value_type, typename X::device_type>>;
+
+}  // namespace gradus

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <gradus/types/extents.hpp>
+
+namespace gradus {
+
+/// How an attention cache holds its keys and values. The smaller formats round them.
+enum class cache_format { f32, f16, fp8 };
+
+struct cache_options {
+  cache_format format = cache_format::f32;
+  index_t max_bytes = 0;  ///< Growing past this throws. 0 means no limit.
+};
+
+}  // namespace gradus

@@ -1,0 +1,131 @@
+#pragma once
+
+// Runs a rule at compile time: lowers types to plain values, applies the rule, and raises its verdict to a type.
+
+#include <type_traits>
+#include <utility>
+
+#include <boost/hana/at.hpp>
+#include <boost/hana/flatten.hpp>
+#include <boost/hana/tuple.hpp>
+#include <boost/hana/type.hpp>
+
+#include <gradus/types/device.hpp>
+#include <gradus/types/diagnostics.hpp>
+#include <gradus/types/dtype.hpp>
+#include <gradus/types/rules.hpp>
+#include <gradus/types/shape.hpp>
+
+namespace gradus::detail {
+
+/// Stand for an axis that is given as an argument, and for one that is not given.
+struct runtime_axis;
+struct no_axis;
+
+/// An operand of a rule: the names that it mentions, and its plain value given a list of all names.
+/// Whatever is not a shape or a position is the name of an axis.
+template <class Name>
+struct operand {
+  using names = hana::tuple<hana::type<Name>>;
+  template <class Names>
+  static constexpr axis_choice value{axis_choice::by_name, position_in<Name, Names>};
+};
+
+template <class... Dims>
+struct operand<shape<Dims...>> {
+  using names = hana::tuple<hana::type<typename Dims::name>...>;
+  template <class Names>
+  static constexpr dimensions value = [] {
+    dimensions result;
+    (result.push_back({position_in<typename Dims::name, Names>, Dims::size}), ...);
+    return result;
+  }();
+};
+
+template <auto Value>
+struct nameless_operand {
+  using names = hana::tuple<>;
+  template <class Names>
+  static constexpr auto value = Value;
+};
+
+template <int Position>
+struct operand<nth<Position>> : nameless_operand<axis_choice{axis_choice::by_position, Position}> {};
+template <>
+struct operand<runtime_axis> : nameless_operand<axis_choice{axis_choice::not_yet_known}> {};
+template <>
+struct operand<no_axis> : nameless_operand<axis_choice{}> {};
+template <>
+struct operand<any_shape> {
+  using names = hana::tuple<>;
+  template <class Names>
+  static constexpr dimensions value = dimensions::unranked();
+};
+
+template <class... Operands>
+using names_of = decltype(hana::flatten(hana::tuple<operand<unnamed>::names, typename operand<Operands>::names...>{}));
+
+template <class Rule, class... Operands>
+struct deduction {
+  using names = names_of<Operands...>;
+  static constexpr verdict result = Rule::apply(operand<Operands>::template value<names>...);
+  static constexpr bool ok = result.broken == violation::none;
+
+ private:
+  template <int Name, index_t Size>
+  using raised = dim<typename std::remove_cvref_t<decltype(hana::at_c<Name>(names{}))>::type, Size>;
+
+  template <int... Axis>
+  static auto raise(std::integer_sequence<int, Axis...>)
+      -> shape<raised<result.shape[Axis].name, result.shape[Axis].size>...>;
+
+  using first = raised<result.first.name, result.first.size>;
+  using second = raised<result.second.name, result.second.size>;
+
+  template <violation Kind, class Mistake, class Otherwise>
+  using on = std::conditional_t<result.broken == Kind, Mistake, Otherwise>;
+
+ public:
+  using type = std::conditional_t<result.shape.ranked,
+                                  decltype(raise(std::make_integer_sequence<int, result.shape.rank()>{})), any_shape>;
+
+  // clang-format off
+  using mistake = on<violation::sizes, sizes_differ<first, second>,
+                  on<violation::names, names_differ<first, second>,
+                  on<violation::rank, wrong_rank<Operands...>,
+                  on<violation::no_such_axis, no_such_axis<Operands...>,
+                  on<violation::ambiguous_axis, ambiguous_axis<Operands...>,
+                  on<violation::axis_needed, axis_needed<Operands...>,
+                  on<violation::not_one, size_is_not_one<first>,
+                  on<violation::element_count, element_counts_differ<Operands...>, well_typed>>>>>>>>;
+  // clang-format on
+};
+
+/// The shape that a rule gives. Naming it reports the mistake, if there is one.
+template <class Rule, class... Operands>
+using shape_from =
+    report<typename deduction<Rule, Operands...>::mistake, typename deduction<Rule, Operands...>::type>;
+
+/// Two dtypes, or two devices, that must be the same, where `Unknown` defers to the other.
+template <class Unknown, class A, class B>
+inline constexpr bool may_agree = std::same_as<A, B> || std::same_as<A, Unknown> || std::same_as<B, Unknown>;
+
+template <class Unknown, class A, class B>
+using better_known = std::conditional_t<std::same_as<A, Unknown>, B, A>;
+
+template <class A, class B>
+using common_dtype = report<unless<may_agree<any_dtype, A, B>, dtypes_differ<A, B>>, better_known<any_dtype, A, B>>;
+
+template <class A, class B>
+using common_device = report<unless<may_agree<any_device, A, B>, devices_differ<A, B>>, better_known<any_device, A, B>>;
+
+/// `T`, which must be one of the `Accepted`.
+template <class T, class Accepted>
+using accepted_dtype = report<unless<may_be_among<T, Accepted>, wrong_dtype<T, Accepted>>, T>;
+
+/// Whether `To` says nothing that `From` does not: unifying the two then leaves `From` as it is.
+template <class From, class To>
+concept shape_forgets_to = std::same_as<From, To> || (deduction<rules::same, From, To>::ok &&
+                                                      std::same_as<typename deduction<rules::same, From, To>::type, From>);
+
+}  // namespace gradus::detail

@@ -1,0 +1,97 @@
+#pragma once
+
+// A broken typing rule instantiates one of these types. Compilers print a type's arguments in full, so the type names
+// the culprits, and its assertion holds the sentence.
+
+#include <type_traits>
+
+namespace gradus {
+namespace detail {
+
+template <class...>
+inline constexpr bool holds = false;
+
+struct well_typed {};
+
+/// Names `Mistake` if `Condition` is false, without instantiating it.
+template <bool Condition, class Mistake>
+using unless = std::conditional_t<Condition, well_typed, Mistake>;
+
+/// `static_assert(sizeof(mistake))` reports a mistake from the function that it stands in, with no frame in between.
+/// This is the same for an alias: it gives `Result` even then, so that one mistake causes no others.
+template <class Mistake, class Result = void>
+using report = std::enable_if_t<sizeof(Mistake) != 0, Result>;
+
+}  // namespace detail
+
+template <class First, class Second>
+struct sizes_differ {
+  static_assert(detail::holds<First>, "gradus: two dimensions that must agree have different sizes");
+};
+
+template <class First, class Second>
+struct names_differ {
+  static_assert(detail::holds<First>, "gradus: two dimensions that must agree have different names");
+};
+
+template <class... Operands>
+struct wrong_rank {
+  static_assert(detail::holds<Operands...>, "gradus: a shape has the wrong number of dimensions for this operation");
+};
+
+template <class... Operands>
+struct no_such_axis {
+  static_assert(detail::holds<Operands...>, "gradus: the shape is not known to have this axis");
+};
+
+template <class... Operands>
+struct ambiguous_axis {
+  static_assert(detail::holds<Operands...>, "gradus: the name occurs twice in the shape; choose the axis with nth<N>");
+};
+
+template <class... Operands>
+struct axis_needed {
+  static_assert(detail::holds<Operands...>, "gradus: give one axis, as op<name>(x), op<nth<N>>(x) or op(x, position)");
+};
+
+template <class Dim>
+struct size_is_not_one {
+  static_assert(detail::holds<Dim>, "gradus: only a dimension of size 1 can be squeezed");
+};
+
+template <class... Shapes>
+struct element_counts_differ {
+  static_assert(detail::holds<Shapes...>, "gradus: the two shapes cannot hold the same number of elements");
+};
+
+template <class First, class Second>
+struct dtypes_differ {
+  static_assert(detail::holds<First>, "gradus: two dtypes that must agree differ; convert one with cast<T>(x)");
+};
+
+template <class Actual, class Accepted>
+struct wrong_dtype {
+  static_assert(detail::holds<Actual>, "gradus: the operation does not accept this dtype; convert it with cast<T>(x)");
+};
+
+template <class Scalar, class Element>
+struct scalar_does_not_fit {
+  static_assert(detail::holds<Scalar>, "gradus: a floating-point scalar needs a floating-point tensor");
+};
+
+template <class First, class Second>
+struct devices_differ {
+  static_assert(detail::holds<First>, "gradus: two devices that must agree differ; move one with to<Device>(x)");
+};
+
+template <class Device>
+struct not_on_the_host {
+  static_assert(detail::holds<Device>, "gradus: the host cannot read this device's memory; use to<cpu>(x) first");
+};
+
+template <class... Unknown>
+struct must_be_known {
+  static_assert(detail::holds<Unknown...>, "gradus: this needs a known dtype or device; learn it with checked<T>(x)");
+};
+
+}  // namespace gradus

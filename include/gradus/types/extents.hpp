@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include <gradus/types/failure.hpp>
+
+namespace gradus {
+
+/// Sizes, strides and positions.
+using index_t = std::int64_t;
+
+/// A size that is known only at run time.
+inline constexpr index_t dynamic = -1;
+
+inline constexpr int max_rank = 8;
+
+namespace detail {
+
+/// One value for each axis, held in place so that shapes cost no allocation and can be constants.
+template <class T>
+class per_axis {
+ public:
+  constexpr per_axis() = default;
+
+  template <std::integral... Values>
+    requires std::integral<T> && (sizeof...(Values) > 0 && sizeof...(Values) <= max_rank)
+  constexpr per_axis(Values... values) : values_{static_cast<T>(values)...}, rank_(sizeof...(Values)) {}
+
+  [[nodiscard]] constexpr int rank() const noexcept { return rank_; }
+  constexpr T& operator[](int axis) noexcept { return begin()[axis]; }
+  constexpr const T& operator[](int axis) const noexcept { return begin()[axis]; }
+  constexpr T& back() noexcept { return begin()[rank_ - 1]; }
+  constexpr const T& back() const noexcept { return begin()[rank_ - 1]; }
+  constexpr T* begin() noexcept { return values_.data(); }
+  constexpr T* end() noexcept { return begin() + rank_; }
+  constexpr const T* begin() const noexcept { return values_.data(); }
+  constexpr const T* end() const noexcept { return begin() + rank_; }
+
+  constexpr void push_back(T value) { insert(rank_, value); }
+
+  constexpr void insert(int axis, T value) {
+    if (rank_ >= max_rank) fail(failure_code::limit_exceeded, "a tensor has at most ", max_rank, " axes");
+    for (int i = rank_++; i > axis; --i) (*this)[i] = (*this)[i - 1];
+    (*this)[axis] = value;
+  }
+
+  constexpr T erase(int axis) noexcept {
+    const T erased = (*this)[axis];
+    for (int i = axis + 1; i < rank_; ++i) (*this)[i - 1] = (*this)[i];
+    (*this)[--rank_] = T{};
+    return erased;
+  }
+
+  friend constexpr bool operator==(const per_axis&, const per_axis&) = default;
+
+ private:
+  std::array<T, max_rank> values_{};
+  int rank_ = 0;
+};
+
+inline std::string to_string(const per_axis<index_t>& sizes) {
+  std::string text = "[";
+  for (const index_t size : sizes) {
+    if (text.size() > 1) text += ", ";
+    text += size == dynamic ? "?" : std::to_string(size);
+  }
+  return text + ']';
+}
+
+constexpr index_t element_count(const per_axis<index_t>& sizes) noexcept {
+  index_t count = 1;
+  for (const index_t size : sizes) count *= size;
+  return count;
+}
+
+constexpr per_axis<index_t> row_major_strides(per_axis<index_t> sizes) noexcept {
+  index_t stride = 1;
+  for (int axis = sizes.rank() - 1; axis >= 0; --axis) {
+    const index_t size = sizes[axis];
+    sizes[axis] = stride;
+    stride *= size;
+  }
+  return sizes;
+}
+
+constexpr index_t divide_up(index_t value, index_t step) noexcept { return (value + step - 1) / step; }
+constexpr index_t round_up(index_t value, index_t step) noexcept { return divide_up(value, step) * step; }
+
+}  // namespace detail
+
+/// The sizes or the strides of a tensor at run time, written `{2, 3}`.
+using extents = detail::per_axis<index_t>;
+
+}  // namespace gradus

@@ -1,0 +1,22 @@
+#pragma once
+
+/// Marks a function that kernels call, on the host or on a GPU.
+#if defined(__CUDACC__)
+#define GRADUS_PORTABLE __host__ __device__
+#else
+#define GRADUS_PORTABLE
+#endif
+
+#include <limits>
+
+namespace gradus::detail {
+
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// `std::bit_cast`, for device code too.
+template <class To, class From>
+GRADUS_PORTABLE constexpr To bits_as(const From& from) noexcept {
+  return __builtin_bit_cast(To, from);
+}
+
+}  // namespace gradus::detail
