@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
@@ -62,90 +63,103 @@ class mask_builder {
   }
 
   token_mask build(parse_state state) {
-    strands_.assign(parser_.strands(state).begin(), parser_.strands(state).end());
+    many_.clear();
     few_.clear();
+    merged_.clear();
     visited_.clear();
-    std::shared_ptr<const token_bits> many;
-    const terminal_mask* terminal = nullptr;
-    for (std::size_t i = 0; i < strands_.size(); ++i) {
-      if (i == 0 || strands_[i].rest != strands_[i - 1].rest) {
-        terminal = &terminals_(strands_[i].rest);
-        unite(many, terminal->inside.many);
-        few_.insert(few_.end(), terminal->inside.few.begin(), terminal->inside.few.end());
-      }
-      if (!terminal->exits.empty()) cross(strands_[i], terminal->exits);
-    }
+    for_each_strand(state, [&](strand reader) { read_all(reader, terminal_masks::whole_vocabulary); });
     if (allows_end_tokens_ && parser_.is_complete(state)) {
       few_.insert(few_.end(), index_.end_tokens().begin(), index_.end_tokens().end());
     }
-    token_set tokens = make_token_set(std::move(many), few_, trie_.words());
-    bytes_ += 128 + 4 * (tokens.few.size() + (tokens.many.use_count() == 1 ? trie_.words() : 0));
+    token_set tokens = tokens_found();
+    bytes_ += sizeof(token_mask) + sizeof tokens + tokens.own_bytes();
     return {index_.vocabulary().size(), std::move(tokens)};
   }
 
-  static void unite(std::shared_ptr<const token_bits>& into, const std::shared_ptr<const token_bits>& more) {
-    if (!into || !more || into == more) {
-      if (more) into = more;
-      return;
+  token_set tokens_found() {
+    sort_unique(many_);
+    if (many_.size() <= 1 && token_set::is_few(few_.size(), trie_.words())) {
+      return {many_.empty() ? nullptr : many_.front(), few_};
     }
-    token_bits bits = *into;
-    for (std::size_t i = 0; i < bits.size(); ++i) bits[i] |= (*more)[i];
-    into = std::make_shared<const token_bits>(std::move(bits));
+    token_bits bits(trie_.words());
+    token_set{nullptr, few_}.write(bits);
+    for (const std::shared_ptr<const token_bits>& more : many_) {
+      std::transform(bits.begin(), bits.end(), more->begin(), bits.begin(), std::bit_or());
+    }
+    return {std::make_shared<const token_bits>(std::move(bits)), {}};
   }
 
-  /// Finds the tokens that leave a strand's terminal at one of its exits.
-  void cross(const strand& from, std::span<const terminal_exit> exits) {
-    if (from.captured != no_index) {
-      for (const terminal_exit exit : exits) {
-        strand ended = from;
-        for (const char byte : trie_.path_to(exit.node)) parser_.capture(ended, static_cast<std::uint8_t>(byte));
-        enter(parser_.after(ended), exit.node);
-      }
-      return;
+  /// By index, because a visit may make states and so move the list.
+  template <class Visit>
+  void for_each_strand(parse_state state, const Visit& visit) {
+    for (std::size_t i = 0, count = parser_.strands(state).size(); i < count; ++i) visit(parser_.strands(state)[i]);
+  }
+
+  /// Finds the tokens under a crowded node that a strand allows, from what is kept for its terminal.
+  void read_all(const strand& reader, std::uint32_t from) {
+    if (reader.rest == empty_text) return;
+    const terminal_mask& terminal = terminals_(reader.rest, from);
+    if (merged_.insert(pair_key(reader.rest, from))) {
+      if (terminal.inside.many) many_.push_back(terminal.inside.many);
+      few_.insert(few_.end(), terminal.inside.few.begin(), terminal.inside.few.end());
     }
-    const parse_state following = parser_.after(from);
-    for (std::size_t i = 0; i < parser_.strands(following).size(); ++i) {
-      const strand next = parser_.strands(following)[i];
-      const auto first_from = [&](auto begin, unsigned byte) {
-        return std::partition_point(begin, exits.end(), [byte](terminal_exit exit) { return exit.byte < byte; });
-      };
-      auto exit = first_from(exits.begin(), pool_[next.rest].first);
-      while (exit != exits.end() && exit->byte <= pool_[next.rest].last) {
-        if (pool_.next(next.rest, exit->byte) == no_text) {
-          exit = first_from(exit, exit->byte + 1U);
-        } else {
-          read(next, (exit++)->node);
-        }
+    for (const std::uint32_t end : terminal.crowded_ends) go_on(state_at_end(reader, from, end), end);
+    if (reader.captured != no_index) {
+      for (const terminal_exit exit : terminal.exits) {
+        go_on(state_at_end(reader, from, trie_.parent(exit.node)), trie_.parent(exit.node));
+      }
+    } else if (!terminal.exits.empty()) {
+      for_each_strand(parser_.after(reader), [&](strand next) { read_exits(next, terminal.exits); });
+    }
+  }
+
+  /// The state after a strand that stands at the node `from` has ended at the node `end`.
+  parse_state state_at_end(strand reader, std::uint32_t from, std::uint32_t end) {
+    if (reader.captured != no_index) {
+      for (const char byte : trie_.path_to(end).substr(trie_.path_to(from).size())) {
+        parser_.capture(reader, static_cast<std::uint8_t>(byte));
+      }
+    }
+    return parser_.after(reader);
+  }
+
+  void read_exits(const strand& reader, std::span<const terminal_exit> exits) {
+    const auto first_from = [&](auto begin, unsigned byte) {
+      return std::partition_point(begin, exits.end(), [byte](terminal_exit exit) { return exit.byte < byte; });
+    };
+    auto exit = first_from(exits.begin(), pool_[reader.rest].first);
+    while (exit != exits.end() && exit->byte <= pool_[reader.rest].last) {
+      if (pool_.next(reader.rest, exit->byte) == no_text) {
+        exit = first_from(exit, exit->byte + 1U);
+      } else {
+        read(reader, (exit++)->node);
       }
     }
   }
 
-  void enter(parse_state state, std::uint32_t node) {
-    for (std::size_t i = 0; i < parser_.strands(state).size(); ++i) read(parser_.strands(state)[i], node);
+  /// Finds the tokens under a node that a state allows from there.
+  void go_on(parse_state state, std::uint32_t node) {
+    // An ambiguous grammar reaches the same state at the same node in exponentially many ways.
+    if (!visited_.insert(pair_key(state, node))) return;
+    const bool is_crowded = trie_.is_crowded(trie_[node]);
+    for_each_strand(state, [&](strand reader) { is_crowded ? read_all(reader, node) : read_children(reader, node); });
+  }
+
+  void read_children(const strand& reader, std::uint32_t parent) {
+    const auto [begin, end] = trie_.children(parent, pool_[reader.rest]);
+    for (std::uint32_t child = begin; child < end; ++child) read(reader, child);
   }
 
   /// Lets a strand read a node's byte, and all below it.
   void read(strand reader, std::uint32_t index) {
-    const token_trie::node& node = trie_[index];
-    reader.rest = pool_.next(reader.rest, node.byte);
+    reader.rest = pool_.next(reader.rest, trie_.byte(index));
     if (reader.rest == no_text) return;
-    trie_.collect(node, few_);
+    const token_trie::node& node = trie_[index];
+    for (const token_id id : trie_.ranked(node.first_rank, node.own_end)) few_.push_back(id);
     if (node.child_count == 0) return;
-
-    parser_.capture(reader, node.byte);
+    parser_.capture(reader, trie_.byte(index));
     read_children(reader, index);
-    if (!pool_[reader.rest].nullable) return;
-    // An ambiguous grammar reaches the same state at the same node in exponentially many ways.
-    const parse_state following = parser_.after(reader);
-    if (!visited_.insert(pair_key(following, index))) return;
-    for (std::size_t i = 0; i < parser_.strands(following).size(); ++i) {
-      read_children(parser_.strands(following)[i], index);
-    }
-  }
-
-  void read_children(strand reader, std::uint32_t parent) {
-    const auto [begin, end] = trie_.children(parent, pool_[reader.rest].first, pool_[reader.rest].last);
-    for (std::uint32_t child = begin; child < end; ++child) read(reader, child);
+    if (pool_[reader.rest].nullable) go_on(parser_.after(reader), index);
   }
 
   earley_parser& parser_;
@@ -160,8 +174,9 @@ class mask_builder {
 
   // Scratch space, kept for its capacity.
   std::vector<strand> strands_;
+  std::vector<std::shared_ptr<const token_bits>> many_;
   std::vector<token_id> few_;
-  word_set visited_;
+  word_set merged_, visited_;
 };
 
 }  // namespace gradus::detail

@@ -17,48 +17,44 @@
 
 namespace gradus::detail {
 
-/// A node of the trie whose byte would be the first after a terminal's end. Ordered by that byte.
+/// A node of the trie whose byte would be the first after a terminal's end.
 struct terminal_exit {
   std::uint32_t node : 24;
   std::uint32_t byte : 8;
 };
 
-/// All that the rest of a terminal says about the vocabulary, whatever follows it in the grammar.
+/// All that the rest of a terminal says about the tokens under a node, whatever follows it in the grammar.
 struct terminal_mask {
-  token_set inside;  ///< The tokens that it reads whole.
-  std::vector<terminal_exit> exits;
+  token_set inside;                         ///< The tokens that it reads whole.
+  std::vector<terminal_exit> exits;         ///< In the order of their bytes.
+  std::vector<std::uint32_t> crowded_ends;  ///< Nodes at which it may end, whose children are not among the exits.
 };
-
-/// Makes a set of `many` and `few`, moving the few among the many once they are no longer cheaper to copy.
-inline token_set make_token_set(std::shared_ptr<const token_bits> many, const std::vector<token_id>& few,
-                                std::size_t words) {
-  if (few.size() <= words / 8) return {std::move(many), few};
-  token_bits bits = many ? *many : token_bits(words);
-  for (const token_id id : few) set_token_bit(bits, id);
-  return {std::make_shared<const token_bits>(std::move(bits)), {}};
-}
 
 /// Walks the vocabulary once for each state of a terminal. This is the only work that grows with the vocabulary, and
 /// it is shared by every place where the terminal occurs.
 class terminal_masks {
  public:
+  /// Stands for both roots.
+  static constexpr std::uint32_t whole_vocabulary = token_trie::plain_root;
+
   terminal_masks(regex_pool& pool, const token_trie& trie) : pool_(pool), trie_(trie) {}
 
-  /// The reference lasts until the next call.
-  const terminal_mask& operator()(regex_id rest) {
-    if (const terminal_mask* known = masks_.find(rest)) return *known;
+  /// The reference lasts until `clear`.
+  const terminal_mask& operator()(regex_id rest, std::uint32_t from) {
+    if (const auto* known = masks_.find(pair_key(rest, from))) return **known;
 
-    tokens_.clear();
+    ranks_.clear();
     exits_.clear();
-    const std::uint32_t run = plain_run_limit(pool_, rest);
-    if (run == 0) walk(token_trie::plain_root, rest);
-    walk(token_trie::other_root, rest);
+    crowded_ends_.clear();
+    const std::uint32_t run = from == whole_vocabulary ? plain_run_limit(pool_, rest) : 0;
+    if (run == 0) walk(from, rest, 0);
+    if (from == whole_vocabulary) walk(token_trie::other_root, rest, 0);
 
-    terminal_mask mask{make_token_set(run == 0 ? nullptr : trie_.plain_tokens(run), tokens_, trie_.words()),
-                       sorted_exits()};
-    bytes_ += sizeof mask + 4 * (std::min(tokens_.size() * 8, trie_.words()) + exits_.size());
-    masks_.insert(rest, std::move(mask));
-    return *masks_.find(rest);
+    auto mask = std::make_unique<const terminal_mask>(terminal_mask{tokens_found(run), sorted_exits(), crowded_ends_});
+    const terminal_mask& result = *mask;
+    bytes_ += sizeof result + 4 * exits_.size() + result.inside.own_bytes();
+    masks_.insert(pair_key(rest, from), std::move(mask));
+    return result;
   }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -69,25 +65,86 @@ class terminal_masks {
   }
 
  private:
-  void walk(std::uint32_t parent, regex_id state) {
-    const auto [begin, end] = trie_.children(parent, pool_[state].first, pool_[state].last);
+  struct rank_range {
+    std::uint32_t first;
+    std::uint32_t end;
+  };
+
+  /// Where all the bytes below a node are of kinds that the state keeps taking, its tokens are taken unseen.
+  void walk(std::uint32_t parent, regex_id state, std::uint64_t kinds_taken) {
+    const auto [begin, end] = trie_.children(parent, pool_[state]);
     for (std::uint32_t child = begin; child < end; ++child) {
-      const token_trie::node& node = trie_[child];
-      const regex_id rest = pool_.next(state, node.byte);
+      const regex_id rest = pool_.next(state, trie_.byte(child));
       if (rest == no_text) continue;
-      trie_.collect(node, tokens_);
-      if (node.child_count == 0) continue;
-      if (pool_[rest].nullable) {
-        for (std::uint32_t exit = node.first_child; exit < node.first_child + node.child_count; ++exit) {
-          exits_.push_back({.node = exit, .byte = trie_[exit].byte});
-        }
+      const token_trie::node& node = trie_[child];
+      const bool can_skip = node.child_count > 0 && node.first_rank < trie_.plain_count() && !node.splits_character;
+      const std::uint64_t kinds = !can_skip                           ? 0
+                                  : rest == state && kinds_taken != 0 ? kinds_taken
+                                                                      : kinds_taken_by(rest);
+      if ((node.kinds_below & ~kinds) == 0) {
+        add_ranks(node.first_rank, node.end_rank);
+        continue;
       }
-      walk(child, rest);
+      add_ranks(node.first_rank, node.own_end);
+      if (pool_[rest].nullable) add_exits(child);
+      walk(child, rest, kinds);
     }
   }
 
+  std::uint64_t kinds_taken_by(regex_id state) {
+    if (pool_[state].longest != unbounded) return 0;
+    if (const std::uint64_t* known = kinds_.find(state)) return *known;
+    const std::uint64_t kinds = endlessly_taken_kinds(pool_, state);
+    kinds_.insert(state, kinds);
+    return kinds;
+  }
+
+  void add_ranks(std::uint32_t first, std::uint32_t end) {
+    if (!ranks_.empty() && ranks_.back().end == first) {
+      ranks_.back().end = end;
+    } else if (first != end) {
+      ranks_.push_back({first, end});
+    }
+  }
+
+  void add_exits(std::uint32_t index) {
+    const token_trie::node& node = trie_[index];
+    if (trie_.is_crowded(node)) return crowded_ends_.push_back(index);
+    for (std::uint32_t exit = node.first_child; exit < node.first_child + node.child_count; ++exit) {
+      exits_.push_back({.node = exit, .byte = trie_.byte(exit)});
+    }
+  }
+
+  /// The ranks that were found, and the plain tokens of up to `run` characters.
+  [[nodiscard]] token_set tokens_found(std::uint32_t run) const {
+    std::size_t count = 0;
+    for (const rank_range range : ranks_) count += range.end - range.first;
+    if (token_set::is_few(count, trie_.words())) {
+      token_set tokens{run == 0 ? nullptr : trie_.plain_tokens(run), {}};
+      tokens.few.reserve(count);
+      for (const rank_range range : ranks_) {
+        for (const token_id id : trie_.ranked(range.first, range.end)) tokens.few.push_back(id);
+      }
+      return tokens;
+    }
+
+    // With most plain tokens in, it is quicker to start from all of them and take out those between the ranges.
+    const bool has_most = run == 0 && count > trie_.plain_count() / 2;
+    const std::uint32_t edge = has_most ? trie_.plain_count() : 0;
+    token_bits bits = *trie_.plain_tokens(has_most ? unbounded : run);
+    std::uint32_t reached = 0;
+    for (const rank_range range : ranks_) {
+      flip_token_bits(bits, trie_.ranked(std::min(reached, edge), std::min(range.first, edge)));
+      flip_token_bits(bits, trie_.ranked(std::max(range.first, edge), std::max(range.end, edge)));
+      reached = range.end;
+    }
+    flip_token_bits(bits, trie_.ranked(std::min(reached, edge), edge));
+    return {std::make_shared<const token_bits>(std::move(bits)), {}};
+  }
+
   [[nodiscard]] std::vector<terminal_exit> sorted_exits() const {
-    if (exits_.size() <= 1) return exits_;
+    const auto by_byte = [](terminal_exit a, terminal_exit b) { return a.byte < b.byte; };
+    if (std::is_sorted(exits_.begin(), exits_.end(), by_byte)) return exits_;
     std::array<std::uint32_t, 256> places{};
     for (const terminal_exit exit : exits_) ++places[exit.byte];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
@@ -98,10 +155,14 @@ class terminal_masks {
 
   regex_pool& pool_;
   const token_trie& trie_;
-  word_map<terminal_mask> masks_;
+  word_map<std::unique_ptr<const terminal_mask>> masks_;
+  word_map<std::uint64_t> kinds_;
   std::size_t bytes_ = 0;
-  std::vector<token_id> tokens_;
+
+  // What the current walk has found.
+  std::vector<rank_range> ranks_;
   std::vector<terminal_exit> exits_;
+  std::vector<std::uint32_t> crowded_ends_;
 };
 
 }  // namespace gradus::detail

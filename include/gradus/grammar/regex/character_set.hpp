@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -17,6 +18,10 @@ inline constexpr char32_t last_character = 0x10FFFF;
 
 constexpr bool is_surrogate_half(char32_t c) { return c >= 0xD800 && c <= 0xDFFF; }
 constexpr bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
+
+inline std::uint32_t character_count(std::string_view text) {
+  return static_cast<std::uint32_t>(std::count_if(text.begin(), text.end(), std::not_fn(continues_character)));
+}
 
 inline void append_character(std::string& text, char32_t c) {
   const unsigned tail = c < 0x80 ? 0 : c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
@@ -127,12 +132,15 @@ class character_set {
   std::vector<char32_t> flips_;
 };
 
-/// What free text is made of: the characters that a JSON string holds unescaped and that `.` matches in every dialect.
-/// Nearly all tokens consist of these alone, and a state that takes them all gets its mask without looking at any.
+/// What free text is made of: all characters but controls, `"`, `\` and unusual spaces. Nearly all tokens consist of
+/// these alone, and a state that takes them all gets its mask without looking at any.
 inline const character_set& plain_characters() {
   static const character_set plain =
-      ~character_set::of({{0, 0x1F}, {'"', '"'}, {'\\', '\\'}, {0x7F, 0x9F}, {0x2028, 0x2029}, {0xD800, 0xDFFF}});
+      ~character_set::of({{0, 0x1F}, {'"', '"'}, {'\\', '\\'}, {0x7F, 0xA0}, {0x1680, 0x1680}, {0x2000, 0x200A}}) -
+      character_set::of({{0x2028, 0x202F}, {0x205F, 0x205F}, {0x3000, 0x3000}, {0xD800, 0xDFFF}, {0xFEFF, 0xFEFF}});
   return plain;
 }
+
+constexpr bool is_plain_ascii(char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; }
 
 }  // namespace gradus::detail

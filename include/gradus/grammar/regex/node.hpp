@@ -77,8 +77,7 @@ inline void add_start(regex_node& node, const regex_node& part) {
 inline regex_node literal_node(std::uint32_t offset, std::string_view text) {
   regex_node node{.kind = regex_kind::literal, .a = offset, .b = size32(text)};
   node.first = node.last = static_cast<std::uint8_t>(text.front());
-  for (const char byte : text) node.longest += continues_character(byte) ? 0 : 1;
-  node.shortest = node.detour = node.longest;
+  node.shortest = node.longest = node.detour = character_count(text);
   return node;
 }
 

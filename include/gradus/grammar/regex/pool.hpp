@@ -36,6 +36,8 @@ struct derivative {
 class regex_pool : public regex_store {
  public:
   static constexpr std::size_t max_search = 250'000;
+  static constexpr std::size_t max_searched = 8'000'000;
+  static constexpr std::size_t max_derivatives = 8'000'000;
   static constexpr std::size_t max_transitions = std::size_t{1} << 26U;
 
   regex_id both(regex_id a, regex_id b) { return product(regex_kind::both, a, b); }
@@ -72,12 +74,14 @@ class regex_pool : public regex_store {
     if (!branches) return derive_node(id, byte);
     if (const derivative* known = derivatives_.find(pair_key(id, byte))) return *known;
     const derivative result = derive_node(id, byte);
+    if (derivatives_.size() == max_derivatives) derivatives_.clear();
     derivatives_.insert(pair_key(id, byte), result);
     return result;
   }
 
   [[nodiscard]] std::size_t bytes() const {
-    return size() * sizeof(regex_node) + transitions_.size() * sizeof(regex_id) + derivatives_.size() * 32;
+    return size() * sizeof(regex_node) + transitions_.size() * sizeof(regex_id) +
+           (derivatives_.size() + searched_) * 32;
   }
 
  private:
@@ -227,8 +231,9 @@ class regex_pool : public regex_store {
         open.push(pair_key(~product_node(kind, x, nodes_[x], y, nodes_[y]).shortest, size32(visits)));
         visits.push_back({x, y, current});
       }
-      if (visits.size() > max_search) {
-        fail(failure_code::limit_exceeded, "grammar: combining two patterns takes more than ", max_search, " states");
+      if (visits.size() > max_search || ++searched_ > max_searched) {
+        fail(failure_code::limit_exceeded, "grammar: combining patterns takes more than ",
+             visits.size() > max_search ? max_search : max_searched, " states");
       }
     }
     for (const visit& pair : visits) barren(kind).insert(pair_key(pair.a, pair.b));
@@ -241,6 +246,7 @@ class regex_pool : public regex_store {
   word_map<derivative> derivatives_;
   word_set disjoint_;
   word_set included_;
+  std::size_t searched_ = 0;
   std::vector<char32_t> share_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -37,10 +36,8 @@ inline schema_plan plan_schema(regex_pool& pool, schema_document& document) {
 
 inline std::shared_ptr<network> compile_json_schema(std::string_view text, std::size_t max_whitespace) {
   schema_document document(text);
-  const auto draft = document.root().find("$schema");
-  if (draft != document.root().end() && draft->is_string() &&
-      draft->get_ref<const std::string&>().find("json-schema.org/draft-03/") != std::string::npos) {
-    document.refuse(*draft, failure_code::unsupported, "`$schema` names draft 3; drafts from 4 on are supported");
+  if (document.declares("json-schema.org/draft-03/")) {
+    document.refuse(document.root().at("$schema"), failure_code::unsupported, "drafts before 4 are not supported");
   }
   regex_pool pool;
   schema_plan plan = plan_schema(pool, document);

@@ -26,6 +26,13 @@ class schema_document {
 
   [[nodiscard]] const json& root() const { return root_; }
 
+  /// Whether the root's `$schema` holds this text.
+  [[nodiscard]] bool declares(std::string_view draft) const {
+    const auto found = root_.find("$schema");
+    return found != root_.end() && found->is_string() &&
+           found->get_ref<const std::string&>().find(draft) != std::string::npos;
+  }
+
   /// The message starts with the JSON pointer of `place`, which ends in the keyword at fault.
   template <class... Parts>
   [[noreturn]] void refuse(const json& place, failure_code code, const Parts&... parts) const {
@@ -83,7 +90,9 @@ class schema_document {
       const auto found = is_table ? node.end() : node.find(keyword);
       return found == node.end() ? nullptr : found->get_ptr<const std::string*>();
     };
-    if (const std::string* id = text_of("$id") != nullptr ? text_of("$id") : text_of("id")) {
+    const std::string* id = text_of("$id") != nullptr ? text_of("$id") : text_of("id");
+    // Up to draft 7, an id beside a reference does not count.
+    if (id != nullptr && (&node == &root_ || text_of("$ref") == nullptr || !declares("json-schema.org/draft-0"))) {
       std::string uri = join(base, *id);
       if (uri.ends_with('#')) uri.pop_back();
       const std::string_view stored = resources_.emplace(std::move(uri), &node).first->first;
