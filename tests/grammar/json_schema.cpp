@@ -120,6 +120,9 @@ TEST_CASE("JSON Schema: logic") {
                {R"({"a":1})", R"({"c":1,"b":1})"});
   check_schema(R"({"items": [{"const": 1}], "additionalItems": false})", {"[]", "[1]"}, {"[1,1]"});
   check_schema(R"({"properties": {"a": true}, "unevaluatedProperties": false})", {R"({"a":1})"}, {R"({"b":1})"});
+  check_schema(R"({"uniqueItems": true, "items": {"type": ["integer", "string"], "maxLength": 2}})",
+               {R"([12,1,123,"\n\t","\n","\t","é","è"])"},
+               {"[12,1,123,1]", R"(["\n\t","\n\r","\n\t"])", R"(["é","è","é"])"});
   check_schema(R"({"minProperties": 2})", {R"({"a":1,"b":1})"}, {R"({"a":1,"a":1})"});
 }
 

@@ -1,4 +1,4 @@
-"""Regular expressions against Python's re, and KBNF masks against the kbnf package. Usage: test_peers.py DRIVER re|kbnf"""
+"""Regular expressions against Python's re, and KBNF against the kbnf package. Usage: test_peers.py DRIVER re|kbnf"""
 
 import itertools
 import json

@@ -92,7 +92,7 @@ class mask_builder {
   /// By index, because a visit may make states and so move the list.
   template <class Visit>
   void for_each_strand(parse_state state, const Visit& visit) {
-    for (std::size_t i = 0, count = parser_.strands(state).size(); i < count; ++i) visit(parser_.strands(state)[i]);
+    for (std::size_t left = parser_.strands(state).size(); left > 0; --left) visit(parser_.strands(state)[left - 1]);
   }
 
   /// Finds the tokens under a crowded node that a strand allows, from what is kept for its terminal.

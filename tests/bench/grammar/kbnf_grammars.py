@@ -1,14 +1,16 @@
-"""Times KBNF grammars beside the kbnf package. gradus also writes the whole bitmask at each step; kbnf is spared that."""
+"""Times KBNF grammars beside the kbnf package. Only gradus is made to write out a bitmask at each step."""
 
 import argparse
+import importlib
 import json
 import random
 import time
 from typing import Any
 
-import kbnf
 import vocabularies
 from timing import Gradus, Texts, Times, passes, python_overhead, timed_steps
+
+kbnf = importlib.import_module("kbnf")  # By name, so that checking types needs no peer installed.
 
 WORDS = "the river ran past a small town where people kept bees and sold honey to travellers every summer".split()  # noqa: SIM905
 

@@ -21,11 +21,13 @@ def main() -> None:
     words = ["north", "window", "seven", "carry", "quiet", "harbour", "and", "of"]
     record = {"properties": {"id": {"type": "integer"}, "name": {"type": "string"}}, "required": ["id", "name"]}
     records = [{"id": rng.randrange(10**6), "name": " ".join(rng.choices(words, k=4))} for _ in range(2100)]
+    names = [f"{rng.choice(words)} {number}" for number in rng.sample(range(10**6), 6400)]
     prose = " ".join(rng.choices(words, k=30_000))[:100_000]
     print(f"{'mean microseconds':32}{'bytes':>8}   by fifths of the output")
     for name, schema, value in [
         ("array of records", {"items": record}, records),
         ("the same, maxItems 100,000", {"items": record, "maxItems": 100_000}, records),
+        ("strings, uniqueItems", {"items": {"type": "string"}, "uniqueItems": True}, names),
         ("string, maxLength 100,000", {"maxLength": 100_000}, prose),
         ("the same, with a pattern", {"maxLength": 100_000, "pattern": "^[a-z ]+$"}, prose),
     ]:

@@ -5,14 +5,16 @@ cold and the second warm.
 """
 
 import argparse
+import importlib
 import json
 import time
 from typing import Any
 
-import llguidance
 import numpy as np
 import vocabularies
 from timing import Gradus, Texts, Times, instance_text, load_schemas, passes, python_overhead, report, timed_steps
+
+llguidance = importlib.import_module("llguidance")  # By name, so that checking types needs no peer installed.
 
 
 class Llguidance:
@@ -42,9 +44,7 @@ class Llguidance:
 
 class Xgrammar:
     def __init__(self, vocabulary: vocabularies.Vocabulary) -> None:
-        import xgrammar
-
-        self.library = xgrammar
+        xgrammar = self.library = importlib.import_module("xgrammar")
         self.tokens = xgrammar.TokenizerInfo(vocabulary.tokens, stop_token_ids=[len(vocabulary.tokens) - 1])
         self.bits = xgrammar.allocate_token_bitmask(1, len(vocabulary.tokens))
 

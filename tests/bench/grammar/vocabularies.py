@@ -31,7 +31,7 @@ def byte_level_tokens(names: list[str]) -> list[bytes]:
 
 
 def make_lossless(config: Any) -> list[bytes]:
-    """Gives a Unigram tokenizer byte fallback and no normaliser, as generative models have, so it can write any text."""
+    """Gives a Unigram tokenizer byte fallback and no normaliser, so that it can write any text."""
     pieces = [name.replace("▁", " ").encode() for name, _ in config["model"]["vocab"]]
     config["model"]["vocab"] += [[f"<0x{byte:02X}>", -100.0] for byte in range(256)]
     config["model"]["byte_fallback"] = True

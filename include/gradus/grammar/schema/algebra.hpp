@@ -69,7 +69,8 @@ class schema_algebra : public term_algebra {
   }
 
   void spend(std::size_t work) {
-    if ((work_ += work) > max_work) fail(failure_code::limit_exceeded, "grammar: the schema's logic is too large");
+    work_ += work;
+    if (work_ > max_work) fail(failure_code::limit_exceeded, "grammar: the schema's logic is too large");
   }
 
  protected:

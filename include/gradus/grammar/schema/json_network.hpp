@@ -37,7 +37,7 @@ class json_network final : public network {
 
   point_id after_capture(point_id target, std::string_view text) override {
     place at = places_[target][0];
-    at.taken = pool_.choice(at.taken, json_spelling::literal(pool_, text));
+    at.taken = json_spelling::add_to_trie(pool_, at.taken, text);
     return point_at(at);
   }
 

@@ -85,12 +85,13 @@ struct schema_plan {
     std::vector<bool> is_waiting(values.size());
     while (!agenda.empty()) {
       std::vector<schema_id> next_round;
-      for (auto id = agenda.rbegin(); id != agenda.rend(); ++id) {
-        is_waiting[*id] = false;
+      for (; !agenda.empty(); agenda.pop_back()) {
+        const schema_id id = agenda.back();
+        is_waiting[id] = false;
         const auto fits = [&](std::uint32_t container) { return is_possible(containers[container], possible); };
-        if (possible[*id] || std::none_of(values[*id].containers.begin(), values[*id].containers.end(), fits)) continue;
-        possible[*id] = true;
-        for (const schema_id holder : holders[*id]) {
+        if (possible[id] || std::none_of(values[id].containers.begin(), values[id].containers.end(), fits)) continue;
+        possible[id] = true;
+        for (const schema_id holder : holders[id]) {
           if (!is_waiting[holder]) next_round.push_back(holder);
           is_waiting[holder] = true;
         }

@@ -96,6 +96,7 @@ class schema_planner {
       return array;
     }
     std::vector<std::optional<schema_id>> witnesses;
+    witnesses.reserve(term.witnesses.size());
     for (const item_witness& witness : term.witnesses) witnesses.emplace_back(witness.schema);
     add_open_entries(array, {.value = term.rest, .room = unbounded}, witnesses);
     return array;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gradus/grammar/regex/character_set.hpp>
@@ -56,6 +57,30 @@ class json_spelling {
     }
     regex_id result = pool.literal(spelled);
     for (std::size_t i = pieces.size(); i-- > 0;) result = pool.sequence(pieces[i], result);
+    return result;
+  }
+
+  /// Adds a spelled text to a set that was made by this function alone. The set is shaped as a trie, so neither adding
+  /// nor reading slows down as it grows.
+  static regex_id add_to_trie(regex_pool& pool, regex_id trie, std::string_view spelled) {
+    std::vector<std::pair<regex_id, regex_id>> path{{trie, literal(pool, spelled)}};
+    for (const char byte : spelled) {
+      const regex_id shared = pool.next_once(path.back().first, static_cast<std::uint8_t>(byte));
+      if (shared == no_text) break;
+      path.emplace_back(shared, pool.next_once(path.back().second, static_cast<std::uint8_t>(byte)));
+    }
+    regex_id result = pool.choice(path.back().first, path.back().second);
+    for (std::size_t i = path.size() - 1; i-- > 0;) {
+      const auto [node, text] = path[i];
+      const bool is_counted = pool[text].longest > pool[path[i + 1].second].longest;
+      const regex_id edge = is_counted ? pool.literal(spelled.substr(i, 1)) : uncounted(pool, spelled.substr(i, 1));
+      std::vector<regex_id> branches{node};
+      if (pool[node].kind == regex_kind::choice)
+        branches.assign(pool.options(pool[node]).begin(), pool.options(pool[node]).end());
+      std::erase_if(branches, [&](regex_id branch) { return pool[branch].first == pool[edge].first; });
+      branches.push_back(pool.sequence(edge, result));
+      result = pool.choice(branches);
+    }
     return result;
   }
 
