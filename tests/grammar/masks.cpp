@@ -180,6 +180,7 @@ TEST_CASE("masks equal the tokens that are accepted one by one") {
            R"({"type": "array", "items": {"type": "string", "minLength": 2, "maxLength": 5}})",
            R"({"type": "array", "items": {"type": "string", "minLength": 25, "maxLength": 45}})",
            R"({"type": "array", "items": {"type": "string", "pattern": "^a.*b1$", "maxLength": 36}})",
+           R"({"type": "array", "items": {"type": "string", "pattern": "^[^,]*,[a-z ]+$", "minLength": 6}})",
            R"({"type": "array", "uniqueItems": true, "items": {"enum": ["a", "b", "ab", 1, 2, 10]}})",
            R"({"type": "array", "uniqueItems": true, "minItems": 4, "items": {"type": "string"}})",
            R"({"type": "object", "minProperties": 3, "propertyNames": {"pattern": "^[ab]{1,2}$"}})",

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include <gradus/grammar/network.hpp>
-#include <gradus/grammar/regex/analysis.hpp>
+#include <gradus/grammar/regex/plain_runs.hpp>
 #include <gradus/grammar/regex/pool.hpp>
 #include <gradus/grammar/tables.hpp>
 
@@ -60,7 +60,10 @@ class earley_parser {
 
   parse_state advance(parse_state state, std::string_view bytes) {
     current_.assign(strands(state).begin(), strands(state).end());
-    if (current_.size() == 1) skip_counted_run(current_.front(), bytes);
+    if (current_.size() == 1 && current_[0].captured == no_index) {
+      current_[0].rest = take_counted_run(pool(), current_[0].rest, bytes);
+      if (current_[0].rest == no_text) return dead;
+    }
     for (const char byte : bytes) {
       following_.clear();
       ended_.clear();
@@ -116,16 +119,6 @@ class earley_parser {
     item resumes;
     friend auto operator<=>(const waiter&, const waiter&) = default;
   };
-
-  /// Within a string of limited length, takes the plain start of `bytes` in one step.
-  void skip_counted_run(strand& reader, std::string_view& bytes) {
-    const std::uint32_t limit = plain_run_limit(pool(), reader.rest);
-    if (limit == unbounded || reader.captured != no_index) return;
-    std::uint32_t length = 0;
-    while (length < limit && length < bytes.size() && is_plain_ascii(bytes[length])) ++length;
-    if (length > 0) reader.rest = after_plain_run(pool(), reader.rest, length);
-    bytes.remove_prefix(length);
-  }
 
   item end_of(const strand& ended) {
     if (ended.captured == no_index) return {ended.target, ended.origin};

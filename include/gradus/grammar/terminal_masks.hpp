@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/grammar/regex/analysis.hpp>
+#include <gradus/grammar/regex/plain_runs.hpp>
 #include <gradus/grammar/regex/pool.hpp>
 #include <gradus/grammar/tables.hpp>
 #include <gradus/grammar/token_mask.hpp>

@@ -13,6 +13,7 @@
 
 #include <gradus/grammar/regex/analysis.hpp>
 #include <gradus/grammar/regex/character_set.hpp>
+#include <gradus/grammar/regex/plain_runs.hpp>
 #include <gradus/grammar/tables.hpp>
 #include <gradus/types/failure.hpp>
 #include <gradus/types/vocabulary.hpp>

@@ -7,6 +7,7 @@ cold and the second warm.
 import argparse
 import importlib
 import json
+import multiprocessing
 import time
 from typing import Any
 
@@ -64,18 +65,52 @@ class Xgrammar:
         return passes(first, runs, python_overhead(matcher.is_terminated))
 
 
+worker_engine: Xgrammar
+
+
+def start_worker(vocabulary: vocabularies.Vocabulary) -> None:
+    global worker_engine
+    worker_engine = Xgrammar(vocabulary)
+
+
+def run_in_worker(schema: str, texts: Texts) -> Times | None:
+    return worker_engine.run(schema, texts)
+
+
+class CappedXgrammar:
+    """Gives up on a schema that takes too long. That leaves XGrammar's slowest out of the figures."""
+
+    def __init__(self, vocabulary: vocabularies.Vocabulary, seconds: float) -> None:
+        importlib.import_module("xgrammar")  # Once, before any fork.
+        self.vocabulary, self.seconds, self.given_up = vocabulary, seconds, 0
+        self.start()
+
+    def start(self) -> None:
+        self.pool = multiprocessing.get_context("fork").Pool(1, start_worker, [self.vocabulary])
+        self.pool.apply(run_in_worker, ["{}", []])
+
+    def run(self, schema: str, texts: Texts) -> Times | None:
+        try:
+            return self.pool.apply_async(run_in_worker, [schema, texts]).get(self.seconds)
+        except multiprocessing.TimeoutError:
+            self.given_up += 1
+            self.pool.terminate()
+            self.start()
+            return None
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("driver", help="the program grammar_driver")
     parser.add_argument("--tokenizer", default="FacebookAI/xlm-roberta-base")
     parser.add_argument("--every", type=int, default=1, help="take every n-th schema")
-    parser.add_argument("--xgrammar", action="store_true", help="time XGrammar too, which can take seconds a schema")
+    parser.add_argument("--xgrammar", type=float, metavar="SECONDS", help="time XGrammar too, for so long a schema")
     arguments = parser.parse_args()
 
     vocabulary = vocabularies.load(arguments.tokenizer)
     engines: dict[str, Any] = {"gradus": Gradus(arguments.driver, vocabulary), "llguidance": Llguidance(vocabulary)}
     if arguments.xgrammar:
-        engines["xgrammar"] = Xgrammar(vocabulary)
+        engines["xgrammar"] = CappedXgrammar(vocabulary, arguments.xgrammar)
     print(f"{len(vocabulary.tokens)} tokens, indexed in {engines['gradus'].driver.index_us / 1000:.0f} ms")
 
     results = []
@@ -85,6 +120,8 @@ def main() -> None:
         if all(times.values()):  # A schema counts only if every engine takes it and all its valid instances.
             results.append(times)
     report(results)
+    if arguments.xgrammar:
+        print(f"XGrammar ran out of time on {engines['xgrammar'].given_up} schemas")
 
 
 if __name__ == "__main__":

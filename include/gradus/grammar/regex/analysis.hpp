@@ -17,58 +17,6 @@
 
 namespace gradus::detail {
 
-/// The n for which `id` takes a run of plain characters if and only if it is at most n long, and cannot end inside one.
-/// That is the shape of a quoted string with a length limit. `unbounded` if it takes all runs; 0 if it is not known.
-inline std::uint32_t plain_run_limit(const regex_pool& pool, regex_id id) {
-  const regex_node& node = pool[id];
-  if (node.takes_plain_run) return unbounded;
-  if (node.kind != regex_kind::sequence) return 0;
-  const regex_node& run = pool[node.a];
-  const regex_node& end = pool[node.b];
-  if (run.kind != regex_kind::repeat || end.nullable || end.first != '"' || end.last != '"') return 0;
-  const regex_node& character = pool[run.a];
-  return character.takes_plain_character && character.shortest == 1 && character.longest == 1 ? run.c : 0;
-}
-
-/// The state after a run of plain characters within the limit above, reached without a state for each count between.
-inline regex_id after_plain_run(regex_pool& pool, regex_id id, std::uint32_t length) {
-  const regex_node run = pool[pool[id].a];
-  const regex_id shorter = pool.repeat(run.a, run.b - std::min(run.b, length), run.c - length);
-  return pool.sequence(shorter, pool[id].b);
-}
-
-/// A bit for each byte of a plain character: digits, capitals, small letters and bytes outside ASCII have one
-/// each, and every other byte its own.
-constexpr std::uint64_t kind_of_byte(std::uint8_t byte) {
-  const auto within = [byte](int first, int last) { return std::clamp<int>(byte, first, last) - first; };
-  return std::uint64_t{1} << (within(0x1F, 0x80) - within('0', '9') - within('A', 'Z') - within('a', 'z'));
-}
-
-/// Whether every text of `characters`, which are single characters or their ends, leads from `state` to `target`.
-inline bool always_leads_to(regex_pool& pool, regex_id characters, regex_id state, regex_id target) {
-  if (characters == empty_text) return state == target;
-  for (unsigned byte = 0; byte < 256;) {
-    derivative step;
-    const auto take = [&](regex_id from) { return step.meet(pool.derive(from, static_cast<std::uint8_t>(byte))); };
-    const regex_id rest = take(characters);
-    if (rest != no_text && !always_leads_to(pool, rest, take(state), target)) return false;
-    byte = step.last + 1U;
-  }
-  return true;
-}
-
-/// The kinds of plain characters of which any run starts some text of `state`.
-inline std::uint64_t endlessly_taken_kinds(regex_pool& pool, regex_id state) {
-  if (pool[state].takes_plain_run) return ~std::uint64_t{0};
-  std::uint64_t leaving = 0;
-  for (std::uint8_t byte = ' '; byte <= '~'; ++byte)
-    leaving |= pool.next(state, byte) == state ? 0 : kind_of_byte(byte);
-  const bool stays_outside_ascii =
-      pool.next(state, 0xF4) != no_text &&
-      always_leads_to(pool, pool.characters(plain_characters() - character_set(0, 0x7F)), state, state);
-  return ~(leaving | (stays_outside_ascii ? 0 : kind_of_byte(0x80)));
-}
-
 /// More than any one token can hold.
 struct token_horizon {
   std::uint32_t bytes = 1;
