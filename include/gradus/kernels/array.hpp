@@ -12,6 +12,7 @@
 namespace gradus::detail {
 
 /// A tensor with no static type. The functions below make views of one, and trust their arguments.
+/// They stay out of line, so that each typed operation compiles to a few calls.
 struct array {
   storage memory;
   std::byte* data = nullptr;
@@ -20,8 +21,17 @@ struct array {
   extents sizes;
   extents strides;  ///< In elements.
 
+  array() = default;
+  array(storage owner, std::byte* first, dtype element, device_id place, const extents& shape, const extents& steps) noexcept
+      : memory(std::move(owner)), data(first), type(element), device(place), sizes(shape), strides(steps) {}
+  [[gnu::noinline]] array(const array&) noexcept = default;
+  [[gnu::noinline]] array(array&&) noexcept = default;
+  [[gnu::noinline]] array& operator=(const array&) noexcept = default;
+  [[gnu::noinline]] array& operator=(array&&) noexcept = default;
+  [[gnu::noinline]] ~array() = default;
+
   [[nodiscard]] int rank() const noexcept { return sizes.rank(); }
-  [[nodiscard]] index_t count() const noexcept { return element_count(sizes); }
+  [[nodiscard, gnu::noinline]] index_t count() const noexcept { return element_count(sizes); }
   [[nodiscard]] index_t bytes() const noexcept { return count() * size_in_bytes(type); }
 
   template <class T>
@@ -29,7 +39,7 @@ struct array {
     return reinterpret_cast<T*>(data);
   }
 
-  [[nodiscard]] bool contiguous() const noexcept {
+  [[nodiscard, gnu::noinline]] bool contiguous() const noexcept {
     index_t expected = 1;
     for (int axis = rank() - 1; axis >= 0; --axis) {
       if (sizes[axis] != 1 && strides[axis] != expected) return count() == 0;
@@ -39,7 +49,7 @@ struct array {
   }
 };
 
-inline void require_valid_sizes(const extents& sizes) {
+[[gnu::noinline]] inline void require_valid_sizes(const extents& sizes) {
   constexpr index_t max_elements = index_t{1} << 48;
   index_t count = 1;
   for (const index_t size : sizes) {
@@ -58,33 +68,33 @@ inline void require_valid_sizes(const extents& sizes) {
   return {std::move(memory), data, type, device, sizes, row_major_strides(sizes)};
 }
 
-inline array narrowed(array source, int axis, index_t begin, index_t count, index_t step = 1) {
+[[gnu::noinline]] inline array narrowed(array source, int axis, index_t begin, index_t count, index_t step = 1) {
   if (count > 0) source.data += begin * source.strides[axis] * size_in_bytes(source.type);
   source.sizes[axis] = count;
   if (count > 1) source.strides[axis] *= step;
   return source;
 }
 
-inline array without_axis(array source, int axis) {
+[[gnu::noinline]] inline array without_axis(array source, int axis) {
   source.sizes.erase(axis);
   source.strides.erase(axis);
   return source;
 }
 
 /// A new axis along which every element is the same.
-inline array with_axis(array source, int axis, index_t size = 1) {
+[[gnu::noinline]] inline array with_axis(array source, int axis, index_t size = 1) {
   source.sizes.insert(axis, size);
   source.strides.insert(axis, 0);
   return source;
 }
 
-inline array with_axis_moved(array source, int from, int to) {
+[[gnu::noinline]] inline array with_axis_moved(array source, int from, int to) {
   source.sizes.insert(to, source.sizes.erase(from));
   source.strides.insert(to, source.strides.erase(from));
   return source;
 }
 
-inline extents broadcast_strides(const array& source, const extents& sizes) {
+[[gnu::noinline]] inline extents broadcast_strides(const array& source, const extents& sizes) {
   extents strides = sizes;
   const int added = sizes.rank() - source.rank();
   for (int axis = 0; axis < sizes.rank(); ++axis) {
@@ -93,7 +103,7 @@ inline extents broadcast_strides(const array& source, const extents& sizes) {
   return strides;
 }
 
-inline array broadcast_to(array source, const extents& sizes) {
+[[gnu::noinline]] inline array broadcast_to(array source, const extents& sizes) {
   source.strides = broadcast_strides(source, sizes);
   source.sizes = sizes;
   return source;
@@ -101,7 +111,7 @@ inline array broadcast_to(array source, const extents& sizes) {
 
 /// The strides that give the same elements other sizes, if there are any: each run of new axes must lie within a run
 /// of old ones that is evenly spaced in memory.
-inline std::optional<extents> strides_for_reshape(const array& source, const extents& sizes) {
+[[gnu::noinline]] inline std::optional<extents> strides_for_reshape(const array& source, const extents& sizes) {
   extents strides = row_major_strides(sizes);
   if (source.contiguous()) return strides;
   int old_axis = source.rank();

@@ -56,7 +56,7 @@ inline fault* fault_of(device_id device) {
   return device.kind == device_kind::cpu ? &on_cpu : &on_emulated;
 }
 
-inline void throw_pending_fault(device_id device) {
+[[gnu::noinline]] inline void throw_pending_fault(device_id device) {
   fault& pending = *fault_of(device);
   if (pending.kind == fault::none) return;
   const fault met = std::exchange(pending, {});

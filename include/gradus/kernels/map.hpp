@@ -27,31 +27,35 @@ map_input<scalar_of<T>> input_for(const array& out, T value) {
   return {{value}, out.strides};
 }
 
+template <class... Strides>
+[[gnu::noinline]] strided_walk<1 + sizeof...(Strides)> walk_over(const array& out, const Strides&... strides) {
+  return strided_walk<1 + sizeof...(Strides)>{out.sizes, {out.strides, strides...}}.merged();
+}
+
 template <class Function, class Out, class Device, class... Sources>
-[[gnu::noinline]] void map_into(const array& out, const map_input<Sources>&... inputs) {
+void map_into(const array& out, const map_input<Sources>&... inputs) {
   constexpr std::size_t arrays = 1 + sizeof...(Sources);
   using body = map_body<Function, Out, std::index_sequence_for<Sources...>, Sources...>;
-  const strided_walk<arrays> walk{out.sizes, {out.strides, inputs.strides...}};
-  launch<Device>(out.device, strided_kernel<body, arrays>{{{inputs.source}..., out.as<Out>()}, walk.merged()});
+  launch<Device>(out.device, strided_kernel<body, arrays>{{{inputs.source}..., out.as<Out>()}, walk_over(out, inputs.strides...)});
 }
 
 /// Copies `source`, broadcast, over `target`.
 template <class T, class Device>
-void copy_into(const array& target, const array& source) {
+[[gnu::noinline]] void copy_into(const array& target, const array& source) {
   with_element<T>("copy", target.type, [&]<class U>() {
     map_into<functions::identity, U, Device>(target, input_for<U>(target, source));
   });
 }
 
 template <class T, class Device>
-array copy_of(const array& source) {
+[[gnu::noinline]] array copy_of(const array& source) {
   array copy = allocate(source.type, source.device, source.sizes);
   copy_into<T, Device>(copy, source);
   return copy;
 }
 
 template <class T, class Device>
-array made_contiguous(const array& source) {
+[[gnu::noinline]] array made_contiguous(const array& source) {
   return source.contiguous() ? source : copy_of<T, Device>(source);
 }
 

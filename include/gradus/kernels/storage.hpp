@@ -43,7 +43,7 @@ class memory_pool {
     return device.kind == device_kind::cpu ? *on_cpu : *on_emulated;
   }
 
-  allocation* take(std::size_t bytes) {
+  [[gnu::noinline]] allocation* take(std::size_t bytes) {
     const std::size_t size_class = class_of(bytes);
     {
       const std::lock_guard lock(mutex_);

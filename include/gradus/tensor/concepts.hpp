@@ -11,16 +11,11 @@ namespace detail {
 template <class Rule, class X, class... Operands>
 concept obeys = any_view<X> && deduction<Rule, typename X::shape_type, Operands...>::ok;
 
-template <class A, class B>
-concept same_device = may_agree<any_device, typename A::device_type, typename B::device_type>;
-
-template <class Rule, class A, class B, class... Operands>
-concept pair_obeys = any_view<B> && obeys<Rule, A, typename B::shape_type, Operands...> && same_device<A, B> &&
-                     may_agree<any_dtype, typename A::value_type, typename B::value_type>;
+template <class Rule, class A, class B, class... Axis>
+concept pair_obeys = any_view<A> && any_view<B> && no_mistake<pair_mistake<Rule, A, B, Axis...>>;
 
 template <class Rule, class X, class Indices, class Axis>
-concept indices_obey = any_view<Indices> && obeys<Rule, X, typename Indices::shape_type, Axis> &&
-                       same_device<X, Indices> && may_be_among<typename Indices::value_type, elements::indices>;
+concept indices_obey = any_view<X> && any_view<Indices> && no_mistake<index_mistake<Rule, X, Indices, Axis>>;
 
 }  // namespace detail
 
@@ -34,9 +29,7 @@ concept broadcastable = detail::pair_obeys<detail::rules::broadcast, A, B>;
 
 /// `matmul(a, b)`
 template <class A, class B>
-concept multipliable = detail::pair_obeys<detail::rules::matmul, A, B> &&
-                       detail::may_be_among<typename A::value_type, elements::numbers> &&
-                       detail::may_be_among<typename B::value_type, elements::numbers>;
+concept multipliable = any_view<A> && any_view<B> && detail::no_mistake<detail::matmul_mistake<A, B>>;
 
 /// `cat<Axis>(a, b)`
 template <class A, class B, class Axis>

@@ -27,13 +27,6 @@ To wrap_checked(std::string_view operation, array x) {
   return wrap<To>(std::move(x));
 }
 
-/// `To`, with a report if a `From` cannot be one. The most basic difference is the only one reported.
-template <class To, class From, class Device = typename From::device_type, class T = typename From::value_type>
-using learned = report<
-    std::conditional_t<!may_agree<any_device, typename To::device_type, Device>, devices_differ<typename To::device_type, Device>,
-    std::conditional_t<!may_agree<any_dtype, typename To::value_type, T>, dtypes_differ<typename To::value_type, T>,
-                       typename deduction<rules::same, typename To::shape_type, typename From::shape_type>::mistake>>, To>;
-
 template <class To, class From, class Device>
 array cast_array(dtype type, const array& source) {
   if (type == source.type) return source;
@@ -52,7 +45,8 @@ array cast_array(dtype type, const array& source) {
 template <any_view To, any_view From>
   requires(any_tensor<To> == any_tensor<From>)
 To checked(const From& x) {
-  return detail::wrap_checked<detail::learned<To, From>>("checked", detail::array_of(x));
+  static_assert(sizeof(detail::learning_mistake<To, From>));
+  return detail::wrap_checked<To>("checked", detail::array_of(x));
 }
 
 /// Converts each element. A float that is too large for an integer type saturates.

@@ -18,10 +18,6 @@ namespace detail {
 template <class X>
 concept scalar = std::is_arithmetic_v<X> || std::same_as<X, f16> || std::same_as<X, bf16>;
 
-/// `T`, with a report if `Scalar` would lose its fraction in it.
-template <class Scalar, class T>
-using holding = report<unless<std::integral<Scalar> || !std::integral<T>, scalar_does_not_fit<Scalar, T>>, T>;
-
 template <class X>
 inline constexpr extents declared_sizes = declared_shape<typename X::shape_type>.sizes();
 
@@ -58,8 +54,9 @@ const typename X::value_type* device_data(const X& x) noexcept {
 
 template <any_tensor X, detail::scalar Scalar>
 X full(const extents& sizes, Scalar value) {
+  static_assert(sizeof(detail::scalar_mistake<Scalar, typename X::value_type>));
   detail::array result = detail::allocate_for<X>("full", sizes);
-  detail::fill_with<detail::holding<Scalar, typename X::value_type>, typename X::device_type>("full", result, value);
+  detail::fill_with<typename X::value_type, typename X::device_type>("full", result, value);
   return detail::wrap<X>(std::move(result));
 }
 
@@ -76,7 +73,8 @@ X ones(const extents& sizes = detail::declared_sizes<X>) {
 /// 0, 1, 2 and so on, in row-major order.
 template <any_tensor X>
 X arange(const extents& sizes = detail::declared_sizes<X>) {
-  using T = detail::accepted_dtype<typename X::value_type, elements::numbers>;
+  using T = typename X::value_type;
+  static_assert(sizeof(detail::kind_mistake<T, elements::numbers>));
   detail::array result = detail::allocate_for<X>("arange", sizes);
   if constexpr (detail::concrete<X>) {
     detail::launch<typename X::device_type>(detail::iota_kernel<T>{result.as<T>(), result.count()});
@@ -88,7 +86,8 @@ X arange(const extents& sizes = detail::declared_sizes<X>) {
 template <any_tensor X, class Values = std::initializer_list<typename X::value_type>>
   requires requires(const Values& values) { std::size(values); }
 X from_values(const extents& sizes, const Values& values) {
-  using T = detail::holding<std::iter_value_t<decltype(std::begin(values))>, typename X::value_type>;
+  using T = typename X::value_type;
+  static_assert(sizeof(detail::scalar_mistake<std::iter_value_t<decltype(std::begin(values))>, T>));
   detail::array on_host = detail::allocate_for<tensor<typename X::shape_type, T, cpu>>("from_values", sizes);
   if (std::cmp_not_equal(std::size(values), on_host.count())) {
     detail::fail(failure_code::shape_mismatch, "from_values: shape ", on_host.sizes, " holds ", on_host.count(),
@@ -97,7 +96,7 @@ X from_values(const extents& sizes, const Values& values) {
   if constexpr (detail::concrete<X>) {
     T* next = on_host.as<T>();
     for (const auto value : values) *next++ = detail::element_from<T>("from_values", value);
-    on_host = detail::moved_to<T, cpu>(X::device_type::id, on_host);
+    if constexpr (!std::same_as<typename X::device_type, cpu>) on_host = detail::moved_to<T, cpu>(X::device_type::id, on_host);
   }
   return detail::wrap<X>(std::move(on_host));
 }

@@ -17,7 +17,7 @@ template <bool Scatter, class T, class Index, class Device>
 void copy_indexed(const char* operation, const array& dense, const array& indexed, int axis,
                   const extents& indexed_strides, const array& indices) {
   require_same(operation, indexed.device, indices.device);
-  const strided_walk<3> walk{dense.sizes, {dense.strides, indexed_strides, broadcast_strides(indices, dense.sizes)}};
+  const strided_walk<3> walk = walk_over(dense, indexed_strides, broadcast_strides(indices, dense.sizes));
   with_element<T>(operation, dense.type, [&]<class U>() {
     with_element<Index, elements::indices>(operation, indices.type, [&]<class I>() {
       const indexed_copy_body<U, I, Scatter> body{(Scatter ? indexed : dense).template as<U>(),
@@ -27,7 +27,7 @@ void copy_indexed(const char* operation, const array& dense, const array& indexe
                                                   indexed.strides[axis],
                                                   operation,
                                                   fault_of(dense.device)};
-      launch<Device>(dense.device, strided_kernel<indexed_copy_body<U, I, Scatter>, 3>{body, walk.merged()});
+      launch<Device>(dense.device, strided_kernel<indexed_copy_body<U, I, Scatter>, 3>{body, walk});
     });
   });
 }
@@ -40,19 +40,17 @@ inline extents strides_around(const array& source, int axis, int count) {
   return strides;
 }
 
-template <class Indices>
-using index_dtype = accepted_dtype<typename Indices::value_type, elements::indices>;
-
 }  // namespace detail
 
 /// Along the last axis of a matrix: result[i, j] = x[i, indices[i, j]]. The other axes must agree.
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
 auto gather(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
   using namespace detail;
+  static_assert(sizeof(index_mistake<rules::gather, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
   using Where = common_device<Device, typename Indices::device_type>;
   const auto inferred = infer<rules::gather>("gather", shape_of(x), shape_of(indices), choose_axis<Axis>(position...));
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
-  copy_indexed<false, T, index_dtype<Indices>, Where>("gather", result, array_of(x), inferred.axis,
+  copy_indexed<false, T, typename Indices::value_type, Where>("gather", result, array_of(x), inferred.axis,
                                                       strides_around(array_of(x), inferred.axis, 1), array_of(indices));
   return wrap<tensor<typename decltype(inferred)::type, T, Where>>(std::move(result));
 }
@@ -63,22 +61,23 @@ template <class Axis = detail::no_axis, class Shape, class T, class Device, any_
   requires any_tensor<Values> || detail::scalar<Values>
 auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& values, std::integral auto... position) {
   using namespace detail;
+  static_assert(sizeof(index_mistake<rules::gather, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
   using Where = common_device<Device, typename Indices::device_type>;
   const int along = infer<rules::gather>("scatter", shape_of(x), shape_of(indices), choose_axis<Axis>(position...)).axis;
   array source;
   if constexpr (scalar<Values>) {
     source = allocate(x.dtype(), x.device(), {});
-    fill_with<holding<Values, T>, Where>("scatter", source, values);
+    static_assert(sizeof(scalar_mistake<Values, T>));
+    fill_with<T, Where>("scatter", source, values);
   } else {
-    static_assert(sizeof(common_dtype<T, typename Values::value_type>));
-    static_assert(sizeof(common_device<Where, typename Values::device_type>));
+    static_assert(sizeof(pair_mistake<rules::expand, Values, tensor<typename Indices::shape_type, T, Where>>));
     infer<rules::expand>("scatter", shape_of(values), shape_of(indices));
     require_same("scatter", x.dtype(), values.dtype());
     require_same("scatter", x.device(), values.device());
     source = array_of(values);
   }
   array result = writable(std::move(x));
-  copy_indexed<true, T, index_dtype<Indices>, Where>("scatter", broadcast_to(source, indices.sizes()), result, along,
+  copy_indexed<true, T, typename Indices::value_type, Where>("scatter", broadcast_to(source, indices.sizes()), result, along,
                                                      strides_around(result, along, 1), array_of(indices));
   return wrap<tensor<Shape, T, Where>>(std::move(result));
 }
@@ -87,13 +86,14 @@ auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& v
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
 auto index_select(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
   using namespace detail;
+  static_assert(sizeof(index_mistake<rules::index_select, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
   using Where = common_device<Device, typename Indices::device_type>;
   const auto inferred =
       infer<rules::index_select>("index_select", shape_of(x), shape_of(indices), choose_axis<Axis>(position...));
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
   array spread = array_of(indices);
   for (int later = inferred.axis + 1; later < x.rank(); ++later) spread = with_axis(spread, spread.rank());
-  copy_indexed<false, T, index_dtype<Indices>, Where>("index_select", result, array_of(x), inferred.axis,
+  copy_indexed<false, T, typename Indices::value_type, Where>("index_select", result, array_of(x), inferred.axis,
                                                       strides_around(array_of(x), inferred.axis, indices.rank()), spread);
   return wrap<tensor<typename decltype(inferred)::type, T, Where>>(std::move(result));
 }

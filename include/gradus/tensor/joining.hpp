@@ -12,6 +12,7 @@ namespace gradus {
 template <class Axis = detail::no_axis, any_tensor A, any_tensor B>
 auto cat(const A& a, const B& b, std::integral auto... position) {
   using namespace detail;
+  static_assert(sizeof(pair_mistake<rules::concatenate, A, B, axis_operand<Axis, decltype(position)...>>));
   using T = common_dtype<typename A::value_type, typename B::value_type>;
   using Device = common_device<typename A::device_type, typename B::device_type>;
   const auto inferred = infer<rules::concatenate>("cat", shape_of(a), shape_of(b), choose_axis<Axis>(position...));
@@ -34,6 +35,7 @@ struct padding {
 template <class Axis = detail::no_axis, class Shape, class T, class Device, detail::scalar Scalar>
 auto pad(const tensor<Shape, T, Device>& x, padding amount, Scalar value, std::integral auto... position) {
   using namespace detail;
+  static_assert(sizeof(scalar_mistake<Scalar, T>));
   auto inferred = infer<rules::resize_axis>("pad", shape_of(x), choose_axis<Axis>(position...));
   const index_t size = x.sizes()[inferred.axis];
   index_t& padded = inferred.sizes[inferred.axis];
@@ -42,7 +44,7 @@ auto pad(const tensor<Shape, T, Device>& x, padding amount, Scalar value, std::i
     fail(failure_code::invalid_argument, "pad: cannot add ", amount.before, " and ", amount.after, " elements");
   }
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
-  fill_with<holding<Scalar, T>, Device>("pad", result, value);
+  fill_with<T, Device>("pad", result, value);
   copy_into<T, Device>(narrowed(result, inferred.axis, amount.before, size), array_of(x));
   return wrap<tensor<typename decltype(inferred)::type, T, Device>>(std::move(result));
 }

@@ -41,7 +41,8 @@ array multiply_matrices(array a, array b, const extents& result_sizes) {
 template <any_tensor A, any_tensor B>
 auto matmul(const A& a, const B& b) {
   using namespace detail;
-  using T = accepted_dtype<common_dtype<typename A::value_type, typename B::value_type>, elements::numbers>;
+  static_assert(sizeof(matmul_mistake<A, B>));
+  using T = common_dtype<typename A::value_type, typename B::value_type>;
   using Device = common_device<typename A::device_type, typename B::device_type>;
   const auto inferred = infer<rules::matmul>("matmul", shape_of(a), shape_of(b));
   require_same("matmul", a.dtype(), b.dtype());

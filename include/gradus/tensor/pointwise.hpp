@@ -28,9 +28,13 @@ auto operand_shape(const X& x) {
   }
 }
 
-/// The dtype of two operands. Naming it reports a mismatch.
-template <class A, class B, class T = common_dtype<typename typed_as<A>::value_type, typename typed_as<B>::value_type>>
-using operand_dtype = holding<std::conditional_t<scalar<A>, A, std::conditional_t<scalar<B>, B, int>>, T>;
+template <class A, class B>
+using operand_dtype = common_dtype<typename typed_as<A>::value_type, typename typed_as<B>::value_type>;
+
+template <class Accepted, class A, class B>
+using operands_mistake =
+    first_mistake<pair_mistake<rules::broadcast, typed_as<A>, typed_as<B>>, kind_mistake<operand_dtype<A, B>, Accepted>,
+                  scalar_mistake<std::conditional_t<scalar<A>, A, std::conditional_t<scalar<B>, B, int>>, operand_dtype<A, B>>>;
 
 template <class A, class B>
 using operand_device = common_device<typename typed_as<A>::device_type, typename typed_as<B>::device_type>;
@@ -71,12 +75,12 @@ auto map(std::string_view operation, const extents& sizes, const array& like, co
 
 template <class Function, class Shape, class T, class Device>
 auto unary(std::string_view operation, const tensor<Shape, T, Device>& x) {
-  return map<Function, Shape, accepted_dtype<T, typename Function::accepted>, Device>(operation, x.sizes(), array_of(x), x);
+  return map<Function, Shape, T, Device>(operation, x.sizes(), array_of(x), x);
 }
 
 template <class Function, class A, class B>
 auto binary(std::string_view operation, const A& a, const B& b) {
-  using T = accepted_dtype<operand_dtype<A, B>, typename Function::accepted>;
+  using T = operand_dtype<A, B>;
   const auto result = infer<rules::broadcast>(operation, operand_shape(a), operand_shape(b));
   return map<Function, typename decltype(result)::type, T, operand_device<A, B>>(operation, result.sizes,
                                                                                  leading_array(operation, a, b), a, b);
@@ -87,6 +91,7 @@ auto binary(std::string_view operation, const A& a, const B& b) {
 #define GRADUS_UNARY(spelling, function)                             \
   template <any_tensor X>                                            \
   auto spelling(const X& x) {                                        \
+    static_assert(sizeof(detail::kind_mistake<typename X::value_type, detail::functions::function::accepted>)); \
     return detail::unary<detail::functions::function>(#function, x); \
   }
 
@@ -94,6 +99,7 @@ auto binary(std::string_view operation, const A& a, const B& b) {
   template <class A, class B>                                            \
     requires detail::operands<A, B>                                      \
   auto spelling(const A& a, const B& b) {                                \
+    static_assert(sizeof(detail::operands_mistake<detail::functions::function::accepted, A, B>)); \
     return detail::binary<detail::functions::function>(#function, a, b); \
   }
 
@@ -145,7 +151,8 @@ auto where(const Mask& mask, const A& a, const B& b) {
   using namespace detail;
   using T = operand_dtype<A, B>;
   using Device = common_device<typename Mask::device_type, operand_device<A, B>>;
-  static_assert(sizeof(accepted_dtype<typename Mask::value_type, elements::boolean>));
+  static_assert(sizeof(first_mistake<kind_mistake<typename Mask::value_type, elements::boolean>, operands_mistake<elements::any, A, B>,
+                                     device_mistake<typename Mask::device_type, operand_device<A, B>>>));
   const auto inferred = infer<rules::broadcast>("where", shape_of(mask), operand_shape(a), operand_shape(b));
   const array& like = leading_array("where", a, b);
   require_same("where", mask.dtype(), dtype::boolean);

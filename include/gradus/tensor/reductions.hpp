@@ -56,7 +56,7 @@ auto reduce(std::string_view operation, const tensor<Shape, T, Device>& x, Axis 
     require_elements(operation, in);
   }
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
-  with_element<accepted_dtype<T, Accepted>, Accepted>(operation, x.dtype(), [&]<class U>() {
+  with_element<T, Accepted>(operation, x.dtype(), [&]<class U>() {
     launch<Device>(x.device(), reduce_kernel<Function, U>{{in.rows, in.length}, in.data.as<U>(), result.as<U>(),
                                                           neutral_element<Function, accumulator_t<U>>(),
                                                           average ? static_cast<double>(in.length) : 1});
@@ -68,31 +68,37 @@ auto reduce(std::string_view operation, const tensor<Shape, T, Device>& x, Axis 
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto sum(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
   return detail::reduce<detail::functions::add, elements::numbers>("sum", x, detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto mean(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::floating_point, X, Axis, decltype(position)...>));
   return detail::reduce<detail::functions::add, elements::floating_point>("mean", x, detail::choose_axis<Axis>(position...), true);
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto max(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
   return detail::reduce<detail::functions::maximum, elements::numbers>("max", x, detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto min(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
   return detail::reduce<detail::functions::minimum, elements::numbers>("min", x, detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto any(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::boolean, X, Axis, decltype(position)...>));
   return detail::reduce<detail::functions::logical_or, elements::boolean>("any", x, detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto all(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::boolean, X, Axis, decltype(position)...>));
   return detail::reduce<detail::functions::logical_and, elements::boolean>("all", x, detail::choose_axis<Axis>(position...));
 }
 

@@ -29,7 +29,7 @@ tensor<Shape, T, Device> scan(std::string_view operation, const tensor<Shape, T,
   const int along = infer<rules::keep_axis>(operation, shape_of(x), axis).axis;
   const row_matrix in = as_rows<T, Device>(array_of(x), along);
   array result = allocate(x.dtype(), x.device(), in.data.sizes);
-  with_element<accepted_dtype<T, Accepted>, Accepted>(operation, x.dtype(), [&]<class U>() {
+  with_element<T, Accepted>(operation, x.dtype(), [&]<class U>() {
     launch<Device>(x.device(), Kernel<U>{{in.rows, in.length}, in.data.as<U>(), result.as<U>(), extra...});
   });
   return wrap<tensor<Shape, T, Device>>(with_axis_moved(std::move(result), x.rank() - 1, along));
@@ -57,16 +57,19 @@ ranking<Shape, T, Device> rank_along(const char* operation, const array& x, int 
 
 template <class Axis = detail::no_axis, any_tensor X>
 X cumsum(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::numbers, X, Axis, decltype(position)...>));
   return detail::scan<detail::cumsum_kernel, elements::numbers>("cumsum", x, detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 X softmax(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::floating_point, X, Axis, decltype(position)...>));
   return detail::scan<detail::softmax_kernel, elements::floating_point>("softmax", x, detail::choose_axis<Axis>(position...), false);
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 X log_softmax(const X& x, std::integral auto... position) {
+  static_assert(sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::floating_point, X, Axis, decltype(position)...>));
   return detail::scan<detail::softmax_kernel, elements::floating_point>("log_softmax", x, detail::choose_axis<Axis>(position...), true);
 }
 

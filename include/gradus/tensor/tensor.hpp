@@ -48,7 +48,7 @@ sized<typename Tensor::shape_type> shape_of(const Tensor& x) noexcept {
 }
 
 template <class Shape, class T, class Device, class ToShape, class ToT, class ToDevice>
-concept forgets_to = (std::same_as<T, ToT> || std::same_as<ToT, any_dtype>) && may_be_on<ToDevice, Device> &&
+inline constexpr bool forgets_to = (std::same_as<T, ToT> || std::same_as<ToT, any_dtype>) && may_be_on<ToDevice, Device> &&
                      shape_forgets_to<Shape, ToShape>;
 
 template <class Device>
@@ -113,7 +113,7 @@ class tensor_base {
   /// One element, in host memory. Positions are checked, and negative ones count from the end.
   template <std::integral... Position>
   Element& operator()(Position... position) const {
-    static_assert(sizeof(shape_from<rules::same, Shape, shape<any_dim<Position>...>>));
+    static_assert(sizeof(shape_mistake<rules::same, Shape, shape<any_dim<Position>...>>));
     return data()[offset_of(array_, extents{position...})];
   }
 
@@ -132,13 +132,13 @@ inline constexpr bool may_be_empty<shape<Dims...>> = ((Dims::size <= 0) || ...);
 
 template <class Shape, class T, class Device>
 array empty_array() {
-  array result;
-  if constexpr (element<T>) result.type = dtype_of<T>;
-  if constexpr (known_device<Device>) result.device = Device::id;
-  result.sizes = declared_shape<Shape>.or_rank(1).sizes();
-  for (index_t& size : result.sizes) size = size == dynamic ? 0 : size;
-  result.strides = row_major_strides(result.sizes);
-  return result;
+  static constexpr extents sizes = [] {
+    extents result = declared_shape<Shape>.or_rank(1).sizes();
+    for (index_t& size : result) size = size == dynamic ? 0 : size;
+    return result;
+  }();
+  static constexpr extents strides = row_major_strides(sizes);
+  return {{}, nullptr, dtype_of<common_dtype<T, float>>, common_device<Device, cpu>::id, sizes, strides};
 }
 
 }  // namespace detail

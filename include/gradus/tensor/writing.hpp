@@ -30,6 +30,7 @@ template <class Shape, class T, class Device, std::invocable<tensor_ref<Shape, T
 /// Writes `source`, broadcast to the shape of `target`.
 template <class Shape, class T, class Device, class SourceShape, class U, class SourceDevice>
 void assign(tensor_ref<Shape, T, Device> target, const tensor<SourceShape, U, SourceDevice>& source) {
+  static_assert(sizeof(detail::pair_mistake<detail::rules::expand, tensor<SourceShape, U, SourceDevice>, decltype(target)>));
   detail::infer<detail::rules::expand>("assign", detail::shape_of(source), detail::shape_of(target));
   detail::require_same("assign", target.dtype(), source.dtype());
   detail::require_same("assign", target.device(), source.device());
@@ -39,7 +40,8 @@ void assign(tensor_ref<Shape, T, Device> target, const tensor<SourceShape, U, So
 
 template <class Shape, class T, class Device, detail::scalar Scalar>
 void assign(tensor_ref<Shape, T, Device> target, Scalar value) {
-  detail::fill_with<detail::holding<Scalar, T>, Device>("assign", detail::array_of(target), value);
+  static_assert(sizeof(detail::scalar_mistake<Scalar, T>));
+  detail::fill_with<T, Device>("assign", detail::array_of(target), value);
 }
 
 }  // namespace gradus

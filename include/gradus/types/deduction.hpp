@@ -101,27 +101,49 @@ struct deduction {
   // clang-format on
 };
 
-/// The shape that a rule gives. Naming it reports the mistake, if there is one.
 template <class Rule, class... Operands>
-using shape_from =
-    report<typename deduction<Rule, Operands...>::mistake, typename deduction<Rule, Operands...>::type>;
+using shape_mistake = typename deduction<Rule, Operands...>::mistake;
 
 /// Two dtypes, or two devices, that must be the same, where `Unknown` defers to the other.
 template <class Unknown, class A, class B>
 inline constexpr bool may_agree = std::same_as<A, B> || std::same_as<A, Unknown> || std::same_as<B, Unknown>;
 
-template <class Unknown, class A, class B>
-using better_known = std::conditional_t<std::same_as<A, Unknown>, B, A>;
+template <class A, class B>
+using common_dtype = std::conditional_t<std::same_as<A, any_dtype>, B, A>;
 
 template <class A, class B>
-using common_dtype = report<unless<may_agree<any_dtype, A, B>, dtypes_differ<A, B>>, better_known<any_dtype, A, B>>;
+using common_device = std::conditional_t<std::same_as<A, any_device>, B, A>;
 
 template <class A, class B>
-using common_device = report<unless<may_agree<any_device, A, B>, devices_differ<A, B>>, better_known<any_device, A, B>>;
+using dtype_mistake = unless<may_agree<any_dtype, A, B>, dtypes_differ<A, B>>;
 
-/// `T`, which must be one of the `Accepted`.
+template <class A, class B>
+using device_mistake = unless<may_agree<any_device, A, B>, devices_differ<A, B>>;
+
 template <class T, class Accepted>
-using accepted_dtype = report<unless<may_be_among<T, Accepted>, wrong_dtype<T, Accepted>>, T>;
+using kind_mistake = unless<may_be_among<T, Accepted>, wrong_dtype<T, Accepted>>;
+
+/// A scalar must not lose its fraction.
+template <class Scalar, class T>
+using scalar_mistake = unless<std::integral<Scalar> || !std::integral<T>, scalar_does_not_fit<Scalar, T>>;
+
+/// Of two tensors with one device and one dtype, whose shapes obey a rule.
+template <class Rule, class A, class B, class... Axis>
+using pair_mistake = first_mistake<device_mistake<typename A::device_type, typename B::device_type>,
+                                   dtype_mistake<typename A::value_type, typename B::value_type>,
+                                   shape_mistake<Rule, typename A::shape_type, typename B::shape_type, Axis...>>;
+
+template <class Rule, class X, class Indices, class Axis>
+using index_mistake = first_mistake<device_mistake<typename X::device_type, typename Indices::device_type>,
+                                    kind_mistake<typename Indices::value_type, elements::indices>,
+                                    shape_mistake<Rule, typename X::shape_type, typename Indices::shape_type, Axis>>;
+
+template <class A, class B>
+using matmul_mistake = first_mistake<pair_mistake<rules::matmul, A, B>,
+                                     kind_mistake<common_dtype<typename A::value_type, typename B::value_type>, elements::numbers>>;
+
+template <class To, class From>
+using learning_mistake = pair_mistake<rules::same, To, From>;
 
 /// Whether `To` says nothing that `From` does not: unifying the two then leaves `From` as it is.
 template <class From, class To>

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include <gradus/types/failure.hpp>
+
 namespace gradus {
 
 enum class device_kind : std::uint8_t { cpu, emulated, gpu };
@@ -39,7 +41,7 @@ template <class T>
 concept known_device = std::same_as<decltype(T::id), const device_id>;
 
 inline std::string to_string(device_id device) {
-  if (device.kind == device_kind::gpu) return "gpu<" + std::to_string(device.index) + '>';
+  if (device.kind == device_kind::gpu) return detail::concat("gpu<", device.index, ">");
   return device.kind == device_kind::cpu ? "cpu" : "emulated";
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // A broken typing rule instantiates one of these types. Compilers print a type's arguments in full, so the type names
-// the culprits, and its assertion holds the sentence.
+// the culprits, and its assertion holds the sentence. An operation works out its mistake, or `well_typed`, and writes
+// `static_assert(sizeof(mistake))` in its own body: any helper in between would add a line to the diagnostic.
 
 #include <type_traits>
 
@@ -17,10 +18,20 @@ struct well_typed {};
 template <bool Condition, class Mistake>
 using unless = std::conditional_t<Condition, well_typed, Mistake>;
 
-/// `static_assert(sizeof(mistake))` reports a mistake from the function that it stands in, with no frame in between.
-/// This is the same for an alias: it gives `Result` even then, so that one mistake causes no others.
-template <class Mistake, class Result = void>
-using report = std::enable_if_t<sizeof(Mistake) != 0, Result>;
+template <class... Mistakes>
+struct first_of {
+  using type = well_typed;
+};
+template <class First, class... Rest>
+struct first_of<First, Rest...> {
+  using type = std::conditional_t<std::is_same_v<First, well_typed>, typename first_of<Rest...>::type, First>;
+};
+
+template <class... Mistakes>
+using first_mistake = typename first_of<Mistakes...>::type;
+
+template <class Mistake>
+concept no_mistake = std::is_same_v<Mistake, well_typed>;
 
 }  // namespace detail
 

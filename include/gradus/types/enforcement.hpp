@@ -15,7 +15,7 @@ inline std::string to_string(axis_choice choice) {
   return choice.how == axis_choice::by_position ? concat("axis ", choice.value) : "the named axis";
 }
 
-inline std::string explain(const verdict& result) {
+[[gnu::cold]] inline std::string explain(const verdict& result) {
   switch (result.broken) {
     case violation::sizes: return concat("sizes ", result.first.size, " and ", result.second.size, " must agree");
     case violation::rank: return "wrong number of dimensions";
@@ -36,7 +36,7 @@ template <class Rule, class First, class... Rest>
 }
 
 /// Actual sizes under the names that a type gives them.
-inline dimensions with_sizes(const dimensions& declared, const extents& sizes) {
+[[gnu::noinline]] inline dimensions with_sizes(const dimensions& declared, const extents& sizes) {
   dimensions result = declared.or_rank(sizes.rank());
   for (int axis = 0; axis < sizes.rank(); ++axis) result[axis].size = sizes[axis];
   return result;
@@ -46,7 +46,7 @@ template <class Shape>
 inline constexpr dimensions declared_shape = operand<Shape>::template value<names_of<Shape>>;
 
 /// Checks sizes against a declared shape, which also fills in those that are given as `dynamic`.
-inline extents fit(std::string_view operation, const dimensions& declared, const extents& sizes) {
+[[gnu::noinline]] inline extents fit(std::string_view operation, const dimensions& declared, const extents& sizes) {
   const verdict result = rules::same::apply(declared, with_sizes(dimensions::unranked(), sizes));
   if (result.broken != violation::none) {
     fail(failure_code::shape_mismatch, operation, ": expected shape ", declared, ", but it is ", sizes);
@@ -57,11 +57,11 @@ inline extents fit(std::string_view operation, const dimensions& declared, const
   return result.shape.sizes();
 }
 
-inline void require_same(std::string_view operation, dtype a, dtype b) {
+[[gnu::noinline]] inline void require_same(std::string_view operation, dtype a, dtype b) {
   if (a != b) fail(failure_code::dtype_mismatch, operation, ": dtypes ", a, " and ", b, " must agree");
 }
 
-inline void require_same(std::string_view operation, device_id a, device_id b) {
+[[gnu::noinline]] inline void require_same(std::string_view operation, device_id a, device_id b) {
   if (a != b) fail(failure_code::device_mismatch, operation, ": devices ", a, " and ", b, " must agree");
 }
 
@@ -87,6 +87,14 @@ auto choose_axis(Position... position) {
   }
 }
 
+template <class Axis, class... Position>
+using axis_operand = std::conditional_t<sizeof...(Position) == 1 && std::same_as<Axis, no_axis>, runtime_axis, Axis>;
+
+/// Of an operation along one axis of a tensor.
+template <class Rule, class Accepted, class X, class Axis, class... Position>
+using axis_mistake = first_mistake<kind_mistake<typename X::value_type, Accepted>,
+                                   shape_mistake<Rule, typename X::shape_type, axis_operand<Axis, Position...>>>;
+
 /// A shape with its actual sizes.
 template <class Shape>
 struct sized {
@@ -102,7 +110,8 @@ struct sized {
 /// Applies a rule twice, to the operands' types and to their values, and gives the shape of the result.
 template <class Rule, class... Operands>
 auto infer(std::string_view operation, const Operands&... operands) {
-  using result_shape = shape_from<Rule, typename Operands::operand_type...>;
+  static_assert(sizeof(shape_mistake<Rule, typename Operands::operand_type...>));
+  using result_shape = typename deduction<Rule, typename Operands::operand_type...>::type;
   using names = names_of<typename Operands::operand_type...>;
   const verdict result =
       enforce<Rule>(operation, operands.actual(operand<typename Operands::operand_type>::template value<names>)...);

@@ -62,13 +62,12 @@ class per_axis {
   int rank_ = 0;
 };
 
-inline std::string to_string(const per_axis<index_t>& sizes) {
+[[gnu::cold]] inline std::string to_string(const per_axis<index_t>& sizes) {
   std::string text = "[";
   for (const index_t size : sizes) {
-    if (text.size() > 1) text += ", ";
-    text += size == dynamic ? "?" : std::to_string(size);
+    text = size == dynamic ? concat(text, text.size() > 1 ? ", ?" : "?") : concat(text, text.size() > 1 ? ", " : "", size);
   }
-  return text + ']';
+  return concat(text, "]");
 }
 
 constexpr index_t element_count(const per_axis<index_t>& sizes) noexcept {

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <concepts>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -46,7 +47,7 @@ class failure : public std::runtime_error {
 namespace detail {
 
 template <class Part>
-void append_text(std::string& text, const Part& part) {
+[[gnu::cold]] void append_text(std::string& text, const Part& part) {
   if constexpr (std::same_as<Part, char>) {
     text += part;
   } else if constexpr (std::same_as<Part, bool>) {
@@ -63,17 +64,44 @@ void append_text(std::string& text, const Part& part) {
   }
 }
 
-/// Joins texts, numbers, paths and anything with a `to_string`. GCC 12 has no `std::format`, and nvcc rejects fmt 9.
-template <class... Parts>
-std::string concat(const Parts&... parts) {
+/// A reference to anything that `append_text` takes. Erasing the type keeps each message down to a table and a call,
+/// which matters to the compile time of every program.
+class text_part {
+ public:
+  text_part(const char* literal) noexcept
+      : part_(literal), append_([](std::string& text, const void* part) { text += static_cast<const char*>(part); }) {}
+
+  template <class Part>
+    requires(!std::convertible_to<const Part&, const char*>)
+  text_part(const Part& part) noexcept
+      : part_(&part), append_([](std::string& text, const void* erased) { append_text(text, *static_cast<const Part*>(erased)); }) {}
+
+  void append_to(std::string& text) const { append_(text, part_); }
+
+ private:
+  const void* part_;
+  void (*append_)(std::string&, const void*);
+};
+
+[[gnu::noinline]] inline std::string join_text(std::initializer_list<text_part> parts) {
   std::string text;
-  (append_text(text, parts), ...);
+  for (const text_part& part : parts) part.append_to(text);
   return text;
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_failure(failure_code code, std::initializer_list<text_part> parts) {
+  throw failure(code, join_text(parts));
+}
+
+/// Joins texts, numbers, paths and anything with a `to_string`. GCC 12 has no `std::format`, and nvcc rejects fmt 9.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(failure_code code, const Parts&... parts) {
-  throw failure(code, concat(parts...));
+[[gnu::always_inline]] inline std::string concat(const Parts&... parts) {
+  return join_text({text_part(parts)...});
+}
+
+template <class... Parts>
+[[noreturn, gnu::always_inline]] inline void fail(failure_code code, const Parts&... parts) {
+  throw_failure(code, {text_part(parts)...});
 }
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
+#include <gradus/kernels/cpu/simd/widening.hpp>
 #include <gradus/kernels/launch.hpp>
 #include <gradus/kernels/portable/attention.hpp>
 #include <gradus/kernels/storage.hpp>

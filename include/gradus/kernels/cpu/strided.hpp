@@ -16,34 +16,51 @@ inline constexpr bool is_pointwise = false;
 template <class... Parameters>
 inline constexpr bool is_pointwise<map_body<Parameters...>> = true;
 
-template <class Body, std::size_t Count, std::size_t... Array>
-void run_along_last_axis(const strided_kernel<Body, Count>& work, index_t begin, index_t end,
-                         std::index_sequence<Array...> /*arrays*/) {
-  const Body body = work.body;
-  const index_t length = work.walk.sizes.back();
-  const std::array<index_t, Count> step{work.walk.strides[Array].back()...};
-  while (begin < end) {
-    const index_t run = std::min(end - begin, length - begin % length);
-    const std::array<index_t, Count> start = work.walk.offsets(begin);
-    if (is_pointwise<Body> && ((step[Array] == 1) && ...)) {
-      const auto visit = [&body, start](index_t i) { body({(start[Array] + i)...}); };
+/// Some elements along the last axis.
+template <std::size_t Count>
+struct strided_run {
+  std::array<index_t, Count> start;
+  std::array<index_t, Count> step;
+  index_t length;
+  bool dense;  ///< Whether every step is 1.
+};
+
+/// Works out offsets once for each run, where the portable kernel divides for every element. All bodies share this.
+template <std::size_t Count>
+[[gnu::noinline]] void for_each_run(const strided_walk<Count>& walk, index_t cost, const void* body,
+                                    void (*visit)(const void*, const strided_run<Count>&)) {
+  parallel_for(element_count(walk.sizes), cost, [&](index_t begin, index_t end) {
+    strided_run<Count> run{{}, {}, 0, true};
+    for (std::size_t i = 0; i < Count; ++i) run.dense &= (run.step[i] = walk.strides[i].back()) == 1;
+    for (; begin < end; begin += run.length) {
+      run.start = walk.offsets(begin);
+      run.length = std::min(end - begin, walk.sizes.back() - begin % walk.sizes.back());
+      visit(body, run);
+    }
+  });
+}
+
+template <class Body, std::size_t... Array>
+void visit_run(const void* erased, const strided_run<sizeof...(Array)>& shared) {
+  const Body body = *static_cast<const Body*>(erased);
+  const strided_run<sizeof...(Array)> run = shared;
+  if constexpr (is_pointwise<Body>) {
+    if (run.dense) {
 #if defined(_OPENMP) && !defined(__clang__)  // Clang vectorises this unasked, and warns when asked in vain.
 #pragma omp simd
 #endif
-      for (index_t i = 0; i < run; ++i) visit(i);
-    } else {
-      for (index_t i = 0; i < run; ++i) body({(start[Array] + i * step[Array])...});
+      for (index_t i = 0; i < run.length; ++i) body((run.start[Array] + i)...);
+      return;
     }
-    begin += run;
   }
+  for (index_t i = 0; i < run.length; ++i) body((run.start[Array] + i * run.step[Array])...);
 }
 
-/// Works out offsets once for each run along the last axis, where the portable kernel divides for every element.
 template <class Body, std::size_t Count>
 void run_on_cpu(const strided_kernel<Body, Count>& work) {
-  parallel_for(work.size(), is_pointwise<Body> ? 1 : 0, [&](index_t begin, index_t end) {
-    run_along_last_axis(work, begin, end, std::make_index_sequence<Count>{});
-  });
+  [&]<std::size_t... Array>(std::index_sequence<Array...>) {
+    for_each_run(work.walk, is_pointwise<Body> ? 1 : 0, &work.body, &visit_run<Body, Array...>);
+  }(std::make_index_sequence<Count>{});
 }
 
 }  // namespace gradus::detail

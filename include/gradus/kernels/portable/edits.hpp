@@ -92,6 +92,23 @@ struct bias_sequences {
   }
 };
 
+/// Masks the tokens whose bit is clear. Each row has as many words as its scores need.
+struct keep_bits {
+  const std::uint32_t* words;
+
+  GRADUS_PORTABLE void apply(const context_view& /*context*/, index_t row, edited_row scores) const {
+    const std::uint32_t* word = words + row * divide_up(scores.vocabulary, 32);
+    for (index_t first = 0; first < scores.vocabulary; first += 32, ++word) {
+      if (*word == ~0U) continue;
+      const index_t count = scores.vocabulary - first < 32 ? scores.vocabulary - first : 32;
+      for (index_t i = 0; i < count; ++i) scores.after[first + i] = -infinity;
+      for (index_t i = 0; i < count && (*word >> i) != 0; ++i) {
+        if ((*word >> i & 1U) != 0) scores.after[first + i] = scores.before[first + i];
+      }
+    }
+  }
+};
+
 /// The rows whose length, or number of generated tokens, is in [begin, end).
 struct stretch {
   index_t begin, end;

@@ -57,21 +57,30 @@ struct strided_kernel {
   strided_walk<Count> walk;
 
   [[nodiscard]] index_t size() const { return element_count(walk.sizes); }
-  GRADUS_PORTABLE void operator()(index_t item) const { body(walk.offsets(item)); }
+  GRADUS_PORTABLE void operator()(index_t item) const { visit(walk.offsets(item), std::make_index_sequence<Count>{}); }
+
+ private:
+  template <std::size_t... Array>
+  GRADUS_PORTABLE void visit(const std::array<index_t, Count>& at, std::index_sequence<Array...> /*arrays*/) const {
+    body(at[Array]...);
+  }
 };
 
 /// An operand of a pointwise function: a tensor's elements, or one scalar.
 template <class T>
 struct elements_of {
   const T* data;
-  GRADUS_PORTABLE T operator[](index_t offset) const { return data[offset]; }
+  GRADUS_PORTABLE arithmetic_t<T> operator[](index_t offset) const { return data[offset]; }
 };
 
 template <class T>
 struct scalar_of {
   T value;
-  GRADUS_PORTABLE T operator[](index_t /*offset*/) const { return value; }
+  GRADUS_PORTABLE arithmetic_t<T> operator[](index_t /*offset*/) const { return value; }
 };
+
+template <class Source>
+using offset_in = index_t;
 
 template <std::size_t Position, class Source>
 struct source_at {
@@ -85,19 +94,13 @@ template <class Function, class Out, std::size_t... Position, class... Sources>
 struct map_body<Function, Out, std::index_sequence<Position...>, Sources...> : source_at<Position, Sources>... {
   Out* out;
 
-  GRADUS_PORTABLE void operator()(const std::array<index_t, 1 + sizeof...(Sources)>& at) const {
-    out[at[0]] = convert<Out>(Function{}(widened(source_at<Position, Sources>::source[at[1 + Position]])...));
-  }
-
- private:
-  template <class T>
-  GRADUS_PORTABLE static arithmetic_t<T> widened(T value) {
-    return value;
+  GRADUS_PORTABLE void operator()(index_t target, offset_in<Sources>... at) const {
+    out[target] = convert<Out>(Function{}(source_at<Position, Sources>::source[at]...));
   }
 };
 
-/// Copies between a dense side and a side that is addressed through indices along one axis. The offsets are those of
-/// the dense side, the indexed side without that axis, and the indices.
+/// Copies between a dense side and a side that is addressed through indices along one axis. The indexed side's offset
+/// leaves that axis out.
 template <class T, class Index, bool Scatter>
 struct indexed_copy_body {
   T* target;
@@ -108,15 +111,15 @@ struct indexed_copy_body {
   const char* operation;
   fault* faults;
 
-  GRADUS_PORTABLE void operator()(const std::array<index_t, 3>& at) const {
-    const index_t index = indices[at[2]];
+  GRADUS_PORTABLE void operator()(index_t dense, index_t indexed, index_t at) const {
+    const index_t index = indices[at];
     if (index < 0 || index >= axis_size) {
       faults->record(fault::bad_index, operation, index, axis_size);
-      if constexpr (!Scatter) target[at[0]] = T{};
+      if constexpr (!Scatter) target[dense] = T{};
     } else if constexpr (Scatter) {
-      target[at[1] + index * axis_stride] = source[at[0]];
+      target[indexed + index * axis_stride] = source[dense];
     } else {
-      target[at[0]] = source[at[1] + index * axis_stride];
+      target[dense] = source[indexed + index * axis_stride];
     }
   }
 };

@@ -13,7 +13,7 @@ GRADUS_INLINE void score_block(const float* const* queries, const T* keys, const
     __builtin_prefetch(next_keys + i * block_length);
     GRADUS_UNROLL
     for (int v = 0; v < vectors_per_block; ++v) {
-      const floats key = load(keys + i * block_length + index_t{v} * width);
+      const floats key = widen(isa{}, keys + i * block_length + index_t{v} * width);
       GRADUS_UNROLL
       for (int row = 0; row < Rows; ++row) sums[row][v] = multiply_add(splat(queries[row][i]), key, sums[row][v]);
     }
@@ -41,7 +41,7 @@ GRADUS_INLINE void weigh_block(const float* weights, const T* values, const T* n
       __builtin_prefetch(next_values + (feature + lane) * block_length);
       GRADUS_UNROLL
       for (int v = 0; v < vectors_per_block; ++v) {
-        const floats value = load(values + lane * padded_size + feature + index_t{v} * width);
+        const floats value = widen(isa{}, values + lane * padded_size + feature + index_t{v} * width);
         GRADUS_UNROLL
         for (int row = 0; row < Rows; ++row) {
           sums[row][v] = multiply_add(splat(weights[row * span_length + lane]), value, sums[row][v]);

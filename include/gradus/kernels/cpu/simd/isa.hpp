@@ -5,21 +5,22 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
-#include <string_view>
-#include <utility>
 
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
 #include <gradus/types/small_floats.hpp>
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
+#if defined(__aarch64__)
 #include <arm_neon.h>
+#endif
+
+// Compiler builtins stand in for <immintrin.h> here, since that header alone takes half a second to compile.
+#if __has_builtin(__builtin_elementwise_fma)
+#define GRADUS_FUSED(a, b, c, builtin, ...) __builtin_elementwise_fma(a, b, c)
+#else
+#define GRADUS_FUSED(a, b, c, builtin, ...) builtin(a, b, c __VA_OPT__(, ) __VA_ARGS__)
 #endif
 
 #define GRADUS_INLINE [[gnu::always_inline]] inline
@@ -55,7 +56,7 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 #if defined(__aarch64__)
   return vfmaq_f32(c, a, b);
 #elif defined(__FMA__)
-  return _mm_fmadd_ps(a, b, c);
+  return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps);
 #else
   return a * b + c;
 #endif
@@ -65,10 +66,6 @@ GRADUS_INLINE unsigned lanes_set(ints mask) {
   const ints bits = mask & ints{1, 2, 4, 8};
   return static_cast<unsigned>(bits[0] | bits[1] | bits[2] | bits[3]);
 }
-
-GRADUS_INLINE floats larger(floats a, floats b) { return a > b ? a : b; }
-GRADUS_INLINE floats load(const f16* p) { return floats{p[0], p[1], p[2], p[3]}; }
-GRADUS_INLINE floats load(const fp8* p) { return floats{p[0], p[1], p[2], p[3]}; }
 
 }  // namespace gradus::detail::baseline
 
@@ -86,21 +83,12 @@ using floats [[gnu::vector_size(32)]] = float;
 using ints [[gnu::vector_size(32)]] = std::int32_t;
 using words [[gnu::vector_size(32)]] = std::uint32_t;
 
-GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) { return _mm256_fmadd_ps(a, b, c); }
-GRADUS_INLINE unsigned lanes_set(ints mask) { return static_cast<unsigned>(_mm256_movemask_ps(floats(mask))); }
-GRADUS_INLINE floats larger(floats a, floats b) { return _mm256_max_ps(a, b); }
-GRADUS_INLINE floats load(const f16* p) { return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p))); }
-
-/// Shifted into place, an fp8 is the f16 of 1/256 of its value.
-GRADUS_INLINE floats load(const fp8* p) {
-  const __m128i wide = _mm_cvtepi8_epi16(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(p)));
-  return floats(_mm256_cvtph_ps(_mm_andnot_si128(_mm_set1_epi16(0x4000), _mm_slli_epi16(wide, 7)))) * 256.0F;
-}
+GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) { return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256); }
+GRADUS_INLINE unsigned lanes_set(ints mask) { return static_cast<unsigned>(__builtin_ia32_movmskps256(floats(mask))); }
 
 }  // namespace gradus::detail::avx2
 GRADUS_END_TARGET
 
-// The masked forms below select every lane: the plain ones make GCC 12 warn about its own header.
 GRADUS_BEGIN_AVX512
 namespace gradus::detail::avx512 {
 
@@ -108,25 +96,14 @@ struct isa {};
 inline constexpr int width = 16;
 inline constexpr int max_tile_rows = 8;
 inline constexpr int accumulators = 24;
-inline constexpr __mmask16 all_lanes = 0xFFFF;
+inline constexpr int current_rounding = 4;
 
 using floats [[gnu::vector_size(64)]] = float;
 using ints [[gnu::vector_size(64)]] = std::int32_t;
 using words [[gnu::vector_size(64)]] = std::uint32_t;
 
-GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) { return _mm512_fmadd_ps(a, b, c); }
-GRADUS_INLINE unsigned lanes_set(ints mask) { return _mm512_movepi32_mask(__m512i(mask)); }
-GRADUS_INLINE floats larger(floats a, floats b) { return _mm512_maskz_max_ps(all_lanes, a, b); }
-
-GRADUS_INLINE floats load(const f16* p) {
-  return _mm512_maskz_cvtph_ps(all_lanes, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(p)));
-}
-
-GRADUS_INLINE floats load(const fp8* p) {
-  const __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p)));
-  const __m256i halves = _mm256_andnot_si256(_mm256_set1_epi16(0x4000), _mm256_slli_epi16(wide, 7));
-  return floats(_mm512_maskz_cvtph_ps(all_lanes, halves)) * 256.0F;
-}
+GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) { return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, 0xFFFF, current_rounding); }
+GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512(mask); }
 
 }  // namespace gradus::detail::avx512
 GRADUS_END_TARGET

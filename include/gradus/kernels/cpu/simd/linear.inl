@@ -5,7 +5,7 @@ inline constexpr int vectors_per_panel = panel_width / width;
 
 template <class T>
 GRADUS_INLINE floats weights_of(const float_step<T, 1>& step, int /*input*/, int vector) {
-  return load(step.weights[index_t{vector} * width].data());
+  return widen(isa{}, step.weights[index_t{vector} * width].data());
 }
 
 GRADUS_INLINE floats weights_of(const bf16_step& step, int input, int vector) {

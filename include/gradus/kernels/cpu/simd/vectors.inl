@@ -2,11 +2,17 @@
 
 GRADUS_INLINE floats splat(float value) { return value - floats{}; }
 
+/// `b` if either is NaN.
+GRADUS_INLINE floats larger(floats a, floats b) { return a > b ? a : b; }
+
 GRADUS_INLINE floats load(const float* p) {
   floats v;
   std::memcpy(&v, p, sizeof v);
   return v;
 }
+
+/// widening.hpp has the overloads for smaller types, which the tag finds.
+GRADUS_INLINE floats widen(isa /*tag*/, const float* p) { return load(p); }
 
 GRADUS_INLINE words load_words(const void* p) {
   words v;

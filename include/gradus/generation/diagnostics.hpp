@@ -1,0 +1,55 @@
+#pragma once
+
+// The mistakes of a decoding loop, reported as those of types/diagnostics.hpp are.
+
+#include <gradus/types/diagnostics.hpp>
+
+namespace gradus {
+
+template <class State, class Next>
+struct state_type_changes {
+  static_assert(detail::holds<State>,
+                "gradus: a step must give back the type of its state, or one that knows more; if a size grows, make it "
+                "dynamic");
+};
+
+template <class Callable, class... Arguments>
+struct not_a_decoding_step {
+  static_assert(detail::holds<Callable>,
+                "gradus: decode needs a callable from the two states to a std::pair of the next ones (in a "
+                "std::optional if there is no condition)");
+};
+
+template <class Callable, class... Arguments>
+struct not_a_loop_condition {
+  static_assert(detail::holds<Callable>, "gradus: a loop condition is a callable from the two states to bool");
+};
+
+template <class Callable>
+struct not_a_logits_function {
+  static_assert(detail::holds<Callable>, "gradus: a model function takes tokens [batch, seq] and gives a tensor of logits");
+};
+
+template <class Model>
+struct not_a_model {
+  static_assert(detail::holds<Model>,
+                "gradus: a model has const members start(prompts), operator()(input) and special_tokens() for the "
+                "prompts' device; wrap a plain function with model_from");
+};
+
+template <class Callable>
+struct not_a_processor {
+  static_assert(detail::holds<Callable>, "gradus: a processor takes (context, scores) and gives scores or a float tensor");
+};
+
+template <class Callable>
+struct not_a_selector {
+  static_assert(detail::holds<Callable>, "gradus: a selector takes (context, scores) and gives int32 tokens [batch]");
+};
+
+template <class Callable>
+struct not_a_stop {
+  static_assert(detail::holds<Callable>, "gradus: a stop takes (context) and gives bool or finish reasons [batch]");
+};
+
+}  // namespace gradus

@@ -1,0 +1,142 @@
+#pragma once
+
+// What a decoding loop asks of a model, and the abilities that a model may add.
+
+#include <concepts>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/diagnostics.hpp>
+#include <gradus/generation/sequences.hpp>
+
+namespace gradus {
+
+struct special_token_ids {
+  std::vector<token_id> eos{};  ///< Any of these ends a row.
+  token_id pad = 0;             ///< What follows the end.
+};
+
+/// The state of a model that keeps none.
+struct no_state {
+  void reorder(std::span<const index_t> /*parents*/) {}
+  void truncate(std::span<const index_t> /*lengths*/) {}
+};
+
+/// The decoder's tokens so far, and all that the model carries from step to step: an encoder's output, a cache.
+template <class Tokens, class State = no_state>
+struct model_input {
+  Tokens tokens;
+  State state{};
+
+  /// Forgets, as a tensor does.
+  template <class OtherTokens, class OtherState>
+    requires std::convertible_to<Tokens, OtherTokens> && std::convertible_to<State, OtherState>
+  operator model_input<OtherTokens, OtherState>() && {
+    return {std::move(tokens), std::move(state)};
+  }
+};
+
+template <class Logits, class Tokens, class State = no_state>
+struct model_output {
+  Logits logits;
+  Tokens tokens;
+  State state{};
+};
+
+template <class Tokens>
+model_input(Tokens) -> model_input<Tokens>;
+template <class Tokens, class State>
+model_input(Tokens, State) -> model_input<Tokens, State>;
+template <class Logits, class Tokens>
+model_output(Logits, Tokens) -> model_output<Logits, Tokens>;
+template <class Logits, class Tokens, class State>
+model_output(Logits, Tokens, State) -> model_output<Logits, Tokens, State>;
+
+/// The optional second argument of a model's call.
+struct forward_options {
+  index_t positions = 1;       ///< How many of the last positions get logits. All of them must be new to the model.
+  bool hidden_states = false;  ///< Whether to keep each layer's output at those positions.
+  std::stop_token cancel{};    ///< Checked between the chunks of a long prompt. The call then throws `cancelled`.
+};
+
+template <class Model, class Device = cpu>
+using input_of = decltype(std::declval<const Model&>().start(std::declval<const sequences<Device>&>()));
+
+/// `start(prompts)` gives a `model_input`. Calling the model on one reads the tokens that its state has not seen, and
+/// gives a `model_output` with logits [batch, seq, vocab] or [batch, vocab].
+template <class Model, class Device = cpu>
+concept language_model = requires(const Model& model, input_of<Model, Device> input) {
+  { model.special_tokens() } -> std::convertible_to<special_token_ids>;
+  requires std::same_as<decltype(input.tokens), sequences<Device>>;
+  requires any_tensor<decltype(model(std::move(input)).logits)>;
+  input = {model(std::move(input)).tokens, model(std::move(input)).state};
+};
+
+/// A model that takes `forward_options`.
+template <class Model, class Device = cpu>
+concept multi_position_model =
+    language_model<Model, Device> && std::invocable<const Model&, input_of<Model, Device>, const forward_options&>;
+
+/// A state or a step that can follow beams.
+template <class T>
+concept reorderable = requires(T& x, std::span<const index_t> parents) { x.reorder(parents); };
+
+/// A state or a step that can forget its latest tokens.
+template <class T>
+concept truncatable = requires(T& x, std::span<const index_t> lengths) { x.truncate(lengths); };
+
+/// How many tokens the model can read, if it says so through a member `position_limit()`.
+template <class Model>
+std::optional<index_t> position_limit(const Model& model) {
+  if constexpr (requires { model.position_limit(); }) return model.position_limit();
+  return std::nullopt;
+}
+
+/// Row i of `input` becomes what row `parents[i]` was. A state that cannot be reordered is started afresh.
+template <class Model, class Input>
+void reorder(const Model& model, Input& input, std::span<const index_t> parents) {
+  input.tokens.reorder(parents);
+  if constexpr (reorderable<decltype(input.state)>) {
+    input.state.reorder(parents);
+  } else {
+    input.state = model.start(input.tokens.prompts()).state;
+  }
+}
+
+namespace detail {
+
+/// Makes the model read each row again from `lengths[row]` on.
+template <class Model, class Input>
+void rewind(const Model& model, Input& input, std::span<const index_t> lengths) {
+  if constexpr (truncatable<decltype(input.state)>) {
+    input.state.truncate(lengths);
+  } else {
+    input.state = model.start(input.tokens.prompts()).state;
+  }
+}
+
+template <class Model, class Input>
+auto forward(const Model& model, Input input, const forward_options& options) {
+  if constexpr (std::invocable<const Model&, Input, const forward_options&>) {
+    return model(std::move(input), options);
+  } else {
+    return model(std::move(input));
+  }
+}
+
+[[noreturn]] inline void fail_past_limit(index_t length, index_t limit) {
+  fail(failure_code::limit_exceeded, "a row has ", length, " tokens, but the model has only ", limit, " positions");
+}
+
+template <class Device>
+void require_tokens(const sequences<Device>& rows) {
+  for (index_t row = 0; row < rows.size(); ++row) {
+    if (rows.length(row) == 0) fail(failure_code::invalid_argument, "prompt ", rows.prompt_index(row), " has no tokens");
+  }
+}
+
+}  // namespace detail
+}  // namespace gradus

@@ -1,0 +1,63 @@
+#pragma once
+
+// Steps written as plain loops on the host. On another device they copy the rows there and back.
+
+#include <algorithm>
+#include <concepts>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/stops.hpp>
+
+namespace gradus {
+
+/// Makes a processor of a callable that edits one row, `(sequence_view, std::span<float>)`, or a stop of one that
+/// judges it, `(sequence_view) -> bool`. The members of a callable with state are called as a chain's steps' are.
+template <class Function>
+struct per_row : detail::link_tag, detail::stop_tag, detail::notifies_steps<per_row<Function>> {
+  boost::hana::tuple<Function> steps;
+
+  explicit per_row(Function function) : steps(std::move(function)) {}
+
+  template <class Device>
+    requires std::invocable<Function&, sequence_view, std::span<float>>
+  scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
+    detail::require_one_per_row("per_row", candidates.rows(), context.size());
+    const auto& rows = host_rows(context);
+    const auto size = static_cast<std::size_t>(candidates.vocabulary_size());
+    return to<Device>(update(to<cpu>(candidates.dense()), [&](auto out) {
+      for (index_t row = 0; row < rows.size(); ++row) function()(rows[row], std::span(out.data() + row * size, size));
+    }));
+  }
+
+  template <class Device>
+    requires std::predicate<Function&, sequence_view>
+  per_batch<bool, Device> operator()(const sequences<Device>& context) {
+    const auto& rows = host_rows(context);
+    auto [ends, out] = detail::uninitialised<per_batch<bool, cpu>>({rows.size()});
+    for (index_t row = 0; row < rows.size(); ++row) out[row] = function()(rows[row]);
+    return to<Device>(ends);
+  }
+
+ private:
+  Function& function() { return boost::hana::at_c<0>(steps); }
+  static const sequences<cpu>& host_rows(const sequences<cpu>& context) { return context; }  // NOLINT(*-const-ref-*)
+  static sequences<cpu> host_rows(const auto& context) { return to<cpu>(context); }
+};
+
+/// A processor that masks every token but those that `allowed(sequence_view)` lists.
+template <std::invocable<sequence_view> Function>
+auto allowed_tokens(Function allowed) {
+  return per_row([allowed = std::move(allowed)](sequence_view row, std::span<float> values) mutable {
+    const std::vector<token_id>& ids = allowed(row);
+    if (ids.empty()) detail::fail(failure_code::invalid_scores, "allowed_tokens: no token is allowed in row ", row.row);
+    detail::require_known_ids("allowed_tokens", ids, std::ssize(values));
+    std::vector<float> kept(ids.size());
+    std::transform(ids.begin(), ids.end(), kept.begin(), [&](token_id id) { return values[id]; });
+    std::fill(values.begin(), values.end(), -detail::infinity);
+    for (std::size_t i = 0; i < ids.size(); ++i) values[ids[i]] = kept[i];
+  });
+}
+
+}  // namespace gradus

@@ -1,0 +1,64 @@
+#pragma once
+
+// Layers work on the last axis of float tensors, and treat every other axis as a batch.
+
+#include <string_view>
+
+#include <gradus/kernels/portable/layers.hpp>
+#include <gradus/tensor/conversions.hpp>
+#include <gradus/tensor/creation.hpp>
+#include <gradus/tensor/views.hpp>
+
+namespace gradus {
+
+/// One vector for each token of a packed batch.
+template <class Device, class Features = dim<axis::embed>>
+using token_features = tensor<shape<dim<axis::token>, Features>, float, Device>;
+
+/// The same, split into attention heads.
+template <class Device>
+using head_features = tensor<shape<dim<axis::token>, dim<axis::head>, dim<axis::head_dim>>, float, Device>;
+
+template <class Device>
+using token_indices = tensor<shape<dim<axis::token>>, std::int32_t, Device>;
+
+namespace detail {
+
+/// The array of a layer's operand, once it is known to hold floats on the layer's device.
+template <class Device, class X>
+const array& floats_on(std::string_view operation, const X& x) {
+  static_assert(sizeof(learning_mistake<tensor<any_shape, float, Device>, X>));
+  require_same(operation, dtype::f32, x.dtype());
+  if constexpr (known_device<Device>) require_same(operation, Device::id, x.device());
+  return array_of(x);
+}
+
+/// A float array as a matrix with rows of `length`, each contiguous. A slice of wider rows needs no copy.
+struct float_rows {
+  array data;
+
+  [[nodiscard]] index_t count() const { return data.sizes[0]; }
+  [[nodiscard]] strided_rows view() const { return {data.as<float>(), data.strides[0]}; }
+};
+
+template <class Device>
+float_rows rows_of(const array& x, index_t length) {
+  array matrix = reshaped<float, Device>(x, {length == 0 ? 0 : x.count() / length, length});
+  if (matrix.strides[1] != 1) matrix = copy_of<float, Device>(matrix);
+  return {std::move(matrix)};
+}
+
+}  // namespace detail
+
+/// [token, features] to [token, head, head_dim].
+template <class Features, class Device>
+head_features<Device> split_heads(const token_features<Device, Features>& x, index_t head_size) {
+  return reshape<typename head_features<Device>::shape_type>(x, {x.sizes()[0], dynamic, head_size});
+}
+
+template <class Device>
+token_features<Device, dim<axis::hidden>> merge_heads(const head_features<Device>& x) {
+  return reshape<shape<dim<axis::token>, dim<axis::hidden>>>(x, {x.sizes()[0], x.sizes()[1] * x.sizes()[2]});
+}
+
+}  // namespace gradus

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <gradus/kernels/cpu/layers.hpp>
+#include <gradus/kernels/cpu/linear.hpp>
+#include <gradus/kernels/cpu/simd/widening.hpp>
+#include <gradus/kernels/packing.hpp>
+#include <gradus/nn/features.hpp>
+
+namespace gradus {
+namespace detail {
+
+template <class Device>
+array project(const array& x, const packed_weights& weights, const float* bias, const extents& result_sizes) {
+  const array rows = made_contiguous<float, Device>(x);
+  array result = allocate(dtype::f32, Device::id, result_sizes);
+  if (result.count() == 0) return result;
+  with_step(weights.format, [&]<class Step>() {
+    launch<Device>(linear_kernel<Step>{rows.as<float>(), weights.as<Step>(), bias, result.as<float>(),
+                                       result.count() / weights.outputs});
+  });
+  return result;
+}
+
+}  // namespace detail
+
+/// x * weightsᵀ + bias along the last axis, from dimension `In` to dimension `Out`. Copies share the weights.
+template <class In, class Out, known_device Device = cpu>
+class linear {
+ public:
+  using weight_tensor = tensor<shape<Out, In>, any_dtype, cpu>;
+  using bias_tensor = tensor<shape<Out>, float, Device>;
+
+  explicit linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
+                  weight_format format = weight_format::stored)
+      : linear(detail::pack({&detail::array_of(weights), 1}, format, Device::id), std::move(bias)) {}
+
+  linear(detail::packed_weights weights, std::optional<bias_tensor> bias) : weights_(std::move(weights)) {
+    if (!bias) return;
+    detail::fit("linear: bias", detail::with_sizes(detail::dimensions::unranked(), {weights_.outputs}), bias->sizes());
+    bias_ = contiguous(*bias);
+  }
+
+  template <any_tensor X>
+  auto operator()(const X& x) const {
+    using namespace detail;
+    const auto result = infer<rules::matmul>("linear", shape_of(x), sized<shape<In, Out>>{{weights_.inputs, weights_.outputs}});
+    return wrap<tensor<typename decltype(result)::type, float, Device>>(
+        project<Device>(floats_on<Device>("linear", x), weights_, bias_ ? device_data(*bias_) : nullptr, result.sizes));
+  }
+
+  /// The weights of the given outputs. This makes a layer an embedding table too, so a tied head is held once.
+  [[nodiscard]] token_features<Device, In> lookup(const token_indices<Device>& outputs) const {
+    using namespace detail;
+    const auto ids = contiguous(outputs);
+    const auto result = uninitialised<token_features<Device, In>>({ids.element_count(), weights_.inputs});
+    with_step(weights_.format, [&]<class Step>() {
+      launch<Device>(lookup_kernel<Step>{weights_.as<Step>(), device_data(ids), ids.element_count(), result.second,
+                                         fault_of(Device::id)});
+    });
+    return result.first;
+  }
+
+ private:
+  detail::packed_weights weights_;
+  std::optional<bias_tensor> bias_;
+};
+
+}  // namespace gradus

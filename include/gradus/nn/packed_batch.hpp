@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include <gradus/kernels/portable/attention.hpp>
+#include <gradus/nn/features.hpp>
+#include <gradus/nn/kv_cache.hpp>
+
+namespace gradus {
+
+/// The new tokens of a ragged batch, row after row with no padding: which row each is in, and at which position.
+template <known_device Device = cpu>
+class packed_batch {
+ public:
+  /// The positions from each row's length in `cache` up to `lengths[row]`. The cache grows to hold them.
+  packed_batch(kv_cache<Device>& cache, std::span<const index_t> lengths) : row_count_(cache.rows()) {
+    detail::require_one_per_row("packed_batch", lengths.size(), row_count_);
+    index_t count = 0;
+    for (index_t row = 0; row < row_count_; ++row) count += std::max<index_t>(0, lengths[row] - cache.length(row));
+
+    auto [places, next] = detail::uninitialised<tensor<shape<dim<>, dim<axis::token>>, std::int32_t, cpu>>({2, count});
+    for (index_t row = 0; row < row_count_; ++row) {
+      for (index_t position = cache.length(row); position < lengths[row]; ++position, ++next) {
+        next[0] = static_cast<std::int32_t>(row);
+        next[count] = static_cast<std::int32_t>(position);
+      }
+    }
+    const auto on_device = to<Device>(places);
+    rows_ = select<nth<0>>(on_device, 0);
+    positions_ = select<nth<0>>(on_device, 1);
+    cache.grow(lengths);
+  }
+
+  [[nodiscard]] index_t size() const noexcept { return rows_.element_count(); }
+  [[nodiscard]] index_t row_count() const noexcept { return row_count_; }
+  [[nodiscard]] const token_indices<Device>& rows() const noexcept { return rows_; }
+  [[nodiscard]] const token_indices<Device>& positions() const noexcept { return positions_; }
+
+ private:
+  index_t row_count_;
+  token_indices<Device> rows_;
+  token_indices<Device> positions_;
+};
+
+namespace detail {
+
+template <class Device>
+token_places places_of(const packed_batch<Device>& batch) {
+  return {batch.size(), device_data(batch.rows()), device_data(batch.positions())};
+}
+
+}  // namespace detail
+}  // namespace gradus

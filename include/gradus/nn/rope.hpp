@@ -1,0 +1,40 @@
+#pragma once
+
+#include <gradus/kernels/cpu/layers.hpp>
+#include <gradus/nn/features.hpp>
+#include <gradus/tensor/pointwise.hpp>
+
+namespace gradus {
+
+/// Rotary position embedding for one batch. Feature i of a head is paired with feature i + half, as in transformers.
+template <known_device Device = cpu>
+class rotation {
+ public:
+  using frequency_tensor = tensor<shape<dim<axis::head_dim>>, float, Device>;
+
+  /// One frequency for each pair, in radians a position. `magnitude` scales the turned features, as YaRN asks.
+  rotation(const token_indices<Device>& positions, const frequency_tensor& frequencies, float magnitude = 1) {
+    const auto angles = unsqueeze<nth<1>>(cast<float>(positions)) * frequencies;
+    cosines_ = cos(angles) * magnitude;
+    sines_ = sin(angles) * magnitude;
+  }
+
+  head_features<Device> operator()(const head_features<Device>& x) const {
+    using namespace detail;
+    const extents& sizes = x.sizes();
+    const index_t half = sines_.sizes()[1];
+    if (sizes[0] != sines_.sizes()[0] || sizes[2] < 2 * half) {
+      fail(failure_code::shape_mismatch, "rotation: angles ", sines_.sizes(), " do not suit shape ", sizes);
+    }
+    const float_rows rows = rows_of<Device>(array_of(x), sizes[1] * sizes[2]);
+    auto [result, out] = uninitialised<head_features<Device>>(sizes);
+    launch<Device>(rotate_kernel{sizes[0], sizes[1], sizes[2], half, rows.view(), device_data(cosines_), device_data(sines_), out});
+    return result;
+  }
+
+ private:
+  token_features<Device, dim<axis::head_dim>> cosines_;
+  token_features<Device, dim<axis::head_dim>> sines_;
+};
+
+}  // namespace gradus

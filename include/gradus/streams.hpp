@@ -1,0 +1,91 @@
+#pragma once
+
+// Generation as lazy ranges. Needs range-v3, which nvcc cannot compile: include this in host files only.
+
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <range/v3/view/facade.hpp>
+
+#include <gradus/generation.hpp>
+
+namespace gradus {
+
+/// The tokens that a model generates for one prompt, as a single-pass range. The model runs only when a token is
+/// read, so `ranges::views::take` bounds the work. The range ends after an end token, at the model's position limit, or
+/// when `stop` says so.
+template <class Model, class Selector, known_device Device>
+class token_range : public ranges::view_facade<token_range<Model, Selector, Device>, ranges::unknown> {
+ public:
+  token_range() = default;
+
+  token_range(Model model, const sequences<Device>& prompt, Selector select, any_stop<Device> stop) {
+    if (prompt.size() != 1) {
+      detail::fail(failure_code::invalid_argument, "token_stream: takes one prompt, but ", prompt.size(), " are given");
+    }
+    auto input = model.start(prompt);
+    any_stop<Device> stops = stop_at_eos(special_token_ids(model.special_tokens()).eos);
+    stops |= std::move(stop);
+    stops |= stop_at_position_limit(model);
+    loop_ = std::make_shared<loop>(loop{std::move(model), std::move(input), chain<Selector>(std::move(select)), std::move(stops)});
+    loop_->select.start(loop_->input.tokens);
+    loop_->stop.start(loop_->input.tokens);
+  }
+
+ private:
+  friend ranges::range_access;
+
+  /// Shared by copies of the range, as the stream is by copies of an `istream_view`.
+  struct loop {
+    Model model;
+    input_of<Model, Device> input;
+    chain<Selector> select;
+    any_stop<Device> stop;
+    std::optional<token_id> current{};
+    index_t skipped = 0;  ///< Tokens that were passed over unread, and are made only if a later one is wanted.
+    bool ended = false;
+
+    token_id step() {
+      auto output = model(std::move(input));
+      const per_batch<token_id, Device> next = select(output.tokens, output.logits);
+      input = output_to_input(std::move(output), prep_next(next));
+      select.accept(input.tokens);
+      stop.accept(input.tokens);
+      ended = to<cpu>(stop(input.tokens))(0) != 0;
+      return to<cpu>(next)(0);
+    }
+
+    void catch_up() {
+      for (; skipped > 0 && !ended; --skipped) step();
+    }
+  };
+
+  [[nodiscard]] token_id read() const {
+    loop_->catch_up();
+    if (!loop_->current) loop_->current = loop_->step();
+    return *loop_->current;
+  }
+
+  void next() {
+    if (!std::exchange(loop_->current, std::nullopt)) ++loop_->skipped;
+  }
+
+  [[nodiscard]] bool equal(ranges::default_sentinel_t /*end*/) const {
+    loop_->catch_up();
+    return loop_->ended && !loop_->current;
+  }
+
+  std::shared_ptr<loop> loop_;
+};
+
+template <class Model, class Device, class Selector = greedy>
+auto token_stream(Model model, const sequences<Device>& prompt, Selector select = {},
+                  std::type_identity_t<any_stop<Device>> stop = {}) {
+  static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
+  static_assert(sizeof(detail::unless<selector<Selector, Device>, not_a_selector<Selector>>));
+  return token_range<Model, Selector, Device>(std::move(model), prompt, std::move(select), std::move(stop));
+}
+
+}  // namespace gradus

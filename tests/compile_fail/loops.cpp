@@ -1,0 +1,120 @@
+#include "common.hpp"
+
+template <index_t Vocabulary>
+struct pinned_model {
+  [[nodiscard]] special_token_ids special_tokens() const;
+  [[nodiscard]] model_input<sequences<cpu>> start(const sequences<cpu>& prompts) const;
+  model_output<logit_tensor<cpu, Vocabulary>, sequences<cpu>> operator()(model_input<sequences<cpu>> input) const;
+};
+
+#ifdef GROWING_STATE  // state_type_changes ; dim<axis::seq, 4> ; dim<axis::seq, 5> ; make it dynamic
+void test() {
+  using tokens = tensor<shape<batch, dim<axis::seq, 4>>, token_id, cpu>;
+  auto step = [](auto input, int s) { return std::pair{output_to_input(model_output{0, input.tokens}, prep_next(some<per_batch<token_id>>())), s}; };
+  decode(step, after_steps{3}, model_input{some<tokens>()}, 0);  // the mistake
+}
+#endif
+
+#ifdef OPTIONAL_STEP_CHANGES_STATE  // state_type_changes ; 100 ; 200
+void test() {
+  auto step = [](const small& x, const int& s) { return std::optional(std::pair{cat<axis::vocab>(x, x), s}); };
+  decode(step, some<small>(), 0);  // the mistake
+}
+#endif
+
+#ifdef STEP_GIVES_NO_PAIR  // not_a_decoding_step
+void test() {
+  decode([](int x, int) { return x; }, after_steps{3}, 0, 0);  // the mistake
+}
+#endif
+
+#ifdef CONDITION_TAKES_ONE_STATE  // not_a_loop_condition
+void test() {
+  decode([](int x, int s) { return std::pair{x, s}; }, [](int x) { return x > 0; }, 0, 0);  // the mistake
+}
+#endif
+
+#ifdef MISTAKE_INSIDE_A_STEP  // sizes_differ<dim<axis::vocab, 100>, dim<axis::vocab, 200>>
+void test() {
+  auto step = [](auto x, int s) {
+    return std::pair{x + some<large>(), s};  // the mistake
+  };
+  decode(step, after_steps{3}, some<small>(), 0);
+}
+#endif
+
+#ifdef LOGITS_WITHOUT_VOCAB  // greedy_next_tokens ; names_differ ; axis::embed
+void test() {
+  use(greedy_next_tokens(some<embedded>(), some<per_batch<bool>>(), {}).first);  // the mistake
+}
+#endif
+
+#ifdef MASK_ON_ANOTHER_DEVICE  // greedy_next_tokens ; devices_differ<cpu, emulated>
+void test() {
+  use(greedy_next_tokens(some<small>(), some<per_batch<bool, emulated>>(), {}).first);  // the mistake
+}
+#endif
+
+#ifdef INTEGER_MASK  // apply_unfinished_sequences ; dtypes_differ<bool, int>
+void test() {
+  use(apply_unfinished_sequences(0, some<per_batch<token_id>>(), some<per_batch<token_id>>()));  // the mistake
+}
+#endif
+
+#ifdef BATCH_SIZES  // update_unfinished_sequences ; sizes_differ<dim<axis::batch, 2>, dim<axis::batch, 3>>
+void test() {
+  using two = tensor<shape<dim<axis::batch, 2>>, token_id, cpu>;
+  using three = tensor<shape<dim<axis::batch, 3>>, bool, cpu>;
+  use(update_unfinished_sequences({1}, some<two>(), some<three>()));  // the mistake
+}
+#endif
+
+#ifdef FUNCTION_GIVES_NO_TENSOR  // not_a_logits_function
+void test() {
+  model_from([](const token_matrix<cpu>&) { return 1; });  // the mistake
+}
+#endif
+
+#ifdef FUNCTION_GIVES_TOKENS  // model_from ; dtypes_differ<float, int>
+void test() {
+  model_from([](const token_matrix<cpu>& tokens) { return tokens; });  // the mistake
+}
+#endif
+
+#ifdef FUNCTION_AS_MODEL  // not_a_model ; model_from
+void test() {
+  generate([](const token_matrix<cpu>&) { return some<small>(); }, sequences<cpu>{{1}});  // the mistake
+}
+#endif
+
+#ifdef PROCESSOR_WITHOUT_CONTEXT  // not_a_processor
+void test() {
+  auto steps = [](scores<cpu> candidates) { return candidates; } | greedy{};
+  use(steps(some<sequences<cpu>>(), some<small>()));  // the mistake
+}
+#endif
+
+#ifdef SELECTOR_IN_THE_MIDDLE  // not_a_processor<greedy>
+void test() {
+  use((greedy{} | top_k{1} | greedy{})(some<sequences<cpu>>(), some<small>()));  // the mistake
+}
+#endif
+
+#ifdef PROCESSOR_AS_SELECTOR  // not_a_selector<top_k>
+void test() {
+  const any_selector<cpu> select = top_k{1};  // the mistake
+}
+#endif
+
+#ifdef STOP_GIVES_A_NUMBER  // not_a_stop
+void test() {
+  const any_stop<cpu> stop = [](const sequences<cpu>&) { return 1; };  // the mistake
+}
+#endif
+
+#ifdef PINNED_VOCABULARIES  // combine ; sizes_differ<dim<axis::vocab, 100>, dim<axis::vocab, 200>>
+void test() {
+  const auto model = combine(pinned_model<100>{}, pinned_model<200>{}, std::plus{});
+  use(model(model.start(some<sequences<cpu>>())).logits);  // the mistake
+}
+#endif
