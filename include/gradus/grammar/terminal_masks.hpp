@@ -47,8 +47,8 @@ class terminal_masks {
     exits_.clear();
     crowded_ends_.clear();
     const std::uint32_t run = from == whole_vocabulary ? plain_run_limit(pool_, rest) : 0;
-    if (run == 0) walk(from, rest, 0);
-    if (from == whole_vocabulary) walk(token_trie::other_root, rest, 0);
+    if (run == 0) walk(from, rest);
+    if (from == whole_vocabulary) walk(token_trie::other_root, rest);
 
     auto mask = std::make_unique<const terminal_mask>(terminal_mask{tokens_found(run), sorted_exits(), crowded_ends_});
     const terminal_mask& result = *mask;
@@ -70,33 +70,30 @@ class terminal_masks {
     std::uint32_t end;
   };
 
-  /// Where all the bytes below a node are of kinds that the state keeps taking, its tokens are taken unseen.
-  void walk(std::uint32_t parent, regex_id state, std::uint64_t kinds_taken) {
+  /// Where all the bytes on the way are of kinds that the state keeps taking, the tokens are taken unseen.
+  void walk(std::uint32_t parent, regex_id state) {
+    const std::uint64_t kinds = kinds_taken(trie_[parent], state);
     const auto [begin, end] = trie_.children(parent, pool_[state]);
+    if ((trie_[parent].kinds_below & ~kinds) == 0) return add_ranks(trie_[parent].own_end, trie_[parent].end_rank);
     for (std::uint32_t child = begin; child < end; ++child) {
       const regex_id rest = pool_.next(state, trie_.byte(child));
       if (rest == no_text) continue;
       const token_trie::node& node = trie_[child];
-      const bool can_skip = node.child_count > 0 && node.first_rank < trie_.plain_count() && !node.splits_character;
-      const std::uint64_t kinds = !can_skip                           ? 0
-                                  : rest == state && kinds_taken != 0 ? kinds_taken
-                                                                      : kinds_taken_by(rest);
-      if ((node.kinds_below & ~kinds) == 0) {
-        add_ranks(node.first_rank, node.end_rank);
-        continue;
-      }
-      add_ranks(node.first_rank, node.own_end);
-      if (pool_[rest].nullable) add_exits(child);
-      walk(child, rest, kinds);
+      const bool is_taken = kinds != 0 && ((kind_of_byte(trie_.byte(child)) | node.kinds_below) & ~kinds) == 0;
+      add_ranks(node.first_rank, is_taken ? node.end_rank : node.own_end);
+      if (is_taken || node.child_count == 0) continue;
+      walk(child, rest);
+      const bool has_all_below =
+          !ranks_.empty() && ranks_.back().first <= node.own_end && ranks_.back().end == node.end_rank;
+      if (pool_[rest].nullable && !has_all_below) add_exits(child);
     }
   }
 
-  std::uint64_t kinds_taken_by(regex_id state) {
-    if (pool_[state].longest != unbounded) return 0;
-    if (const std::uint64_t* known = kinds_.find(state)) return *known;
-    const std::uint64_t kinds = endlessly_taken_kinds(pool_, state);
-    kinds_.insert(state, kinds);
-    return kinds;
+  std::uint64_t kinds_taken(const token_trie::node& at, regex_id state) {
+    if (pool_[state].longest != unbounded || at.first_rank >= trie_.plain_count()) return 0;
+    if (kinds_.find(state) == nullptr) kinds_.insert(state, endlessly_taken_kinds(pool_, state));
+    const std::uint64_t kinds = *kinds_.find(state);
+    return at.splits_character != 0 && (kinds & broken_character_kind) == 0 ? 0 : kinds;
   }
 
   void add_ranks(std::uint32_t first, std::uint32_t end) {

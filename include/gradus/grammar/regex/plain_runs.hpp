@@ -63,6 +63,9 @@ constexpr std::uint64_t kind_of_byte(std::uint8_t byte) {
   return std::uint64_t{1} << (within(0x1F, 0x80) - within('0', '9') - within('A', 'Z') - within('a', 'z'));
 }
 
+/// A further kind, for the end of a character without its start. Only a state that reads bytes can keep taking it.
+inline constexpr std::uint64_t broken_character_kind = std::uint64_t{1} << 63U;
+
 /// Whether every text of `characters`, which are single characters or their ends, leads from `state` to `target`.
 inline bool always_leads_to(regex_pool& pool, regex_id characters, regex_id state, regex_id target) {
   if (characters == empty_text) return state == target;
@@ -78,10 +81,11 @@ inline bool always_leads_to(regex_pool& pool, regex_id characters, regex_id stat
 
 /// The kinds of plain characters of which any run starts some text of `state`.
 inline std::uint64_t endlessly_taken_kinds(regex_pool& pool, regex_id state) {
-  if (pool[state].takes_plain_run) return ~std::uint64_t{0};
+  if (pool[state].takes_plain_run) return ~broken_character_kind;
   std::uint64_t leaving = 0;
   for (std::uint8_t byte = ' '; byte <= '~'; ++byte)
     leaving |= pool.next(state, byte) == state ? 0 : kind_of_byte(byte);
+  if (!always_leads_to(pool, pool.byte_range(0x80, 0xBF), state, state)) leaving |= broken_character_kind;
   const bool stays_outside_ascii =
       pool.next(state, 0xF4) != no_text &&
       always_leads_to(pool, pool.characters(plain_characters() - character_set(0, 0x7F)), state, state);
