@@ -113,7 +113,8 @@ TEST_CASE("JSON Schema: alternatives that stay open do not multiply with depth")
 }
 
 TEST_CASE("JSON Schema: logic") {
-  check_schema(R"({"oneOf": [{"maximum": 5}, {"type": "integer"}]})", {"4.5", "6", "null"}, {"4", "4.0", "6.5"});
+  check_schema(R"({"oneOf": [{"maximum": 5}, {"type": "integer"}]})", {"4.5", "1.5e-05", "6", "null"},
+               {"4", "4.0", "6.5"});
   check_schema(R"({"oneOf": [{"properties": {"a": true}, "additionalProperties": false}, {"required": ["a"]}]})",
                {"{}", R"({"a":1,"b":1})"}, {R"({"a":1})", R"({"b":1})"});
   check_schema(R"({"dependencies": {"a": ["b"], "c": {"maxProperties": 1}}})", {R"({"b":1,"a":1})", R"({"c":1})"},

@@ -84,7 +84,7 @@ class number_spelling {
   /// Numbers that are no integers even after rounding to a double.
   regex_id clear_fractions() {
     const regex_id digit = digits_.range('0', '9');
-    std::vector<regex_id> forms;
+    std::vector<regex_id> forms{digits_.scientific(decimal(1e-300), decimal(0.5))};
     for (std::uint32_t whole = 1; whole < 15; ++whole) {
       forms.push_back(pool_.sequence(pool_.repeat(digit, whole, whole), pool_.literal("."),
                                      pool_.repeat(digit, 0, 14 - whole), digits_.range('1', '9'),
