@@ -1,0 +1,23 @@
+function(gradus_example name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+gradus_example(tensors gradus::core)
+gradus_example(own_model gradus::core)
+if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
+  return()
+endif()
+
+foreach(name greedy_loop translate contrastive guidance watermark own_beams extract_json)
+  gradus_example(${name} gradus::gradus)
+endforeach()
+
+find_package(range-v3 REQUIRED)
+gradus_example(sampling gradus::gradus range-v3::range-v3)
+
+find_package(CLI11 REQUIRED)
+add_executable(gradus_cli cli/on_cpu.cpp cli/on_emulated.cpp cli/main.cpp cli/generate.cpp cli/chat.cpp cli/inspect.cpp)
+set_target_properties(gradus_cli PROPERTIES OUTPUT_NAME gradus UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(cli/main.cpp cli/generate.cpp cli/chat.cpp cli/inspect.cpp PROPERTIES UNITY_GROUP commands)
+target_link_libraries(gradus_cli PRIVATE gradus::gradus CLI11::CLI11)

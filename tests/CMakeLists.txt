@@ -10,6 +10,13 @@ else()
   add_library(catch_main ALIAS Catch2::Catch2WithMain)
 endif()
 
+find_package(xtensor REQUIRED)
+add_library(gradus_xtensor INTERFACE)
+target_link_libraries(gradus_xtensor INTERFACE xtensor)
+if(xtensor_VERSION VERSION_LESS 0.26 AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  target_compile_options(gradus_xtensor INTERFACE -fno-relaxed-template-template-args -Wno-deprecated)
+endif()
+
 # gradus_test(<name> SOURCES <file>... [LIBRARIES <target>...]) makes the program test_<name>.
 # Its files are compiled as one unit, because the headers cost more than the tests do.
 function(gradus_test name)

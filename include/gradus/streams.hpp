@@ -29,7 +29,8 @@ class token_range : public ranges::view_facade<token_range<Model, Selector, Devi
     any_stop<Device> stops = stop_at_eos(special_token_ids(model.special_tokens()).eos);
     stops |= std::move(stop);
     stops |= stop_at_position_limit(model);
-    loop_ = std::make_shared<loop>(loop{std::move(model), std::move(input), chain<Selector>(std::move(select)), std::move(stops)});
+    loop_ = std::make_shared<loop>(
+        loop{std::move(model), std::move(input), chain<Selector>(std::move(select)), std::move(stops)});
     loop_->select.start(loop_->input.tokens);
     loop_->stop.start(loop_->input.tokens);
   }

@@ -10,7 +10,9 @@ struct pinned_model {
 #ifdef GROWING_STATE  // state_type_changes ; dim<axis::seq, 4> ; dim<axis::seq, 5> ; make it dynamic
 void test() {
   using tokens = tensor<shape<batch, dim<axis::seq, 4>>, token_id, cpu>;
-  auto step = [](auto input, int s) { return std::pair{output_to_input(model_output{0, input.tokens}, prep_next(some<per_batch<token_id>>())), s}; };
+  auto step = [](auto input, int s) {
+    return std::pair{output_to_input(model_output{0, input.tokens}, prep_next(some<per_batch<token_id>>())), s};
+  };
   decode(step, after_steps{3}, model_input{some<tokens>()}, 0);  // the mistake
 }
 #endif

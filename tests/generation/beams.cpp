@@ -8,7 +8,8 @@ double total_logprob(const std::function<row(const ids&)>& next, ids tokens, con
   double total = 0;
   for (const token_id id : continuation) {
     const row logits = next(tokens);
-    total += logits[id] - std::log(std::accumulate(logits.begin(), logits.end(), 0.0, [](double sum, float v) { return sum + std::exp(v); }));
+    total += logits[id] - std::log(std::accumulate(logits.begin(), logits.end(), 0.0,
+                                                   [](double sum, float v) { return sum + std::exp(v); }));
     tokens.push_back(id);
   }
   return total;
@@ -29,7 +30,9 @@ struct remembering_model {
   using input = model_input<sequences<cpu>, memory>;
 
   [[nodiscard]] special_token_ids special_tokens() const { return {.eos = {0}}; }
-  [[nodiscard]] input start(const sequences<cpu>& prompts) const { return {prompts, {std::vector<ids>(prompts.size())}}; }
+  [[nodiscard]] input start(const sequences<cpu>& prompts) const {
+    return {prompts, {std::vector<ids>(prompts.size())}};
+  }
 
   auto operator()(input in) const {
     row all;
@@ -38,7 +41,8 @@ struct remembering_model {
       for (const token_id id : in.tokens[i].tokens.subspan(seen.size())) seen.push_back(id);
       for (const float value : chaotic(seen)) all.push_back(value);
     }
-    return model_output{from_values<score_matrix<cpu>>({in.tokens.size(), 12}, all), std::move(in.tokens), std::move(in.state)};
+    return model_output{from_values<score_matrix<cpu>>({in.tokens.size(), 12}, all), std::move(in.tokens),
+                        std::move(in.state)};
   }
 };
 
@@ -50,7 +54,8 @@ TEMPLATE_TEST_CASE("with enough beams, the search is exhaustive", "", cpu, emula
     const ids continuation{i / 144, i / 12 % 12, i % 12};
     best = std::max(best, {total_logprob(chaotic, {5}, continuation), continuation});
   }
-  const auto result = generate(scripted<TestType>(chaotic), sequences<TestType>{{5}}, {.max_new_tokens = 3, .num_beams = 144});
+  const auto result =
+      generate(scripted<TestType>(chaotic), sequences<TestType>{{5}}, {.max_new_tokens = 3, .num_beams = 144});
   const generated_sequence& found = result.sequences[0][0];
   CHECK(found.ids == best.second);
   CHECK(std::abs(found.score - best.first / 3) < 1e-5);
@@ -62,7 +67,8 @@ TEST_CASE("a model's state follows the beams, whether it can be reordered or not
   const sequences<cpu> prompts{{1, 2}, {3}};
   const generation_options options{.max_new_tokens = 9, .num_beams = 3, .num_return_sequences = 3};
   const auto expected = generate(scripted(chaotic, {.eos = {0}}), prompts, options).sequences;
-  for (const auto& actual : {generate(remembering_model<true>{}, prompts, options), generate(remembering_model<false>{}, prompts, options)}) {
+  for (const auto& actual : {generate(remembering_model<true>{}, prompts, options),
+                             generate(remembering_model<false>{}, prompts, options)}) {
     CHECK(ids_of(actual.sequences[0]) == ids_of(expected[0]));
     CHECK(ids_of(actual.sequences[1]) == ids_of(expected[1]));
   }
@@ -85,7 +91,8 @@ TEMPLATE_TEST_CASE("beams keep to the allowed tokens, and dead beams are never r
                     {.max_new_tokens = 3, .num_beams = 3, .num_return_sequences = 3}, {.processor = processor});
   };
   CHECK(ids_of(run(allowed_tokens([](sequence_view) { return ids{7}; })).sequences[0]) == std::vector<ids>{{7, 7, 7}});
-  CHECK_FAILS(run([](const auto&, auto candidates) { return candidates.dense() + masked; }), invalid_scores, "all masked");
+  CHECK_FAILS(run([](const auto&, auto candidates) { return candidates.dense() + masked; }), invalid_scores,
+              "all masked");
   CHECK_FAILS(run([](const auto&, auto candidates) { return candidates.dense() * NAN; }), invalid_scores, "NaN");
 }
 
@@ -101,8 +108,10 @@ TEST_CASE("steps with state see each beam's own tokens") {
     }
     void operator()(sequence_view each, std::span<float>) const { (*this)(each); }
   };
-  const char* options = GENERATE("num_beams=3", "num_beams=2,do_sample,seed=1", "do_sample,seed=1,num_return_sequences=3");
-  generate(scripted(chaotic, {.eos = {0, 1}}), sequences<cpu>{{1}, {2, 3}}, laid_over(parse_options(options), {.max_new_tokens = 7}),
+  const char* options =
+      GENERATE("num_beams=3", "num_beams=2,do_sample,seed=1", "do_sample,seed=1,num_return_sequences=3");
+  generate(scripted(chaotic, {.eos = {0, 1}}), sequences<cpu>{{1}, {2, 3}},
+           laid_over(parse_options(options), {.max_new_tokens = 7}),
            {.processor = per_row(shadow{}), .stop = per_row(shadow{})});
 }
 

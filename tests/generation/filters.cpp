@@ -18,7 +18,8 @@ struct sorted_reference {
     for (double& each : p) each /= total;
     for (const double each : p) entropy -= each > 0 ? each * std::log(each) : 0;
     std::iota(ascending.begin(), ascending.end(), 0);
-    std::sort(ascending.begin(), ascending.end(), [&](int a, int b) { return std::pair{values[a], a} < std::pair{values[b], b}; });
+    std::sort(ascending.begin(), ascending.end(),
+              [&](int a, int b) { return std::pair{values[a], a} < std::pair{values[b], b}; });
   }
 
   [[nodiscard]] ids where(const std::function<bool(int)>& keep) const {
@@ -47,7 +48,8 @@ struct sorted_reference {
     ids nearest = ascending;
     std::sort(nearest.begin(), nearest.end(), [&](int a, int b) { return distance(a) < distance(b); });
     std::size_t cut = 0;
-    for (double sum = p[nearest[0]]; cut + 1 < p.size() && (sum < mass || cut + 1 < at_least);) sum += p[nearest[++cut]];
+    for (double sum = p[nearest[0]]; cut + 1 < p.size() && (sum < mass || cut + 1 < at_least);)
+      sum += p[nearest[++cut]];
     return where([&](int id) { return distance(id) <= distance(nearest[cut]); });
   }
 };
@@ -65,7 +67,8 @@ TEMPLATE_TEST_CASE("each filter keeps what a sort would keep", "", cpu, emulated
   for (int trial = 0; trial < 150; ++trial) {
     row values(std::array{3, 40, 700, 9000, 40'000}[trial % 5]);
     std::normal_distribution<float> draw(0, std::array{0.3F, 1.0F, 4.0F}[trial % 3]);
-    for (float& value : values) value = engine() % 9 == 0 ? masked : trial % 4 == 0 ? std::round(draw(engine) * 4) / 4 : draw(engine);
+    for (float& value : values)
+      value = engine() % 9 == 0 ? masked : trial % 4 == 0 ? std::round(draw(engine) * 4) / 4 : draw(engine);
     values[1] = 0.25;
     const double heat = std::array{1.0, 0.5}[trial % 2];
     const index_t least = trial % 7 == 0 ? 3 : 1;
@@ -84,7 +87,8 @@ TEMPLATE_TEST_CASE("each filter keeps what a sort would keep", "", cpu, emulated
     CHECK(between(reference.typical(p - 2e-4, least), kept(typical_p{p, least}), reference.typical(p + 2e-4, least)));
     CHECK(above(p * reference.p[reference.ascending.back()], kept(min_p{p, least})));
     CHECK(above(epsilon, kept(epsilon_cutoff{epsilon, least})));
-    CHECK(above(std::min(epsilon, std::sqrt(epsilon) * std::exp(-reference.entropy)), kept(eta_cutoff{epsilon, least})));
+    CHECK(
+        above(std::min(epsilon, std::sqrt(epsilon) * std::exp(-reference.entropy)), kept(eta_cutoff{epsilon, least})));
   }
 }
 

@@ -3,9 +3,10 @@
 #include "fixtures.hpp"
 
 TEMPLATE_TEST_CASE("a batch gives each prompt its solo result, and the stream joins to it", "", cpu, emulated) {
-  const char* text = GENERATE("", "ignore_eos", "do_sample,seed=3,top_p=0.9,num_return_sequences=3,frequency_penalty=0.5",
-                              "do_sample,seed=3,ignore_eos,max_length=9", "num_beams=3,num_return_sequences=2,length_penalty=2",
-                              "num_beams=3,do_sample,seed=4", "do_sample,torch_rng,seed=5,num_return_sequences=2");
+  const char* text =
+      GENERATE("", "ignore_eos", "do_sample,seed=3,top_p=0.9,num_return_sequences=3,frequency_penalty=0.5",
+               "do_sample,seed=3,ignore_eos,max_length=9", "num_beams=3,num_return_sequences=2,length_penalty=2",
+               "num_beams=3,do_sample,seed=4", "do_sample,torch_rng,seed=5,num_return_sequences=2");
   const generation_options options = laid_over(parse_options(text), {.max_new_tokens = 12});
   const auto model = scripted<TestType>(chaotic, {.eos = {0}, .pad = 0});
   const std::vector<ids> prompts{{5, 0, 7}, {5}, {1, 2, 3, 4, 5, 6}, {9, 9}};
@@ -44,7 +45,9 @@ TEST_CASE("rows end one by one, at any of the end tokens, and the statistics cou
 
 TEST_CASE("lengths") {
   const auto model = scripted(count_up, {.eos = {9}});
-  const auto run = [&](const char* options) { return generate(model, sequences<cpu>{{0, 1}}, parse_options(options)).sequences[0][0]; };
+  const auto run = [&](const char* options) {
+    return generate(model, sequences<cpu>{{0, 1}}, parse_options(options)).sequences[0][0];
+  };
   CHECK(run("max_length=5").ids == ids{2, 3, 4});
   CHECK(run("max_length=5,max_new_tokens=1").ids == ids{2});
   CHECK(run("max_iterations=2,forced_eos_token_id=9").ids == ids{2, 3});
@@ -58,7 +61,8 @@ TEST_CASE("lengths") {
 
 TEST_CASE("a row ends at the model's last position") {
   const auto model = scripted(chaotic, {}, 16);
-  const generation_options options = laid_over(parse_options(GENERATE("", "ignore_eos", "num_beams=2")), {.max_new_tokens = 5});
+  const generation_options options =
+      laid_over(parse_options(GENERATE("", "ignore_eos", "num_beams=2")), {.max_new_tokens = 5});
   const auto result = generate(model, sequences<cpu>{ids(15), ids(16), ids(3)}, options).sequences;
   CHECK((result[0][0].ids.size() == 2 && result[0][0].reason == finish_reason::context));
   CHECK((result[1][0].ids.size() == 1 && result[1][0].reason == finish_reason::context));
@@ -80,7 +84,8 @@ TEST_CASE("cancelling gives what there is") {
     return count_up(tokens);
   });
   for (const ids& expected : {ids{1, 2, 3}, ids{}}) {
-    const auto result = generate(model, sequences<cpu>{{0}}, {.num_beams = beams}, {.cancel = source.get_token()}).sequences[0][0];
+    const auto result =
+        generate(model, sequences<cpu>{{0}}, {.num_beams = beams}, {.cancel = source.get_token()}).sequences[0][0];
     CHECK(result.ids == expected);
     CHECK(result.reason == finish_reason::cancelled);
   }
@@ -90,13 +95,15 @@ TEST_CASE("a seed that is drawn is reported, and repeats the run") {
   const auto model = scripted(chaotic);
   const auto first = generate(model, sequences<cpu>{{1}}, {.do_sample = true, .num_return_sequences = 2});
   REQUIRE(first.seed);
-  const auto again = generate(model, sequences<cpu>{{1}}, {.do_sample = true, .seed = first.seed, .num_return_sequences = 2});
+  const auto again =
+      generate(model, sequences<cpu>{{1}}, {.do_sample = true, .seed = first.seed, .num_return_sequences = 2});
   CHECK(ids_of(again.sequences[0]) == ids_of(first.sequences[0]));
   CHECK(first.sequences[0][0].ids != first.sequences[0][1].ids);
 }
 
 TEST_CASE("ignore_eos waits for the device only at the end") {
-  const auto model = model_from<emulated>([](const token_matrix<emulated>& x) { return arange<score_matrix<emulated>>({x.sizes()[0], 9}); });
+  const auto model = model_from<emulated>(
+      [](const token_matrix<emulated>& x) { return arange<score_matrix<emulated>>({x.sizes()[0], 9}); });
   const auto waits_before_last_step = [&](bool ignore_eos) {
     const std::int64_t before = emulated_counters().synchronisations;
     std::int64_t waits = 0;
@@ -104,7 +111,8 @@ TEST_CASE("ignore_eos waits for the device only at the end") {
       waits = emulated_counters().synchronisations - before;
       return candidates;
     };
-    generate(model, sequences<emulated>{{1}}, {.max_new_tokens = 8, .do_sample = true, .top_p = 0.9, .ignore_eos = ignore_eos}, {.processor = look});
+    generate(model, sequences<emulated>{{1}},
+             {.max_new_tokens = 8, .do_sample = true, .top_p = 0.9, .ignore_eos = ignore_eos}, {.processor = look});
     return waits;
   };
   CHECK(waits_before_last_step(true) == 0);
@@ -123,7 +131,9 @@ TEMPLATE_TEST_CASE("score gives the log-probabilities of continuations", "", cpu
 
 TEST_CASE("two models combine, each with its own prompts") {
   const auto add = [](const auto& a, const auto& b) { return a + b; };
-  const auto blank = [](const sequences<cpu>& prompts) { return sequences<cpu>(std::vector<ids>(prompts.size(), ids{0})); };
+  const auto blank = [](const sequences<cpu>& prompts) {
+    return sequences<cpu>(std::vector<ids>(prompts.size(), ids{0}));
+  };
   const auto by_hand = [](const ids& tokens) {
     ids other(tokens.begin() + 1, tokens.end());
     other[0] = 0;
@@ -135,5 +145,6 @@ TEST_CASE("two models combine, each with its own prompts") {
   const sequences<cpu> prompts{{3, 4}};
   CHECK(ids_of(generate(combine(scripted(chaotic), scripted(chaotic), add, blank), prompts, options).sequences[0]) ==
         ids_of(generate(scripted(by_hand), prompts, options).sequences[0]));
-  CHECK_FAILS(generate(combine(scripted(chaotic), scripted(count_up), add), prompts), shape_mismatch, "vocabularies", "12", "10");
+  CHECK_FAILS(generate(combine(scripted(chaotic), scripted(count_up), add), prompts), shape_mismatch, "vocabularies",
+              "12", "10");
 }

@@ -12,7 +12,8 @@
 namespace {
 
 using toy = decltype(scripted(count_up));
-static_assert(language_model<toy> && !language_model<toy, emulated> && !language_model<int> && !multi_position_model<toy>);
+static_assert(language_model<toy> && !language_model<toy, emulated> && !language_model<int> &&
+              !multi_position_model<toy>);
 static_assert(processor<top_k> && !processor<greedy> && selector<sample> && !selector<top_k> && !stop_criterion<top_k>);
 static_assert(selector<decltype(top_k{1} | greedy{})> && processor<decltype(top_k{1} | top_p{1})>);
 
@@ -32,9 +33,13 @@ TEST_CASE("decode iterates a step over move-only states") {
   const auto step = [](std::unique_ptr<int> x, int s) { return std::pair{std::make_unique<int>(*x * 2), s + 1}; };
   CHECK(*decode(step, after_steps{5}, std::make_unique<int>(1), 0).first == 32);
   CHECK(decode(step, after_steps{0}, std::make_unique<int>(1), 0).second == 0);
-  CHECK(decode(step, after_steps{5} || [](const auto& x, int) { return *x > 3; }, std::make_unique<int>(1), 0).second == 2);
+  CHECK(decode(
+            step, after_steps{5} || [](const auto& x, int) { return *x > 3; }, std::make_unique<int>(1), 0)
+            .second == 2);
 
-  const auto halve = [](const int& x, const int& s) { return x % 2 == 0 ? std::optional(std::pair{x / 2, s + 1}) : std::nullopt; };
+  const auto halve = [](const int& x, const int& s) {
+    return x % 2 == 0 ? std::optional(std::pair{x / 2, s + 1}) : std::nullopt;
+  };
   CHECK(decode(halve, 24, 0) == std::pair{3, 3});
 }
 
@@ -46,7 +51,8 @@ TEMPLATE_TEST_CASE("the end token is kept, and padding follows it", "", cpu, emu
     auto [next, remaining] = greedy_next_tokens(output.logits, unfinished, model.special_tokens());
     return std::pair{output_to_input(std::move(output), prep_next(next)), remaining};
   };
-  const auto [last, unfinished] = decode(step, all_sequences_finished || after_steps{20}, model.start(prompts), unfinished_sequences(prompts));
+  const auto [last, unfinished] =
+      decode(step, all_sequences_finished || after_steps{20}, model.start(prompts), unfinished_sequences(prompts));
   CHECK(generated(last.tokens, 0) == ids{9, 7, 7, 7, 7, 7});
   CHECK(generated(last.tokens, 1) == ids{4, 5, 6, 7, 8, 9});
   CHECK(generated(last.tokens, 2) == ids{1, 2, 7, 7, 7, 7});
@@ -63,7 +69,8 @@ TEMPLATE_TEST_CASE("the steps work on plain tensors too", "", cpu, emulated) {
   CHECK(host(padded) == ids{4, 9, 1});
   CHECK(host(update_unfinished_sequences(1, next, unfinished)) == std::vector{true, false, false});
   CHECK_FALSE(all_sequences_finished(unfinished));
-  CHECK_FAILS(apply_unfinished_sequences(9, slice<axis::batch>(unfinished, {0, 1}), next), shape_mismatch, "[3]", "[1]");
+  CHECK_FAILS(apply_unfinished_sequences(9, slice<axis::batch>(unfinished, {0, 1}), next), shape_mismatch, "[3]",
+              "[1]");
 
   const auto logits = arange<logit_tensor<TestType>>({3, 2, 5});
   const auto best = [](const auto& all) { return argmax<axis::vocab>(select<axis::seq>(all, -1)); };
@@ -96,8 +103,10 @@ TEST_CASE("a token stream runs the model only for the tokens that are read") {
   CHECK((token_stream(model, prompt) | ranges::views::take(3) | ranges::to<std::vector>) == ids{1, 2, 3});
   CHECK(calls == 3);
   const auto is_odd = [](token_id id) { return id % 2 == 1; };
-  CHECK((token_stream(model, prompt) | ranges::views::drop(2) | ranges::views::filter(is_odd) | ranges::to<std::vector>) == ids{3, 5, 7, 9});
-  CHECK((token_stream(model, prompt, suppress_tokens{{2}} | greedy{}, stop_at_length({4})) | ranges::to<std::vector>) == ids{1, 0, 1, 0});
+  CHECK((token_stream(model, prompt) | ranges::views::drop(2) | ranges::views::filter(is_odd) |
+         ranges::to<std::vector>) == ids{3, 5, 7, 9});
+  CHECK((token_stream(model, prompt, suppress_tokens{{2}} | greedy{}, stop_at_length({4})) | ranges::to<std::vector>) ==
+        ids{1, 0, 1, 0});
 }
 
 TEST_CASE("a model function that gives the wrong shape is named") {

@@ -11,7 +11,8 @@ TEMPLATE_TEST_CASE("penalties", "", cpu, emulated) {
 
 TEMPLATE_TEST_CASE("padding is never penalised", "", cpu, emulated) {
   const sequences<TestType> ragged{{1, 2, 2}, {1}};
-  CHECK(host(repetition_penalty{2}(ragged, ones<score_matrix<TestType>>({2, 3})).dense()) == row{1, 0.5, 0.5, 1, 0.5, 1});
+  CHECK(host(repetition_penalty{2}(ragged, ones<score_matrix<TestType>>({2, 3})).dense()) ==
+        row{1, 0.5, 0.5, 1, 0.5, 1});
 }
 
 TEMPLATE_TEST_CASE("bans", "", cpu, emulated) {
@@ -34,7 +35,8 @@ TEMPLATE_TEST_CASE("bans", "", cpu, emulated) {
   CHECK(kept(forced_bos{3}, {0, 0}).size() == 5);
   CHECK(kept(forced_eos{{2}, {1}}, {0, 0}, {0}) == ids{1});
   CHECK(kept(allowed_tokens([](sequence_view each) { return ids{each.tokens.back(), 4}; }), {2}) == ids{2, 4});
-  CHECK(processed(sequence_bias({{{1}, 2}, {{2, 1}, 0.5}, {{0, 0}, 9}}), row(3), history<TestType>({0, 2})) == row{0, 2.5, 0});
+  CHECK(processed(sequence_bias({{{1}, 2}, {{2, 1}, 0.5}, {{0, 0}, 9}}), row(3), history<TestType>({0, 2})) ==
+        row{0, 2.5, 0});
 
   CHECK_FAILS(kept(suppress_tokens{{5}}, {0}), out_of_range, "suppress_tokens", "5");
   CHECK_FAILS(kept(allowed_tokens([](sequence_view) { return ids{}; }), {0}), invalid_scores, "no token is allowed");

@@ -20,14 +20,17 @@ TEMPLATE_TEST_CASE("stops give their reason, and the first one wins", "", cpu, e
   CHECK(reason(stop_at_length({4, true}), context) == finish_reason::length);
   CHECK(reason(stop_after_time(std::chrono::seconds(0)), context) == finish_reason::time);
   CHECK(reason(stop_after_time(std::chrono::hours(1)), context) == finish_reason::none);
-  CHECK(reason(stop_at_eos({}) || [](const auto& rows) { return rows.last_tokens() == 9; }, context) == finish_reason::stop);
+  CHECK(reason(
+            stop_at_eos({}) || [](const auto& rows) { return rows.last_tokens() == 9; }, context) ==
+        finish_reason::stop);
   CHECK(reason(per_row([](sequence_view each) { return each.generated.size() == 2; }), context) == finish_reason::stop);
 }
 
 TEMPLATE_TEST_CASE("a stop string ends inside the newest token", "", cpu, emulated) {
   const vocabulary pieces({"ab", "cE", "N", "Dx", "<eot>"}, ids{4});
   const auto stops = [&](const ids& prompt, const ids& generated) {
-    return reason(stop_at_strings({"END", "<eot>"}, pieces), history<TestType>(prompt, generated)) == finish_reason::stop;
+    return reason(stop_at_strings({"END", "<eot>"}, pieces), history<TestType>(prompt, generated)) ==
+           finish_reason::stop;
   };
   CHECK(stops({0}, {0, 1, 2, 3}));
   CHECK(stops({1, 2}, {3}));

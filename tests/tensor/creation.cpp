@@ -65,6 +65,7 @@ TEST_CASE("printing") {
   std::ostringstream out;
   out << to<emulated>(arange<any_floats>({2, 2}) / 2);
   CHECK(out.str() == "[[0, 0.5],\n [1, 1.5]] float[2, 2] on emulated");
-  CHECK(to_string(arange<tensor<any_shape, std::int64_t, cpu>>({2000})) == "[0, 1, 2, ..., 1997, 1998, 1999] int64[2000] on cpu");
+  CHECK(to_string(arange<tensor<any_shape, std::int64_t, cpu>>({2000})) ==
+        "[0, 1, 2, ..., 1997, 1998, 1999] int64[2000] on cpu");
   CHECK(to_string(ones<tensor<shape<>, bool, cpu>>()) == "true bool[] on cpu");
 }

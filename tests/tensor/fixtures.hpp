@@ -36,10 +36,11 @@ template <class Device>
 struct mixed_sizes {
   template <class T, class... Dims>
   using type =
-      tensor<shape<dim<typename Dims::name, std::same_as<typename Dims::name, columns> ? Dims::size : dynamic>...>, T, Device>;
+      tensor<shape<dim<typename Dims::name, std::same_as<typename Dims::name, columns> ? Dims::size : dynamic>...>, T,
+             Device>;
 };
 
-#define EACH_TYPING                                                                                  \
+#define EACH_TYPING                                                                                     \
   all_static<cpu>, all_static<emulated>, dynamic_sizes<cpu>, dynamic_sizes<emulated>, mixed_sizes<cpu>, \
       mixed_sizes<emulated>
 
@@ -95,7 +96,8 @@ inline bool matches(const loose& x, const reference& expected, double tolerance 
 template <class Function>
 reference tabulate(std::size_t first, std::size_t second, Function function) {
   reference values = reference::from_shape({first, second});
-  for (std::size_t i = 0; i < first * second; ++i) values.data()[i] = static_cast<double>(function(i / second, i % second));
+  for (std::size_t i = 0; i < first * second; ++i)
+    values.data()[i] = static_cast<double>(function(i / second, i % second));
   return values;
 }
 

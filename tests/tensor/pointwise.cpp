@@ -33,7 +33,9 @@ TEMPLATE_TEST_CASE("arithmetic and comparisons broadcast", "", EACH_TYPING) {
 TEMPLATE_TEST_CASE("pointwise functions", "", EACH_TYPING) {
   const reference a = random_values({3, 4}, 8);
   const auto x = matrix<TestType>(a);
-  const auto each = [&](double (*function)(double)) { return tabulate(3, 4, [&](auto i, auto j) { return function(a(i, j)); }); };
+  const auto each = [&](double (*function)(double)) {
+    return tabulate(3, 4, [&](auto i, auto j) { return function(a(i, j)); });
+  };
   CHECK(matches(-x, each([](double v) { return -v; })));
   CHECK(matches(abs(x), each(std::fabs)));
   CHECK(matches(relu(x), each([](double v) { return v > 0 ? v : 0; })));
@@ -57,7 +59,8 @@ TEST_CASE("large and strided operands give the same on any number of threads") {
   const auto x = tensor_of<any_floats>(a);
   const thread_count threads(GENERATE(1, 3));
   CHECK(matches(x + x, a + a));
-  CHECK(matches(transpose(x, 0, 1) + select(x, 0, 1), tabulate(203, 301, [&](auto i, auto j) { return a(j, i) + a(j, 0); })));
+  CHECK(matches(transpose(x, 0, 1) + select(x, 0, 1),
+                tabulate(203, 301, [&](auto i, auto j) { return a(j, i) + a(j, 0); })));
 }
 
 TEST_CASE("integer arithmetic is defined for all values, and small floats compute in float") {

@@ -36,14 +36,17 @@ static_assert(!broadcastable<known, floats<dim<columns, 5>>> && !broadcastable<k
 static_assert(!broadcastable<known, tensor<any_shape, double, cpu>> && !broadcastable<known, int>);
 static_assert(!broadcastable<known, tensor<any_shape, float, gpu<0>>>);
 static_assert(multipliable<known, floats<four_columns>> && !multipliable<known, known>);
-static_assert(concatenable<known, floats<dim<rows, 9>, dim<>>, rows> && !concatenable<known, floats<dim<rows, 9>, dim<>>, columns>);
+static_assert(concatenable<known, floats<dim<rows, 9>, dim<>>, rows> &&
+              !concatenable<known, floats<dim<rows, 9>, dim<>>, columns>);
 static_assert(has_axis<known, nth<-2>> && !has_axis<known, nth<2>> && !has_axis<known, depth>);
 static_assert(!has_axis<floats<dim<rows>, dim<rows>>, rows> && !has_axis<loose, rows> && has_axis<loose, nth<3>>);
 static_assert(squeezable<unknown_rows, rows> && !squeezable<known, rows>);
 static_assert(reshapable<known, shape<dim<>, dim<depth, 6>>> && !reshapable<known, shape<dim<>, dim<depth, 5>>>);
 static_assert(expandable<floats<dim<unnamed, 1>>, known::shape_type> && !expandable<known, shape<four_columns>>);
-static_assert(gatherable<known, tensor<shape<three_rows, dim<>>, std::int64_t, cpu>, columns> && !gatherable<known, known, columns>);
-static_assert(index_selectable<known, tensor<shape<>, std::int32_t, cpu>, rows> && !index_selectable<known, known, rows>);
+static_assert(gatherable<known, tensor<shape<three_rows, dim<>>, std::int64_t, cpu>, columns> &&
+              !gatherable<known, known, columns>);
+static_assert(index_selectable<known, tensor<shape<>, std::int32_t, cpu>, rows> &&
+              !index_selectable<known, known, rows>);
 static_assert(checkable_as<loose, known> && !checkable_as<known, floats<three_rows>>);
 
 }  // namespace

@@ -18,17 +18,21 @@ TEMPLATE_TEST_CASE("views", "", EACH_TYPING) {
   CHECK(size_of<depth>(rename<rows, depth>(x)) == 3);
   CHECK(matches(expand<shape<dim<>, four_columns>>(select<rows>(x, 1), {2, 4}),
                 tabulate(2, 4, [&](auto, auto j) { return v(1, j); })));
-  CHECK(matches(reshape<shape<dim<>, dim<depth, 6>>>(x), tabulate(2, 6, [&](auto i, auto j) { return v.data()[6 * i + j]; })));
-  CHECK(matches(reshape(transpose(x, 0, 1), {2, -1}), tabulate(2, 6, [&](auto i, auto j) { return flipped.data()[6 * i + j]; })));
+  CHECK(matches(reshape<shape<dim<>, dim<depth, 6>>>(x),
+                tabulate(2, 6, [&](auto i, auto j) { return v.data()[6 * i + j]; })));
+  CHECK(matches(reshape(transpose(x, 0, 1), {2, -1}),
+                tabulate(2, 6, [&](auto i, auto j) { return flipped.data()[6 * i + j]; })));
 }
 
 TEMPLATE_TEST_CASE("cat and pad", "", EACH_TYPING) {
   const reference a = random_values({3, 4}, 3);
   const reference b = random_values({2, 4}, 4);
   const auto x = matrix<TestType>(a);
-  CHECK(matches(cat<rows>(x, typed<TestType, float, dim<rows, 2>, four_columns>(b)), xt::concatenate(xt::xtuple(a, b), 0)));
+  CHECK(matches(cat<rows>(x, typed<TestType, float, dim<rows, 2>, four_columns>(b)),
+                xt::concatenate(xt::xtuple(a, b), 0)));
   CHECK(matches(cat(x, x, -1), xt::concatenate(xt::xtuple(a, a), 1)));
-  CHECK(matches(pad<columns>(x, {1, 2}, -1), tabulate(3, 7, [&](auto i, auto j) { return j >= 1 && j < 5 ? a(i, j - 1) : -1; })));
+  CHECK(matches(pad<columns>(x, {1, 2}, -1),
+                tabulate(3, 7, [&](auto i, auto j) { return j >= 1 && j < 5 ? a(i, j - 1) : -1; })));
 }
 
 TEST_CASE("reshape keeps the order of any view, and shares storage when strides allow") {

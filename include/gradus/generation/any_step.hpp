@@ -80,7 +80,9 @@ struct scoring_role {
 };
 
 struct ranking_role {
-  static auto call(auto& step, const auto& context, auto dense) { return hana::at_c<0>(step.steps).rank(context, std::move(dense)); }
+  static auto call(auto& step, const auto& context, auto dense) {
+    return hana::at_c<0>(step.steps).rank(context, std::move(dense));
+  }
 };
 
 struct stopping_role {
@@ -117,8 +119,9 @@ class any_processor : public detail::link_tag,
 };
 
 template <known_device Device = cpu>
-class any_selector : public detail::link_tag,
-                     public detail::erased_steps<detail::scoring_role, Device, per_batch<token_id, Device>, scores<Device>> {
+class any_selector
+    : public detail::link_tag,
+      public detail::erased_steps<detail::scoring_role, Device, per_batch<token_id, Device>, scores<Device>> {
  public:
   any_selector() : any_selector(greedy{}) {}
 
@@ -135,7 +138,8 @@ class any_selector : public detail::link_tag,
 
 /// A selector with a member `rank`: `greedy`, `sample` or `torch_sample`.
 template <known_device Device = cpu>
-class any_ranking : public detail::erased_steps<detail::ranking_role, Device, score_matrix<Device>, score_matrix<Device>> {
+class any_ranking
+    : public detail::erased_steps<detail::ranking_role, Device, score_matrix<Device>, score_matrix<Device>> {
  public:
   any_ranking() : any_ranking(greedy{}) {}
 
@@ -151,7 +155,8 @@ class any_ranking : public detail::erased_steps<detail::ranking_role, Device, sc
 
 /// Any number of stops, of which the first with a reason wins.
 template <known_device Device = cpu>
-class any_stop : public detail::stop_tag, public detail::erased_steps<detail::stopping_role, Device, finish_reasons<Device>> {
+class any_stop : public detail::stop_tag,
+                 public detail::erased_steps<detail::stopping_role, Device, finish_reasons<Device>> {
  public:
   any_stop() = default;
 

@@ -19,9 +19,11 @@ struct beam_candidate {
 /// For each prompt, whose rows are adjacent, `count` continuations of those rows, by falling total.
 /// `keys` chooses them, and is `processed` itself unless noise was added. Masked tokens are left out.
 template <class Device>
-std::vector<std::vector<beam_candidate>> best_continuations(const sequences<Device>& context, std::span<const float> totals,
-                                                            index_t count, const score_matrix<Device>& logprobs,
-                                                            const score_matrix<Device>& processed, const score_matrix<Device>& keys) {
+std::vector<std::vector<beam_candidate>> best_continuations(const sequences<Device>& context,
+                                                            std::span<const float> totals, index_t count,
+                                                            const score_matrix<Device>& logprobs,
+                                                            const score_matrix<Device>& processed,
+                                                            const score_matrix<Device>& keys) {
   detail::require_one_per_row("best_continuations", totals.size(), context.size());
   detail::require_one_per_row("best_continuations", keys.sizes()[0], context.size());
   const auto best = best_tokens(scores<Device>(keys), count);
@@ -38,7 +40,8 @@ std::vector<std::vector<beam_candidate>> best_continuations(const sequences<Devi
   std::vector<keyed> group;
   for (index_t row = 0; row < context.size(); ++row) {
     for (index_t i = 0; i < count && best_keys(row, i) > -detail::infinity; ++i) {
-      const keyed entry{totals[row] + best_keys(row, i), {row, tokens(row, i), totals[row] + gains(row, i), own(row, i)}};
+      const keyed entry{totals[row] + best_keys(row, i),
+                        {row, tokens(row, i), totals[row] + gains(row, i), own(row, i)}};
       const auto ahead = [](const keyed& a, const keyed& b) { return a.key > b.key; };
       const auto place = std::upper_bound(group.begin(), group.end(), entry, ahead);
       if (place - group.begin() >= count) break;
@@ -69,7 +72,8 @@ struct beam_step {
 
 /// The input of the next step of a beam search. Rows with one parent share their past in the model's cache.
 template <class Model, class Logits, class Device, class State>
-model_input<sequences<Device>, State> output_to_input(const Model& model, model_output<Logits, sequences<Device>, State> output,
+model_input<sequences<Device>, State> output_to_input(const Model& model,
+                                                      model_output<Logits, sequences<Device>, State> output,
                                                       const beam_step& next) {
   model_input input{std::move(output.tokens), std::move(output.state)};
   reorder(model, input, next.parents);

@@ -20,10 +20,10 @@ struct beam_options {
   index_t eos_tokens = 1;  ///< Each beam has 1 + this many candidates, and at least 2, so that enough of them go on.
   double length_penalty = 1;
   gradus::early_stopping early_stopping = early_stopping::heuristic;
-  length_limit limit{128};             ///< Ends the search.
-  any_processor<Device> processor{};   ///< Applied to log-probabilities.
-  any_stop<Device> stop{};             ///< Asked about every candidate.
-  any_ranking<Device> ranking{};       ///< `sample{seed}` makes this beam sampling.
+  length_limit limit{128};            ///< Ends the search.
+  any_processor<Device> processor{};  ///< Applied to log-probabilities.
+  any_stop<Device> stop{};            ///< Asked about every candidate.
+  any_ranking<Device> ranking{};      ///< `sample{seed}` makes this beam sampling.
 };
 
 /// Beam search as transformers does it, for each prompt as if it ran alone. It starts from one row for each prompt,
@@ -52,7 +52,8 @@ class beam_search {
     const score_matrix<Device> logprobs = log_softmax<axis::vocab>(logits.dense());
     const score_matrix<Device> processed = options_.processor(context, logprobs).dense();
     const index_t count = std::max<index_t>(2, 1 + options_.eos_tokens) * options_.beams;
-    const auto groups = best_continuations(context, totals_, count, logprobs, processed, options_.ranking.rank(context, processed));
+    const auto groups =
+        best_continuations(context, totals_, count, logprobs, processed, options_.ranking.rank(context, processed));
     const std::vector<std::uint8_t> reasons = judge(context, groups);
 
     next_beams next;
@@ -61,7 +62,8 @@ class beam_search {
     for (const auto& group : groups) {
       advance_prompt(context, first_row, group, std::span(reasons).subspan(first_candidate), first_candidate, next);
       first_candidate += group.size();
-      for (const index_t prompt = running_[first_row].prompt; first_row < context.size() && running_[first_row].prompt == prompt;) {
+      for (const index_t prompt = running_[first_row].prompt;
+           first_row < context.size() && running_[first_row].prompt == prompt;) {
         ++first_row;
       }
     }
@@ -74,7 +76,8 @@ class beam_search {
 
   /// Ends the search now: the running beams compete with the finished ones.
   void finish(finish_reason reason) {
-    for (std::size_t i = 0; i < running_.size(); ++i) admit(running_[i].prompt, running_[i].sequence, totals_[i], reason);
+    for (std::size_t i = 0; i < running_.size(); ++i)
+      admit(running_[i].prompt, running_[i].sequence, totals_[i], reason);
     running_.clear();
     totals_.clear();
   }
@@ -93,7 +96,8 @@ class beam_search {
       if (each.prompt != prompt) continue;
       if (!common) common = each.sequence;
       const auto& ids = each.sequence.ids;
-      common->ids.erase(std::mismatch(common->ids.begin(), common->ids.end(), ids.begin(), ids.end()).first, common->ids.end());
+      common->ids.erase(std::mismatch(common->ids.begin(), common->ids.end(), ids.begin(), ids.end()).first,
+                        common->ids.end());
     }
     common->logprobs.resize(common->ids.size());
     return *common;
@@ -160,7 +164,8 @@ class beam_search {
 
   /// In float, as transformers has it.
   [[nodiscard]] float penalised(float total, index_t length) const {
-    return total / static_cast<float>(std::pow(static_cast<double>(std::max<index_t>(length, 1)), options_.length_penalty));
+    return total /
+           static_cast<float>(std::pow(static_cast<double>(std::max<index_t>(length, 1)), options_.length_penalty));
   }
 
   void admit(index_t prompt, generated_sequence sequence, float total, finish_reason reason) {
@@ -173,12 +178,14 @@ class beam_search {
     if (std::ssize(pool) > options_.beams) pool.pop_back();
   }
 
-  [[nodiscard]] bool cannot_improve(index_t prompt, float best_total, const sequences<Device>& context, index_t row) const {
+  [[nodiscard]] bool cannot_improve(index_t prompt, float best_total, const sequences<Device>& context,
+                                    index_t row) const {
     if (std::ssize(pools_[prompt]) < options_.beams) return false;
     if (options_.early_stopping == early_stopping::when_full) return true;
     index_t length = context.generated_count(row) + 1;
     if (options_.early_stopping == early_stopping::never && options_.length_penalty > 0) {
-      length = options_.limit.count - (options_.limit.includes_prompt ? context.length(row) - context.generated_count(row) : 0);
+      length = options_.limit.count -
+               (options_.limit.includes_prompt ? context.length(row) - context.generated_count(row) : 0);
     }
     return penalised(best_total, length) <= pools_[prompt].back().score;
   }

@@ -104,9 +104,9 @@ struct chain : detail::link_tag, detail::notifies_steps<chain<Steps...>> {
 
  private:
   template <class Device, std::size_t... Position>
-  static auto mistake_in(std::index_sequence<Position...>)
-      -> detail::first_of<detail::unless<processor<Steps, Device> || (Position + 1 == sizeof...(Steps) && selector<Steps, Device>),
-                                         not_a_processor<Steps>>...>;
+  static auto mistake_in(std::index_sequence<Position...>) -> detail::first_of<
+      detail::unless<processor<Steps, Device> || (Position + 1 == sizeof...(Steps) && selector<Steps, Device>),
+                     not_a_processor<Steps>>...>;
 
   template <class Step, class Device>
   static void process(Step& step, const sequences<Device>& context, scores<Device>& current) {

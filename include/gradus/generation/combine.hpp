@@ -29,7 +29,9 @@ struct paired_state {
 };
 
 template <class Logits>
-inline constexpr index_t static_vocabulary = static_rank<Logits> > 0 ? declared_shape<typename Logits::shape_type>.back().size : dynamic;
+inline constexpr index_t static_vocabulary = static_rank<Logits> > 0
+                                                 ? declared_shape<typename Logits::shape_type>.back().size
+                                                 : dynamic;
 
 inline void require_same_vocabulary(index_t first, index_t second) {
   if (first == second) return;
@@ -75,7 +77,8 @@ class combined_model {
   template <class Device, class State>
   auto operator()(model_input<sequences<Device>, State> input) const {
     auto& follower = input.state.second;
-    for (index_t back = lag(input.tokens, follower.tokens); back-- > 0;) follower.tokens.append(input.tokens.last_tokens(back));
+    for (index_t back = lag(input.tokens, follower.tokens); back-- > 0;)
+      follower.tokens.append(input.tokens.last_tokens(back));
 
     auto first = first_(model_input{std::move(input.tokens), std::move(input.state.first)});
     auto second = second_(std::move(follower));
@@ -100,7 +103,8 @@ class combined_model {
     const index_t behind = leader.size() == 0 ? 0 : leader.generated_count(0) - follower.generated_count(0);
     for (index_t row = 0; row < leader.size(); ++row) {
       if (behind >= 0 && leader.generated_count(row) - follower.generated_count(row) == behind) continue;
-      detail::fail(failure_code::invalid_argument, "combine: the rows were truncated, so the model must be started again");
+      detail::fail(failure_code::invalid_argument,
+                   "combine: the rows were truncated, so the model must be started again");
     }
     return behind;
   }

@@ -33,7 +33,8 @@ class constrain : public detail::link_tag, public detail::stop_tag {
     follow(context);
     const index_t words = detail::divide_up(candidates.vocabulary_size(), 32);
     bits_.resize(static_cast<std::size_t>(context.size() * words));
-    for (index_t row = 0; row < context.size(); ++row) write_mask(rows_[row].matcher, std::span(bits_).subspan(row * words, words));
+    for (index_t row = 0; row < context.size(); ++row)
+      write_mask(rows_[row].matcher, std::span(bits_).subspan(row * words, words));
     const detail::storage bits = detail::uploaded<std::uint32_t>(Device::id, bits_);
     return candidates.edited(context, detail::edits::keep_bits{bits.data<std::uint32_t>()});
   }
@@ -63,7 +64,9 @@ class constrain : public detail::link_tag, public detail::stop_tag {
     index_t start;
   };
 
-  [[nodiscard]] index_t taken(const row_matcher& row) const { return static_cast<index_t>(row.matcher.steps() - first_.steps()); }
+  [[nodiscard]] index_t taken(const row_matcher& row) const {
+    return static_cast<index_t>(row.matcher.steps() - first_.steps());
+  }
 
   template <class Device>
   void follow(const sequences<Device>& context) {
@@ -75,7 +78,8 @@ class constrain : public detail::link_tag, public detail::stop_tag {
       const std::span<const token_id> generated = on_host[i].generated;
       while (taken(row) < std::ssize(generated) && !row.matcher.is_finished()) {
         if (const token_id token = generated[taken(row)]; !is_accepted(row.matcher.accept(token))) {
-          detail::fail(failure_code::invalid_argument, "constrain: row ", i, " has token ", token, ", which its grammar forbids");
+          detail::fail(failure_code::invalid_argument, "constrain: row ", i, " has token ", token,
+                       ", which its grammar forbids");
         }
       }
     }

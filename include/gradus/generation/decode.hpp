@@ -13,13 +13,12 @@
 namespace gradus {
 namespace detail {
 
-
-
 template <class Step, class X, class S>
 using offered_states = typename std::invoke_result_t<Step&, const X&, const S&>::value_type;
 
 template <class Pair, class X, class S>
-concept next_states = std::convertible_to<typename Pair::first_type, X> && std::convertible_to<typename Pair::second_type, S>;
+concept next_states =
+    std::convertible_to<typename Pair::first_type, X> && std::convertible_to<typename Pair::second_type, S>;
 
 template <class Pair, class X, class S>
 using state_mistake = std::conditional_t<std::convertible_to<typename Pair::first_type, X>,
@@ -33,8 +32,7 @@ struct condition_tag {};
 
 /// A callable from the two states to the next ones, whose types forget to theirs.
 template <class Step, class X, class S>
-concept decoding_step =
-    detail::next_states<std::invoke_result_t<Step&, X, S>, X, S>;
+concept decoding_step = detail::next_states<std::invoke_result_t<Step&, X, S>, X, S>;
 
 /// A callable that says whether a loop is over. It is asked once before each step.
 template <class Condition, class X, class S>

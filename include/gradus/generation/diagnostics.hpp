@@ -27,7 +27,8 @@ struct not_a_loop_condition {
 
 template <class Callable>
 struct not_a_logits_function {
-  static_assert(detail::holds<Callable>, "gradus: a model function takes tokens [batch, seq] and gives a tensor of logits");
+  static_assert(detail::holds<Callable>,
+                "gradus: a model function takes tokens [batch, seq] and gives a tensor of logits");
 };
 
 template <class Model>
@@ -39,7 +40,8 @@ struct not_a_model {
 
 template <class Callable>
 struct not_a_processor {
-  static_assert(detail::holds<Callable>, "gradus: a processor takes (context, scores) and gives scores or a float tensor");
+  static_assert(detail::holds<Callable>,
+                "gradus: a processor takes (context, scores) and gives scores or a float tensor");
 };
 
 template <class Callable>

@@ -29,7 +29,9 @@ class filter : public link_tag {
   bool active_;
 };
 
-inline double probability(std::string_view name, double p) { return valid(name, p, p >= 0 && p <= 1, "between 0 and 1"); }
+inline double probability(std::string_view name, double p) {
+  return valid(name, p, p >= 0 && p <= 1, "between 0 and 1");
+}
 
 }  // namespace detail
 
@@ -37,7 +39,8 @@ inline double probability(std::string_view name, double p) { return valid(name, 
 class temperature : public detail::link_tag {
  public:
   explicit temperature(double value)
-      : value_(static_cast<float>(detail::valid("temperature", value, value >= 0 && value <= 1e12, "between 0 and 1e12"))) {}
+      : value_(static_cast<float>(
+            detail::valid("temperature", value, value >= 0 && value <= 1e12, "between 0 and 1e12"))) {}
 
   template <class Device>
   scores<Device> operator()(const sequences<Device>& /*context*/, const detail::scores_on<Device>& candidates) const {
@@ -51,7 +54,8 @@ class temperature : public detail::link_tag {
 
 /// Keeps the `k` best tokens and any that tie with the last of them. 0 keeps all.
 struct top_k : detail::filter<detail::filters::top_k> {
-  explicit top_k(index_t k, index_t at_least = 1) : filter({detail::valid("top_k", k, k >= 0, "0 or more")}, at_least, k > 0) {}
+  explicit top_k(index_t k, index_t at_least = 1)
+      : filter({detail::valid("top_k", k, k >= 0, "0 or more")}, at_least, k > 0) {}
 };
 
 /// Keeps the fewest best tokens whose probabilities add up to `p`.

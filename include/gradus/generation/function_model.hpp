@@ -62,7 +62,8 @@ class function_model {
     if (position_limit_ && length > *position_limit_) detail::fail_past_limit(length, *position_limit_);
     auto [tokens, out] = detail::uninitialised<token_matrix<Device>>({group.size(), length});
     for (const detail::context_view all = rows.view(); const index_t row : group) {
-      detail::copy_within(Device::id, std::exchange(out, out + length), all.ids + row * all.stride, length * index_t{sizeof(token_id)});
+      detail::copy_within(Device::id, std::exchange(out, out + length), all.ids + row * all.stride,
+                          length * index_t{sizeof(token_id)});
     }
     if constexpr (logits_function<Function, Device>) {
       return detail::last_position<Device>("model function", detail::array_of(function_(std::move(tokens))));

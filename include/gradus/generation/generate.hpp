@@ -42,7 +42,8 @@ auto start_with(const Model& model, const sequences<Device>& prompts, const gene
   if constexpr (requires { model.start(prompts, cache); }) {
     return model.start(prompts, cache);
   } else {
-    if (cache.format != cache_format::f32) fail(failure_code::unsupported, "kv_cache_fp8, kv_cache_f16: the model has no such cache");
+    if (cache.format != cache_format::f32)
+      fail(failure_code::unsupported, "kv_cache_fp8, kv_cache_f16: the model has no such cache");
     return model.start(prompts);
   }
 }
@@ -124,15 +125,16 @@ class generation {
 
   sequence_lists search_beams(input_type& input) {
     const index_t prompts = input.tokens.size();
-    beam_search<Device> search(input.tokens, {.beams = *options_.num_beams,
-                                              .returns = options_.num_return_sequences.value_or(1),
-                                              .eos_tokens = std::ssize(*options_.eos_token_id),
-                                              .length_penalty = options_.length_penalty.value_or(1),
-                                              .early_stopping = options_.early_stopping.value_or(early_stopping::heuristic),
-                                              .limit = limit_of(options_),
-                                              .processor = processors_from<Device>(options_, hooks_.processor),
-                                              .stop = stops(),
-                                              .ranking = selection_from<any_ranking<Device>>(options_)});
+    beam_search<Device> search(input.tokens,
+                               {.beams = *options_.num_beams,
+                                .returns = options_.num_return_sequences.value_or(1),
+                                .eos_tokens = std::ssize(*options_.eos_token_id),
+                                .length_penalty = options_.length_penalty.value_or(1),
+                                .early_stopping = options_.early_stopping.value_or(early_stopping::heuristic),
+                                .limit = limit_of(options_),
+                                .processor = processors_from<Device>(options_, hooks_.processor),
+                                .stop = stops(),
+                                .ranking = selection_from<any_ranking<Device>>(options_)});
     std::vector<std::size_t> streamed(prompts);
     while (!search.done()) {
       if (auto output = forward(std::move(input))) {
@@ -156,19 +158,22 @@ class generation {
   }
 
   std::size_t stream(index_t prompt, index_t index, const generated_sequence& sequence, std::size_t from) const {
-    for (; from < sequence.ids.size(); ++from) hooks_.on_token({prompt, index, sequence.ids[from], sequence.logprobs[from]});
+    for (; from < sequence.ids.size(); ++from)
+      hooks_.on_token({prompt, index, sequence.ids[from], sequence.logprobs[from]});
     return from;
   }
 
   any_stop<Device> stops() const {
     any_stop<Device> stop;
     if (!options_.ignore_eos_token.value_or(false)) stop |= stop_at_eos(*options_.eos_token_id);
-    if (options_.stop_strings && !options_.stop_strings->empty()) stop |= stop_at_strings(*options_.stop_strings, hooks_.vocabulary);
+    if (options_.stop_strings && !options_.stop_strings->empty())
+      stop |= stop_at_strings(*options_.stop_strings, hooks_.vocabulary);
     stop |= hooks_.stop;
     stop |= stop_at_length(limit_of(options_));
     if (options_.max_iterations) stop |= stop_at_length({*options_.max_iterations});
     stop |= stop_at_position_limit(model_);
-    if (options_.max_time) stop |= stop_after_time(std::chrono::duration<double>(*options_.max_time) - (clock::now() - begun_));
+    if (options_.max_time)
+      stop |= stop_after_time(std::chrono::duration<double>(*options_.max_time) - (clock::now() - begun_));
     if (hooks_.cancel.stop_possible()) stop |= stop_on_request(hooks_.cancel);
     return stop;
   }
@@ -180,12 +185,14 @@ class generation {
     const auto rows = context.states();
     return std::any_of(rows.begin(), rows.end(), [&](const row_state& row) {
       return (limit.includes_prompt ? row.length : row.generated()) >= limit.count ||
-             row.generated() >= options_.max_iterations.value_or(no_limit) || row.length > position_limit(model_).value_or(no_limit);
+             row.generated() >= options_.max_iterations.value_or(no_limit) ||
+             row.length > position_limit(model_).value_or(no_limit);
     });
   }
 
   /// Nothing if the call was cancelled.
-  auto forward(input_type input) -> std::optional<decltype(detail::forward(std::declval<Model>(), std::move(input), {}))> {
+  auto forward(input_type input)
+      -> std::optional<decltype(detail::forward(std::declval<Model>(), std::move(input), {}))> {
     if (hooks_.cancel.stop_requested()) return std::nullopt;
     forward_options how{.cancel = hooks_.cancel};
     if (!options_.use_cache.value_or(true)) rewind(model_, input, std::vector<index_t>(input.tokens.size()));

@@ -134,7 +134,8 @@ auto forward(const Model& model, Input input, const forward_options& options) {
 template <class Device>
 void require_tokens(const sequences<Device>& rows) {
   for (index_t row = 0; row < rows.size(); ++row) {
-    if (rows.length(row) == 0) fail(failure_code::invalid_argument, "prompt ", rows.prompt_index(row), " has no tokens");
+    if (rows.length(row) == 0)
+      fail(failure_code::invalid_argument, "prompt ", rows.prompt_index(row), " has no tokens");
   }
 }
 

@@ -25,8 +25,10 @@ inline length_limit limit_of(const generation_options& o) {
 
 /// Refuses what the caller asked for and would have no effect, given all the options together.
 inline void refuse_idle_options(const generation_options& asked, const generation_options& all) {
-  const auto needs = [](std::string_view key, const auto& value, const auto& neutral, bool met, std::string_view other) {
-    if (value && *value != neutral && !met) fail(failure_code::invalid_argument, key, ": has no effect without ", other);
+  const auto needs = [](std::string_view key, const auto& value, const auto& neutral, bool met,
+                        std::string_view other) {
+    if (value && *value != neutral && !met)
+      fail(failure_code::invalid_argument, key, ": has no effect without ", other);
   };
   const bool sampling = all.do_sample.value_or(false) || all.temperature == 0.0;
   needs("temperature", asked.temperature, 1.0, sampling, "do_sample");
@@ -82,7 +84,8 @@ any_processor<Device> constraints_from(const generation_options& o) {
   if (o.no_repeat_ngram_size) steps |= no_repeat_ngram(*o.no_repeat_ngram_size);
   if (o.encoder_no_repeat_ngram_size) steps |= encoder_no_repeat_ngram(*o.encoder_no_repeat_ngram_size);
   if (auto words = o.bad_words_ids) {
-    std::erase_if(*words, [&](const auto& word) { return word.size() == 1 && std::count(eos.begin(), eos.end(), word[0]) > 0; });
+    std::erase_if(
+        *words, [&](const auto& word) { return word.size() == 1 && std::count(eos.begin(), eos.end(), word[0]) > 0; });
     steps |= bad_words(*words);
   }
   if (o.min_new_tokens) steps |= min_new_tokens(*o.min_new_tokens, eos);
@@ -90,7 +93,8 @@ any_processor<Device> constraints_from(const generation_options& o) {
   if (o.forced_bos_token_id) steps |= forced_bos(*o.forced_bos_token_id);
   if (o.forced_eos_token_id) steps |= forced_eos(limit_of(o), *o.forced_eos_token_id);
   if (o.suppress_tokens) steps |= suppress_tokens(*o.suppress_tokens);
-  if (o.begin_suppress_tokens) steps |= begin_suppress_tokens(*o.begin_suppress_tokens, o.forced_bos_token_id.has_value());
+  if (o.begin_suppress_tokens)
+    steps |= begin_suppress_tokens(*o.begin_suppress_tokens, o.forced_bos_token_id.has_value());
   return steps;
 }
 
@@ -123,7 +127,8 @@ generation_options resolve_options(const Model& model, const generation_options&
 
 /// The processors that resolved options ask for. `own` goes after the constraints and before the filters of sampling.
 template <known_device Device = cpu>
-any_processor<Device> processors_from(const generation_options& resolved, std::type_identity_t<any_processor<Device>> own = {}) {
+any_processor<Device> processors_from(const generation_options& resolved,
+                                      std::type_identity_t<any_processor<Device>> own = {}) {
   any_processor<Device> steps = detail::constraints_from<Device>(resolved);
   any_processor<Device> filters = detail::filters_from<Device>(resolved);
   steps |= std::move(own);

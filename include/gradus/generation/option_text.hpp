@@ -19,7 +19,8 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char c : a) {
     std::size_t diagonal = costs[0]++;
     for (std::size_t j = 0; j < b.size(); ++j) {
-      diagonal = std::exchange(costs[j + 1], std::min({costs[j] + 1, costs[j + 1] + 1, diagonal + (c == b[j] ? 0 : 1)}));
+      diagonal =
+          std::exchange(costs[j + 1], std::min({costs[j] + 1, costs[j + 1] + 1, diagonal + (c == b[j] ? 0 : 1)}));
     }
   }
   return costs.back();
@@ -41,7 +42,8 @@ inline std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 /// `type` is what the text claims the value to be, or empty.
 template <class Value>
-[[gnu::noinline]] void assign_option(std::string_view key, std::string_view type, std::string_view text, std::optional<Value>& option) {
+[[gnu::noinline]] void assign_option(std::string_view key, std::string_view type, std::string_view text,
+                                     std::optional<Value>& option) {
   constexpr std::string_view own_type = type_name<Value>();
   if (option) fail(failure_code::invalid_argument, key, ": given twice");
   const bool narrower = type == "int" && (own_type == "float" || std::same_as<Value, std::vector<token_id>>);
@@ -54,7 +56,8 @@ template <class Value>
 }
 
 /// Says whether there is an option named `key`.
-inline bool set_option(generation_options& options, std::string_view key, std::string_view type, std::string_view text) {
+inline bool set_option(generation_options& options, std::string_view key, std::string_view type,
+                       std::string_view text) {
   bool known = false;
   for_each_option([&](std::string_view name, auto member, std::string_view /*help*/) {
     if (name != key) return;

@@ -38,7 +38,8 @@ inline std::vector<std::string_view> split_at_commas(std::string_view text) {
       cut(i);
     }
   }
-  if (quoted || depth != 0) fail(failure_code::invalid_argument, "options: a quote or a bracket is not closed in ", text);
+  if (quoted || depth != 0)
+    fail(failure_code::invalid_argument, "options: a quote or a bracket is not closed in ", text);
   cut(text.size());
   return parts;
 }
@@ -68,7 +69,8 @@ inline bool read_value(std::string_view text, early_stopping& value) {
 /// Reads the four digits after \u, and those of a second half if there is one, and appends the character as UTF-8.
 inline bool read_unicode_escape(std::string_view& text, std::string& value) {
   const auto unit = [&text](unsigned& code) {
-    const bool whole = text.size() >= 4 && std::from_chars(text.data(), text.data() + 4, code, 16).ptr == text.data() + 4;
+    const bool whole =
+        text.size() >= 4 && std::from_chars(text.data(), text.data() + 4, code, 16).ptr == text.data() + 4;
     text.remove_prefix(whole ? 4 : 0);
     return whole;
   };
@@ -119,7 +121,8 @@ bool read_value(std::string_view text, std::vector<Item>& value);
 
 inline bool read_value(std::string_view text, biased_sequence& value) {
   const auto items = items_of(text);
-  return items.size() == 2 && is_list(items[0]) && read_value(items[0], value.tokens) && read_value(items[1], value.bias);
+  return items.size() == 2 && is_list(items[0]) && read_value(items[0], value.tokens) &&
+         read_value(items[1], value.bias);
 }
 
 template <class Item>

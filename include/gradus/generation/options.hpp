@@ -103,7 +103,8 @@ void for_each_option(Visitor&& visit) {
   GRADUS_OPTION(eta_cutoff, "The same, with a cutoff that falls as the entropy rises. Default: 0.");
   GRADUS_OPTION(num_beams, "More than 1 makes it a beam search. At most 1024. Default: 1.");
   GRADUS_OPTION(num_return_sequences, "How many samples or best beams to return. At most 1024. Default: 1.");
-  GRADUS_OPTION(length_penalty, "A beam's score is divided by its length to this power. Above 0 favours long ones. Default: 1.");
+  GRADUS_OPTION(length_penalty,
+                "A beam's score is divided by its length to this power. Above 0 favours long ones. Default: 1.");
   GRADUS_OPTION(early_stopping, "When beam search gives up: false, true or never. Default: false.");
   GRADUS_OPTION(repetition_penalty, "Above 1, discourages every token of the row, prompt included.");
   GRADUS_OPTION(encoder_repetition_penalty, "Above 1, favours the tokens of the prompt.");
@@ -135,7 +136,8 @@ void for_each_option(Visitor&& visit) {
 
 }  // namespace detail
 
-/// `options`, with whatever it leaves unset taken from `defaults`. A length that it sets in either form hides both forms.
+/// `options`, with whatever it leaves unset taken from `defaults`. A length that it sets in either form hides both
+/// forms.
 inline generation_options laid_over(generation_options options, generation_options defaults) {
   if (options.max_length) defaults.max_new_tokens.reset();
   if (options.min_length) defaults.min_new_tokens.reset();

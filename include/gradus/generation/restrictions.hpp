@@ -36,7 +36,8 @@ class id_restriction : public link_tag {
   scores<Device> operator()(const sequences<Device>& context, const scores_on<Device>& candidates) const {
     require_known_ids(name_, ids_, candidates.vocabulary_size());
     const auto rows = context.states();
-    if (ids_.empty() || std::none_of(rows.begin(), rows.end(), [&](const row_state& row) { return when_.holds(row); })) {
+    if (ids_.empty() ||
+        std::none_of(rows.begin(), rows.end(), [&](const row_state& row) { return when_.holds(row); })) {
       return candidates;
     }
     const storage listed = uploaded<token_id>(Device::id, ids_);
@@ -102,7 +103,8 @@ struct suppress_tokens : detail::id_restriction {
       : id_restriction("suppress_tokens", std::move(ids), {0, detail::no_limit, false}) {}
 };
 
-/// Bans tokens as the first that a row chooses. With `after_forced_bos`, a row that starts at length 1 chooses its second.
+/// Bans tokens as the first that a row chooses. With `after_forced_bos`, a row that starts at length 1 chooses its
+/// second.
 struct begin_suppress_tokens : detail::id_restriction {
   explicit begin_suppress_tokens(std::vector<token_id> ids, bool after_forced_bos = false)
       : id_restriction("begin_suppress_tokens", std::move(ids), {0, 1, true, after_forced_bos ? 2 : 0}) {}
@@ -122,7 +124,8 @@ struct length_limit {
 /// Forces the last token that a limit allows to be one of `eos`.
 struct forced_eos : detail::id_restriction {
   forced_eos(length_limit limit, std::vector<token_id> eos)
-      : id_restriction("forced_eos_token_id", std::move(eos), {limit.count - 1, limit.count, !limit.includes_prompt}, true) {}
+      : id_restriction("forced_eos_token_id", std::move(eos), {limit.count - 1, limit.count, !limit.includes_prompt},
+                       true) {}
 };
 
 /// Adds a sequence's bias to its last token wherever the row ends with the others.

@@ -40,9 +40,11 @@ struct generation_statistics {
   index_t iterations = 0;  ///< Calls of the model.
   index_t tokens_in = 0;
   index_t tokens_reused = 0;  ///< Of those, the ones that an earlier call had left in the cache.
-  index_t tokens_out = 0;  ///< In the returned sequences.
+  index_t tokens_out = 0;     ///< In the returned sequences.
 
-  [[nodiscard]] double tokens_per_second() const { return duration > 0 ? static_cast<double>(tokens_out) / duration : 0; }
+  [[nodiscard]] double tokens_per_second() const {
+    return duration > 0 ? static_cast<double>(tokens_out) / duration : 0;
+  }
 };
 
 struct generation_result {

@@ -20,7 +20,8 @@ struct continuation_score {
 namespace detail {
 
 template <class Model, class Device>
-continuation_score score_one(const Model& model, const sequences<Device>& prompt, std::span<const token_id> continuation) {
+continuation_score score_one(const Model& model, const sequences<Device>& prompt,
+                             std::span<const token_id> continuation) {
   // Logits for a few positions at a time keep memory small, whatever the length.
   constexpr std::size_t most_positions = multi_position_model<Model, Device> ? 64 : 1;
   auto input = model.start(prompt);
@@ -32,7 +33,8 @@ continuation_score score_one(const Model& model, const sequences<Device>& prompt
     for (const token_id id : part.first(part.size() - 1)) append(id);
     auto output = forward(model, std::move(input), {.positions = std::ssize(part)});
     array logits = array_of(output.logits);
-    if (logits.rank() == 3) logits = narrowed(without_axis(logits, 0), 0, logits.sizes[1] - std::ssize(part), std::ssize(part));
+    if (logits.rank() == 3)
+      logits = narrowed(without_axis(logits, 0), 0, logits.sizes[1] - std::ssize(part), std::ssize(part));
     const auto by_position = wrap_checked<score_matrix<Device>>("score", std::move(logits));
     for (const float logprob : on_host(log_probabilities(by_position, batch_of<token_id, Device>(part)))) {
       result.logprobs.push_back(logprob);
@@ -56,10 +58,12 @@ std::vector<continuation_score> score(const Model& model, const sequences<Device
   detail::require_one_per_row("score", continuations.size(), prompts.size());
   std::vector<continuation_score> results;
   for (index_t row = 0; row < prompts.size(); ++row) {
-    if (continuations[row].empty()) detail::fail(failure_code::invalid_argument, "score: continuation ", row, " has no tokens");
+    if (continuations[row].empty())
+      detail::fail(failure_code::invalid_argument, "score: continuation ", row, " has no tokens");
     sequences<Device> prompt = prompts;
     prompt.reorder({&row, 1});
-    if constexpr (language_model<Model, Device>) results.push_back(detail::score_one(model, prompt, continuations[row]));
+    if constexpr (language_model<Model, Device>)
+      results.push_back(detail::score_one(model, prompt, continuations[row]));
   }
   return results;
 }

@@ -40,7 +40,8 @@ class scores {
 
   [[nodiscard]] detail::candidate_view view() const {
     const auto* ids = listed_ ? list_.data<std::int32_t>() : nullptr;
-    return {detail::device_data(values_), ids, listed_ ? ids + values_.element_count() : nullptr, vocabulary_size(), temperature_};
+    return {detail::device_data(values_), ids, listed_ ? ids + values_.element_count() : nullptr, vocabulary_size(),
+            temperature_};
   }
 
   [[nodiscard]] scores divided_by(float temperature) const {
@@ -59,8 +60,14 @@ class scores {
     result.temperature_ = temperature_;
     auto* ids = result.list_.template data<std::int32_t>();
     const detail::storage scratch = detail::storage_for<float>(Device::id, 3 * count);
-    detail::launch<Device>(detail::filter_kernel<Rule>{{rows(), listed_ ? 1 : vocabulary_size()}, rule, at_least, view(),
-                                                       values, ids, ids + count, scratch.data<float>()});
+    detail::launch<Device>(detail::filter_kernel<Rule>{{rows(), listed_ ? 1 : vocabulary_size()},
+                                                       rule,
+                                                       at_least,
+                                                       view(),
+                                                       values,
+                                                       ids,
+                                                       ids + count,
+                                                       scratch.data<float>()});
     return result;
   }
 
@@ -70,7 +77,8 @@ class scores {
     const score_matrix<Device> before = dense();
     auto [after, values] = detail::uninitialised<score_matrix<Device>>(before.sizes());
     detail::copy_within(Device::id, values, detail::device_data(before), detail::array_of(before).bytes());
-    detail::launch<Device>(detail::edit_kernel<Edit>{edit, context.view(), {detail::device_data(before), values, vocabulary_size()}});
+    detail::launch<Device>(
+        detail::edit_kernel<Edit>{edit, context.view(), {detail::device_data(before), values, vocabulary_size()}});
     return after;
   }
 
@@ -97,19 +105,24 @@ ranking<shape<dim<axis::batch>, dim<>>, float, Device> best_tokens(const scores<
   const scores<Device> few = candidates.filtered(detail::filters::top_k{k});
   auto [values, value_cells] = detail::uninitialised<tensor<result_shape, float, Device>>({few.rows(), k});
   auto [ids, id_cells] = detail::uninitialised<tensor<result_shape, token_id, Device>>({few.rows(), k});
-  detail::launch<Device>(detail::leaders_kernel{few.rows(), k, few.view(), value_cells, id_cells, detail::fault_of(Device::id)});
+  detail::launch<Device>(
+      detail::leaders_kernel{few.rows(), k, few.view(), value_cells, id_cells, detail::fault_of(Device::id)});
   return {std::move(values), std::move(ids)};
 }
 
 /// The log-probability that `logits` give to one token of each row.
 template <class Shape, class Device>
-per_batch<float, Device> log_probabilities(const detail::scores_on<Device>& logits, const tensor<Shape, token_id, Device>& tokens) {
+per_batch<float, Device> log_probabilities(const detail::scores_on<Device>& logits,
+                                           const tensor<Shape, token_id, Device>& tokens) {
   const auto ids = contiguous(detail::expect<per_batch<token_id, Device>>("log_probabilities", tokens));
   detail::require_one_per_row("log_probabilities", ids.element_count(), logits.rows());
   const score_matrix<Device> dense = logits.dense();
   auto [result, out] = detail::uninitialised<per_batch<float, Device>>(ids.sizes());
-  detail::launch<Device>(detail::log_probability_kernel{{logits.rows(), logits.vocabulary_size()}, detail::device_data(dense),
-                                                        detail::device_data(ids), out, detail::fault_of(Device::id)});
+  detail::launch<Device>(detail::log_probability_kernel{{logits.rows(), logits.vocabulary_size()},
+                                                        detail::device_data(dense),
+                                                        detail::device_data(ids),
+                                                        out,
+                                                        detail::fault_of(Device::id)});
   return result;
 }
 

@@ -15,13 +15,14 @@ struct greedy : detail::link_tag {
   template <class Device>
   static per_batch<token_id, Device> choose(const scores<Device>& candidates) {
     auto [tokens, out] = detail::uninitialised<per_batch<token_id, Device>>({candidates.rows()});
-    detail::launch<Device>(detail::greedy_kernel{{candidates.rows(), candidates.vocabulary_size()}, candidates.view(), out,
-                                                 detail::fault_of(Device::id)});
+    detail::launch<Device>(detail::greedy_kernel{
+        {candidates.rows(), candidates.vocabulary_size()}, candidates.view(), out, detail::fault_of(Device::id)});
     return tokens;
   }
 
   template <class Device>
-  per_batch<token_id, Device> operator()(const sequences<Device>& /*context*/, const detail::scores_on<Device>& candidates) const {
+  per_batch<token_id, Device> operator()(const sequences<Device>& /*context*/,
+                                         const detail::scores_on<Device>& candidates) const {
     return choose(candidates);
   }
 
@@ -38,11 +39,16 @@ class sample : public detail::link_tag {
   explicit sample(std::uint64_t seed) : seed_(seed) {}
 
   template <class Device>
-  per_batch<token_id, Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) const {
+  per_batch<token_id, Device> operator()(const sequences<Device>& context,
+                                         const detail::scores_on<Device>& candidates) const {
     detail::require_one_per_row("sample", candidates.rows(), context.size());
     auto [tokens, out] = detail::uninitialised<per_batch<token_id, Device>>({context.size()});
-    detail::launch<Device>(detail::sample_kernel{{context.size(), candidates.vocabulary_size()}, candidates.view(),
-                                                 context.view().states, seed_, out, detail::fault_of(Device::id)});
+    detail::launch<Device>(detail::sample_kernel{{context.size(), candidates.vocabulary_size()},
+                                                 candidates.view(),
+                                                 context.view().states,
+                                                 seed_,
+                                                 out,
+                                                 detail::fault_of(Device::id)});
     return tokens;
   }
 
@@ -50,7 +56,8 @@ class sample : public detail::link_tag {
   [[nodiscard]] score_matrix<Device> rank(const sequences<Device>& context, score_matrix<Device> dense) const {
     detail::require_one_per_row("sample", dense.sizes()[0], context.size());
     detail::array keys = detail::writable(std::move(dense));
-    detail::launch<Device>(detail::add_noise_kernel{keys.sizes[0], keys.sizes[1], context.view().states, seed_, keys.as<float>()});
+    detail::launch<Device>(
+        detail::add_noise_kernel{keys.sizes[0], keys.sizes[1], context.view().states, seed_, keys.as<float>()});
     return detail::wrap<score_matrix<Device>>(std::move(keys));
   }
 

@@ -21,8 +21,8 @@ namespace gradus {
 struct sequence_view {
   index_t row;
   index_t prompt_index;
-  std::span<const token_id> prompt;     ///< What the caller gave. With an encoder-decoder model, the encoder's input.
-  std::span<const token_id> tokens;     ///< All that the decoder reads: the prompt or the start token, then `generated`.
+  std::span<const token_id> prompt;  ///< What the caller gave. With an encoder-decoder model, the encoder's input.
+  std::span<const token_id> tokens;  ///< All that the decoder reads: the prompt or the start token, then `generated`.
   std::span<const token_id> generated;
 };
 
@@ -34,7 +34,8 @@ class sequences {
   using device_type = Device;
 
   sequences() = default;
-  sequences(std::initializer_list<std::vector<token_id>> prompts) : sequences(std::span(prompts.begin(), prompts.end())) {}
+  sequences(std::initializer_list<std::vector<token_id>> prompts)
+      : sequences(std::span(prompts.begin(), prompts.end())) {}
 
   [[gnu::cold]] explicit sequences(std::span<const std::vector<token_id>> prompts) {
     index_t longest = 0;
@@ -46,8 +47,8 @@ class sequences {
       std::uint64_t hash = 0;
       for (const token_id id : prompt) hash = detail::scramble(hash + static_cast<std::uint64_t>(id));
       const auto length = static_cast<std::int32_t>(prompt.size());
-      rows_.push_back({length, length, static_cast<std::int32_t>(rows_.size()), length, 0, static_cast<std::int32_t>(hash),
-                       static_cast<std::int32_t>(hash >> 32U)});
+      rows_.push_back({length, length, static_cast<std::int32_t>(rows_.size()), length, 0,
+                       static_cast<std::int32_t>(hash), static_cast<std::int32_t>(hash >> 32U)});
     }
     ids_ = prompt_ids_ = gradus::to<Device>(ids);
     publish();
@@ -139,8 +140,12 @@ class sequences {
   [[nodiscard]] std::span<const detail::row_state> states() const noexcept { return rows_; }
 
   [[nodiscard]] detail::context_view view() const {
-    return {size(), reinterpret_cast<const detail::row_state*>(detail::device_data(states_)), detail::device_data(ids_),
-            ids_.sizes()[1], detail::device_data(prompt_ids_), prompt_ids_.sizes()[1]};
+    return {size(),
+            reinterpret_cast<const detail::row_state*>(detail::device_data(states_)),
+            detail::device_data(ids_),
+            ids_.sizes()[1],
+            detail::device_data(prompt_ids_),
+            prompt_ids_.sizes()[1]};
   }
 
  private:
@@ -150,7 +155,9 @@ class sequences {
   template <class On>
   using state_table = tensor<shape<dim<axis::batch>, dim<unnamed, detail::row_state::columns>>, std::int32_t, On>;
 
-  [[nodiscard]] const detail::row_state& state(index_t row) const { return rows_[detail::checked_row("sequences", row, size())]; }
+  [[nodiscard]] const detail::row_state& state(index_t row) const {
+    return rows_[detail::checked_row("sequences", row, size())];
+  }
 
   [[nodiscard]] index_t longest() const noexcept {
     index_t longest = 0;

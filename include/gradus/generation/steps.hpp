@@ -22,17 +22,20 @@ using device_of = typename X::device_type;
 
 /// One value for each row of the batch that `A` and `B` both describe, with all that either knows of it.
 template <class T, class A, class B>
-using joint_batch = tensor<typename deduction<rules::same, shape<dim<axis::batch>>,
-                                              typename deduction<rules::same, typename A::shape_type, typename B::shape_type>::type>::type,
-                           T, common_device<device_of<A>, device_of<B>>>;
+using joint_batch = tensor<
+    typename deduction<rules::same, shape<dim<axis::batch>>,
+                       typename deduction<rules::same, typename A::shape_type, typename B::shape_type>::type>::type,
+    T, common_device<device_of<A>, device_of<B>>>;
 
 /// The type of one value for each row of some logits.
 template <class T, class Logits>
-using batch_like = tensor<shape<dim<axis::batch, declared_shape<typename Logits::shape_type>.or_rank(1)[0].size>>, T, device_of<Logits>>;
+using batch_like = tensor<shape<dim<axis::batch, declared_shape<typename Logits::shape_type>.or_rank(1)[0].size>>, T,
+                          device_of<Logits>>;
 
 template <class Result, class Next>
 Result pad_finished(token_id pad, const array& unfinished, const Next& next) {
-  const auto mask = wrap_checked<tensor<typename Result::shape_type, bool, device_of<Result>>>("unfinished sequences", unfinished);
+  const auto mask =
+      wrap_checked<tensor<typename Result::shape_type, bool, device_of<Result>>>("unfinished sequences", unfinished);
   infer<rules::same>("unfinished sequences", shape_of(mask), shape_of(next));
   return where(mask, next, pad);
 }
@@ -95,7 +98,8 @@ template <any_tensor Unfinished, any_tensor Next>
 auto apply_unfinished_sequences(token_id pad, const Unfinished& unfinished, const Next& next) {
   using namespace detail;
   using result = joint_batch<token_id, Next, Unfinished>;
-  static_assert(sizeof(first_mistake<learning_mistake<result, Next>, learning_mistake<joint_batch<bool, Next, Unfinished>, Unfinished>>));
+  static_assert(sizeof(first_mistake<learning_mistake<result, Next>,
+                                     learning_mistake<joint_batch<bool, Next, Unfinished>, Unfinished>>));
   return pad_finished<result>(pad, array_of(unfinished), wrap_checked<result>("next tokens", array_of(next)));
 }
 
@@ -121,12 +125,14 @@ auto greedy_next_tokens(const Logits& logits, const Unfinished& unfinished, cons
   using tokens = joint_batch<token_id, batch_like<token_id, Logits>, Unfinished>;
   using mask = joint_batch<bool, batch_like<bool, Logits>, Unfinished>;
   using Device = device_of<tokens>;
-  static_assert(sizeof(first_mistake<learning_mistake<expected_logits<Logits, Device>, Logits>, learning_mistake<mask, Unfinished>>));
+  static_assert(sizeof(
+      first_mistake<learning_mistake<expected_logits<Logits, Device>, Logits>, learning_mistake<mask, Unfinished>>));
   static_assert(sizeof(unless<known_device<Device>, must_be_known<Device>>));
 
   using On = common_device<Device, cpu>;
   const auto best = greedy::choose(scores<On>(last_position<On>("greedy_next_tokens", array_of(logits))));
-  const auto next = pad_finished<tokens>(special.pad, array_of(unfinished), wrap_checked<tokens>("greedy_next_tokens", array_of(best)));
+  const auto next = pad_finished<tokens>(special.pad, array_of(unfinished),
+                                         wrap_checked<tokens>("greedy_next_tokens", array_of(best)));
   return std::pair{next, still_unfinished<mask>(special.eos, next, array_of(unfinished))};
 }
 

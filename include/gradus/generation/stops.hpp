@@ -85,7 +85,8 @@ class stop_at_eos : public detail::stop_tag {
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) const {
     const detail::storage ids = detail::uploaded<token_id>(Device::id, ids_);
-    return detail::stop_where(context, {1, detail::no_limit, true}, finish_reason::eos, {ids.data<token_id>(), std::ssize(ids_)});
+    return detail::stop_where(context, {1, detail::no_limit, true}, finish_reason::eos,
+                              {ids.data<token_id>(), std::ssize(ids_)});
   }
 
  private:
@@ -146,8 +147,10 @@ class stop_on_request : public detail::stop_tag {
 /// tokens count as their text. It reads the tokens on the host.
 class stop_at_strings : public detail::stop_tag {
  public:
-  stop_at_strings(std::vector<std::string> strings, vocabulary pieces) : strings_(std::move(strings)), pieces_(std::move(pieces)) {
-    if (pieces_.size() == 0) detail::fail(failure_code::invalid_argument, "stop_strings: a tokenizer's vocabulary is needed");
+  stop_at_strings(std::vector<std::string> strings, vocabulary pieces)
+      : strings_(std::move(strings)), pieces_(std::move(pieces)) {
+    if (pieces_.size() == 0)
+      detail::fail(failure_code::invalid_argument, "stop_strings: a tokenizer's vocabulary is needed");
     for (const std::string& text : strings_) {
       if (text.empty()) detail::fail(failure_code::invalid_argument, "stop_strings: a string is empty");
       longest_ = std::max(longest_, text.size());
@@ -158,14 +161,16 @@ class stop_at_strings : public detail::stop_tag {
   per_batch<bool, Device> operator()(const sequences<Device>& context) const {
     const sequences<cpu> rows(context);
     auto [ends, out] = detail::uninitialised<per_batch<bool, cpu>>({rows.size()});
-    for (index_t row = 0; row < rows.size(); ++row) out[row] = rows.generated_count(row) > 0 && ends_in_newest(rows[row].tokens);
+    for (index_t row = 0; row < rows.size(); ++row)
+      out[row] = rows.generated_count(row) > 0 && ends_in_newest(rows[row].tokens);
     return to<Device>(ends);
   }
 
  private:
   [[nodiscard]] bool ends_in_newest(std::span<const token_id> tokens) const {
     std::string tail;
-    for (std::size_t i = tokens.size() - 1; i > 0 && tail.size() < longest_; --i) tail.insert(0, pieces_[tokens[i - 1]]);
+    for (std::size_t i = tokens.size() - 1; i > 0 && tail.size() < longest_; --i)
+      tail.insert(0, pieces_[tokens[i - 1]]);
     const std::size_t old_bytes = tail.size();
     tail += pieces_[tokens.back()];
     return std::any_of(strings_.begin(), strings_.end(), [&](const std::string& text) {

@@ -39,7 +39,8 @@ To expect(std::string_view operation, const X& x) {
 }
 
 template <class X>
-inline constexpr int static_rank = declared_shape<typename X::shape_type>.ranked ? declared_shape<typename X::shape_type>.rank() : -1;
+inline constexpr int static_rank =
+    declared_shape<typename X::shape_type>.ranked ? declared_shape<typename X::shape_type>.rank() : -1;
 
 /// What logits of type `X` are held to: [batch, vocab] if that is their rank, and else [batch, seq, vocab].
 template <class X, class Device>

@@ -15,10 +15,12 @@ class torch_sample : public detail::link_tag {
  public:
   /// `copies` is the number of rows that transformers gives a prompt: its beams, or its returned sequences.
   explicit torch_sample(std::uint64_t seed, index_t copies = 1)
-      : seed_(static_cast<std::uint32_t>(seed)), copies_(detail::valid("torch_sample: copies", copies, copies > 0, "positive")) {}
+      : seed_(static_cast<std::uint32_t>(seed)),
+        copies_(detail::valid("torch_sample: copies", copies, copies > 0, "positive")) {}
 
   template <class Device>
-  per_batch<token_id, Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
+  per_batch<token_id, Device> operator()(const sequences<Device>& context,
+                                         const detail::scores_on<Device>& candidates) {
     // Noise would vanish beside scores that a small temperature has made huge, unless the best is brought to zero.
     const score_matrix<Device> dense = candidates.dense();
     const auto top = maximum(max<axis::vocab>(dense), std::numeric_limits<float>::lowest());

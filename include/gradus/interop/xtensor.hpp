@@ -42,7 +42,8 @@ auto as_xtensor(const X& x) {
       buffer(x.data(), static_cast<std::size_t>(x.element_count()), std::make_shared<X>(x)), sizes, strides);
 }
 
-/// A tensor over an xtensor container or strided view. A temporary is kept alive; anything else must outlive the result.
+/// A tensor over an xtensor container or strided view. A temporary is kept alive; anything else must outlive the
+/// result.
 template <class Shape = any_shape, class Container>
 auto from_xtensor(Container&& container) {
   using stored = std::remove_cvref_t<Container>;

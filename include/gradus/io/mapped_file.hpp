@@ -39,7 +39,7 @@ class mapped_file {
 
  private:
   int map(int descriptor) {
-    struct stat status {};
+    struct stat status{};
     if (::fstat(descriptor, &status) != 0) return errno;
     if (S_ISDIR(status.st_mode)) return EISDIR;
     size_ = static_cast<std::size_t>(status.st_size);

@@ -22,7 +22,8 @@ struct array {
   extents strides;  ///< In elements.
 
   array() = default;
-  array(storage owner, std::byte* first, dtype element, device_id place, const extents& shape, const extents& steps) noexcept
+  array(storage owner, std::byte* first, dtype element, device_id place, const extents& shape,
+        const extents& steps) noexcept
       : memory(std::move(owner)), data(first), type(element), device(place), sizes(shape), strides(steps) {}
   [[gnu::noinline]] array(const array&) noexcept = default;
   [[gnu::noinline]] array(array&&) noexcept = default;

@@ -36,15 +36,15 @@ template <class Function, class Out, class Device, class... Sources>
 void map_into(const array& out, const map_input<Sources>&... inputs) {
   constexpr std::size_t arrays = 1 + sizeof...(Sources);
   using body = map_body<Function, Out, std::index_sequence_for<Sources...>, Sources...>;
-  launch<Device>(out.device, strided_kernel<body, arrays>{{{inputs.source}..., out.as<Out>()}, walk_over(out, inputs.strides...)});
+  launch<Device>(out.device,
+                 strided_kernel<body, arrays>{{{inputs.source}..., out.as<Out>()}, walk_over(out, inputs.strides...)});
 }
 
 /// Copies `source`, broadcast, over `target`.
 template <class T, class Device>
 [[gnu::noinline]] void copy_into(const array& target, const array& source) {
-  with_element<T>("copy", target.type, [&]<class U>() {
-    map_into<functions::identity, U, Device>(target, input_for<U>(target, source));
-  });
+  with_element<T>("copy", target.type,
+                  [&]<class U>() { map_into<functions::identity, U, Device>(target, input_for<U>(target, source)); });
 }
 
 template <class T, class Device>

@@ -46,7 +46,8 @@ void remember(kv_cache<Device>& cache, index_t layer, const packed_batch<Device>
   const float_rows key_rows = heads_of("remember", keys, batch, cache, cache.layout().heads);
   const float_rows value_rows = heads_of("remember", values, batch, cache, cache.layout().heads);
   with_cache_element(cache.format(), [&]<class T>() {
-    launch<Device>(cache_write_kernel<T>{cache.template view<T>(layer), places_of(batch), key_rows.view(), value_rows.view()});
+    launch<Device>(
+        cache_write_kernel<T>{cache.template view<T>(layer), places_of(batch), key_rows.view(), value_rows.view()});
   });
 }
 
@@ -61,7 +62,8 @@ head_features<Device> attend(const kv_cache<Device>& cache, index_t layer, const
   const float_rows query_rows = heads_of("attend", queries, batch, cache, heads);
   const float scale = options.scale.value_or(1 / std::sqrt(static_cast<float>(cache.layout().head_size)));
   auto [result, out] = uninitialised<head_features<Device>>(queries.sizes());
-  attention_task task{places_of(batch), query_rows.view(), heads, scale, options.causal, options.window, nullptr, 0, out};
+  attention_task task{places_of(batch), query_rows.view(), heads, scale, options.causal,
+                      options.window,   nullptr,           0,     out};
 
   array bias;
   if (options.relative_bias) {
@@ -72,7 +74,8 @@ head_features<Device> attend(const kv_cache<Device>& cache, index_t layer, const
     task.bias = bias.as<float>();
     task.reach = bias.sizes[1] / 2;
   }
-  with_cache_element(cache.format(), [&]<class T>() { launch<Device>(attention_kernel<T>{task, cache.template view<T>(layer)}); });
+  with_cache_element(cache.format(),
+                     [&]<class T>() { launch<Device>(attention_kernel<T>{task, cache.template view<T>(layer)}); });
   return result;
 }
 

@@ -13,7 +13,8 @@ array activate(activation function, const array& x, const array* factor) {
   const float_rows rows = rows_of<Device>(x, length);
   const float_rows factors = factor != nullptr ? rows_of<Device>(*factor, length) : float_rows{};
   array result = allocate(dtype::f32, x.device, x.sizes);
-  launch<Device>(x.device, activation_kernel{rows.count(), length, rows.view(), factors.view(), result.as<float>(), function});
+  launch<Device>(x.device,
+                 activation_kernel{rows.count(), length, rows.view(), factors.view(), result.as<float>(), function});
   return result;
 }
 

@@ -39,7 +39,8 @@ class cache_block {
   cache_block(device_id device, index_t bytes, index_t limit, std::shared_ptr<std::atomic<index_t>> used)
       : memory_(device, bytes), bytes_(bytes), used_(std::move(used)) {
     if (used_->fetch_add(bytes) + bytes > limit && limit > 0) {
-      fail(failure_code::limit_exceeded, "kv_cache: ", used_->fetch_sub(bytes), " bytes are needed, but the limit is ", limit);
+      fail(failure_code::limit_exceeded, "kv_cache: ", used_->fetch_sub(bytes), " bytes are needed, but the limit is ",
+           limit);
     }
   }
   cache_block(const cache_block&) = delete;

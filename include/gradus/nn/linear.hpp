@@ -47,7 +47,8 @@ class linear {
   template <any_tensor X>
   auto operator()(const X& x) const {
     using namespace detail;
-    const auto result = infer<rules::matmul>("linear", shape_of(x), sized<shape<In, Out>>{{weights_.inputs, weights_.outputs}});
+    const auto result =
+        infer<rules::matmul>("linear", shape_of(x), sized<shape<In, Out>>{{weights_.inputs, weights_.outputs}});
     return wrap<tensor<typename decltype(result)::type, float, Device>>(
         project<Device>(floats_on<Device>("linear", x), weights_, bias_ ? device_data(*bias_) : nullptr, result.sizes));
   }

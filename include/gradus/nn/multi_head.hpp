@@ -24,13 +24,15 @@ struct self_attention {
   }
 
   token_features<Device> operator()(const projections& heads, kv_cache<Device>& cache, index_t layer,
-                                    const packed_batch<Device>& batch, const attention_options<Device>& options = {}) const {
+                                    const packed_batch<Device>& batch,
+                                    const attention_options<Device>& options = {}) const {
     remember(cache, layer, batch, heads.keys, heads.values);
     return out(merge_heads(attend(cache, layer, batch, heads.queries, options)));
   }
 
   token_features<Device> operator()(const token_features<Device>& x, kv_cache<Device>& cache, index_t layer,
-                                    const packed_batch<Device>& batch, const attention_options<Device>& options = {}) const {
+                                    const packed_batch<Device>& batch,
+                                    const attention_options<Device>& options = {}) const {
     return (*this)(project(x, cache.layout()), cache, layer, batch, options);
   }
 };
@@ -42,7 +44,8 @@ struct cross_attention {
   linear<dim<axis::embed>, dim<axis::hidden>, Device> keys_and_values;
   linear<dim<axis::hidden>, dim<axis::embed>, Device> out;
 
-  void read(const token_features<Device>& encoded, kv_cache<Device>& cache, index_t layer, const packed_batch<Device>& source) const {
+  void read(const token_features<Device>& encoded, kv_cache<Device>& cache, index_t layer,
+            const packed_batch<Device>& source) const {
     const cache_layout& layout = cache.layout();
     const head_features<Device> both = split_heads(keys_and_values(encoded), layout.head_size);
     remember(cache, layer, source, slice<axis::head>(both, {0, layout.heads}), slice<axis::head>(both, {layout.heads}));

@@ -28,7 +28,8 @@ class rotation {
     }
     const float_rows rows = rows_of<Device>(array_of(x), sizes[1] * sizes[2]);
     auto [result, out] = uninitialised<head_features<Device>>(sizes);
-    launch<Device>(rotate_kernel{sizes[0], sizes[1], sizes[2], half, rows.view(), device_data(cosines_), device_data(sines_), out});
+    launch<Device>(rotate_kernel{sizes[0], sizes[1], sizes[2], half, rows.view(), device_data(cosines_),
+                                 device_data(sines_), out});
     return result;
   }
 

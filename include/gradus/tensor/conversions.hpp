@@ -57,7 +57,8 @@ tensor<Shape, To, Device> cast(const tensor<Shape, T, Device>& x) {
 
 template <class Shape, class T, class Device>
 tensor<Shape, any_dtype, Device> cast(const tensor<Shape, T, Device>& x, dtype type) {
-  return detail::wrap<tensor<Shape, any_dtype, Device>>(detail::cast_array<any_dtype, T, Device>(type, detail::array_of(x)));
+  return detail::wrap<tensor<Shape, any_dtype, Device>>(
+      detail::cast_array<any_dtype, T, Device>(type, detail::array_of(x)));
 }
 
 /// Copies to another device; a tensor that is already there is shared.

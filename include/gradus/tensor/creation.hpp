@@ -96,7 +96,8 @@ X from_values(const extents& sizes, const Values& values) {
   if constexpr (detail::concrete<X>) {
     T* next = on_host.as<T>();
     for (const auto value : values) *next++ = detail::element_from<T>("from_values", value);
-    if constexpr (!std::same_as<typename X::device_type, cpu>) on_host = detail::moved_to<T, cpu>(X::device_type::id, on_host);
+    if constexpr (!std::same_as<typename X::device_type, cpu>)
+      on_host = detail::moved_to<T, cpu>(X::device_type::id, on_host);
   }
   return detail::wrap<X>(std::move(on_host));
 }

@@ -46,12 +46,13 @@ inline extents strides_around(const array& source, int axis, int count) {
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
 auto gather(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
   using namespace detail;
-  static_assert(sizeof(index_mistake<rules::gather, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
+  static_assert(sizeof(
+      index_mistake<rules::gather, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
   using Where = common_device<Device, typename Indices::device_type>;
   const auto inferred = infer<rules::gather>("gather", shape_of(x), shape_of(indices), choose_axis<Axis>(position...));
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
-  copy_indexed<false, T, typename Indices::value_type, Where>("gather", result, array_of(x), inferred.axis,
-                                                      strides_around(array_of(x), inferred.axis, 1), array_of(indices));
+  copy_indexed<false, T, typename Indices::value_type, Where>(
+      "gather", result, array_of(x), inferred.axis, strides_around(array_of(x), inferred.axis, 1), array_of(indices));
   return wrap<tensor<typename decltype(inferred)::type, T, Where>>(std::move(result));
 }
 
@@ -61,9 +62,11 @@ template <class Axis = detail::no_axis, class Shape, class T, class Device, any_
   requires any_tensor<Values> || detail::scalar<Values>
 auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& values, std::integral auto... position) {
   using namespace detail;
-  static_assert(sizeof(index_mistake<rules::gather, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
+  static_assert(sizeof(
+      index_mistake<rules::gather, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
   using Where = common_device<Device, typename Indices::device_type>;
-  const int along = infer<rules::gather>("scatter", shape_of(x), shape_of(indices), choose_axis<Axis>(position...)).axis;
+  const int along =
+      infer<rules::gather>("scatter", shape_of(x), shape_of(indices), choose_axis<Axis>(position...)).axis;
   array source;
   if constexpr (scalar<Values>) {
     source = allocate(x.dtype(), x.device(), {});
@@ -77,8 +80,9 @@ auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& v
     source = array_of(values);
   }
   array result = writable(std::move(x));
-  copy_indexed<true, T, typename Indices::value_type, Where>("scatter", broadcast_to(source, indices.sizes()), result, along,
-                                                     strides_around(result, along, 1), array_of(indices));
+  copy_indexed<true, T, typename Indices::value_type, Where>("scatter", broadcast_to(source, indices.sizes()), result,
+                                                             along, strides_around(result, along, 1),
+                                                             array_of(indices));
   return wrap<tensor<Shape, T, Where>>(std::move(result));
 }
 
@@ -86,15 +90,17 @@ auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& v
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
 auto index_select(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
   using namespace detail;
-  static_assert(sizeof(index_mistake<rules::index_select, tensor<Shape, T, Device>, Indices, axis_operand<Axis, decltype(position)...>>));
+  static_assert(sizeof(index_mistake<rules::index_select, tensor<Shape, T, Device>, Indices,
+                                     axis_operand<Axis, decltype(position)...>>));
   using Where = common_device<Device, typename Indices::device_type>;
   const auto inferred =
       infer<rules::index_select>("index_select", shape_of(x), shape_of(indices), choose_axis<Axis>(position...));
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
   array spread = array_of(indices);
   for (int later = inferred.axis + 1; later < x.rank(); ++later) spread = with_axis(spread, spread.rank());
-  copy_indexed<false, T, typename Indices::value_type, Where>("index_select", result, array_of(x), inferred.axis,
-                                                      strides_around(array_of(x), inferred.axis, indices.rank()), spread);
+  copy_indexed<false, T, typename Indices::value_type, Where>(
+      "index_select", result, array_of(x), inferred.axis, strides_around(array_of(x), inferred.axis, indices.rank()),
+      spread);
   return wrap<tensor<typename decltype(inferred)::type, T, Where>>(std::move(result));
 }
 

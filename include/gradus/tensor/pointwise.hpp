@@ -32,9 +32,9 @@ template <class A, class B>
 using operand_dtype = common_dtype<typename typed_as<A>::value_type, typename typed_as<B>::value_type>;
 
 template <class Accepted, class A, class B>
-using operands_mistake =
-    first_mistake<pair_mistake<rules::broadcast, typed_as<A>, typed_as<B>>, kind_mistake<operand_dtype<A, B>, Accepted>,
-                  scalar_mistake<std::conditional_t<scalar<A>, A, std::conditional_t<scalar<B>, B, int>>, operand_dtype<A, B>>>;
+using operands_mistake = first_mistake<
+    pair_mistake<rules::broadcast, typed_as<A>, typed_as<B>>, kind_mistake<operand_dtype<A, B>, Accepted>,
+    scalar_mistake<std::conditional_t<scalar<A>, A, std::conditional_t<scalar<B>, B, int>>, operand_dtype<A, B>>>;
 
 template <class A, class B>
 using operand_device = common_device<typename typed_as<A>::device_type, typename typed_as<B>::device_type>;
@@ -88,19 +88,19 @@ auto binary(std::string_view operation, const A& a, const B& b) {
 
 }  // namespace detail
 
-#define GRADUS_UNARY(spelling, function)                             \
-  template <any_tensor X>                                            \
-  auto spelling(const X& x) {                                        \
+#define GRADUS_UNARY(spelling, function)                                                                        \
+  template <any_tensor X>                                                                                       \
+  auto spelling(const X& x) {                                                                                   \
     static_assert(sizeof(detail::kind_mistake<typename X::value_type, detail::functions::function::accepted>)); \
-    return detail::unary<detail::functions::function>(#function, x); \
+    return detail::unary<detail::functions::function>(#function, x);                                            \
   }
 
-#define GRADUS_BINARY(spelling, function)                                \
-  template <class A, class B>                                            \
-    requires detail::operands<A, B>                                      \
-  auto spelling(const A& a, const B& b) {                                \
+#define GRADUS_BINARY(spelling, function)                                                         \
+  template <class A, class B>                                                                     \
+    requires detail::operands<A, B>                                                               \
+  auto spelling(const A& a, const B& b) {                                                         \
     static_assert(sizeof(detail::operands_mistake<detail::functions::function::accepted, A, B>)); \
-    return detail::binary<detail::functions::function>(#function, a, b); \
+    return detail::binary<detail::functions::function>(#function, a, b);                          \
   }
 
 GRADUS_BINARY(operator+, add)
@@ -151,8 +151,9 @@ auto where(const Mask& mask, const A& a, const B& b) {
   using namespace detail;
   using T = operand_dtype<A, B>;
   using Device = common_device<typename Mask::device_type, operand_device<A, B>>;
-  static_assert(sizeof(first_mistake<kind_mistake<typename Mask::value_type, elements::boolean>, operands_mistake<elements::any, A, B>,
-                                     device_mistake<typename Mask::device_type, operand_device<A, B>>>));
+  static_assert(sizeof(
+      first_mistake<kind_mistake<typename Mask::value_type, elements::boolean>, operands_mistake<elements::any, A, B>,
+                    device_mistake<typename Mask::device_type, operand_device<A, B>>>));
   const auto inferred = infer<rules::broadcast>("where", shape_of(mask), operand_shape(a), operand_shape(b));
   const array& like = leading_array("where", a, b);
   require_same("where", mask.dtype(), dtype::boolean);

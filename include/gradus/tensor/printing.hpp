@@ -35,7 +35,8 @@ template <class Shape, class T, class Device>
 std::string to_string(const tensor<Shape, T, Device>& x) {
   const detail::array on_host = detail::moved_to<T, Device>(cpu::id, detail::array_of(x));
   std::string text;
-  detail::with_element<T>("print", x.dtype(), [&]<class U>() { detail::print_elements(text, on_host, on_host.as<U>(), 0); });
+  detail::with_element<T>("print", x.dtype(),
+                          [&]<class U>() { detail::print_elements(text, on_host, on_host.as<U>(), 0); });
   return detail::concat(text, ' ', x.dtype(), x.sizes(), " on ", x.device());
 }
 

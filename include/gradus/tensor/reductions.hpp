@@ -43,8 +43,10 @@ inline void require_int32_positions(std::string_view operation, const row_matrix
 template <class Function, class Accumulator>
 constexpr Accumulator neutral_element() {
   using limits = std::numeric_limits<Accumulator>;
-  if constexpr (std::same_as<Function, functions::minimum>) return limits::has_infinity ? limits::infinity() : limits::max();
-  if constexpr (std::same_as<Function, functions::maximum>) return limits::has_infinity ? -limits::infinity() : limits::min();
+  if constexpr (std::same_as<Function, functions::minimum>)
+    return limits::has_infinity ? limits::infinity() : limits::max();
+  if constexpr (std::same_as<Function, functions::maximum>)
+    return limits::has_infinity ? -limits::infinity() : limits::min();
   return std::same_as<Function, functions::logical_and> ? 1 : 0;
 }
 
@@ -57,7 +59,9 @@ auto reduce(std::string_view operation, const tensor<Shape, T, Device>& x, Axis 
   }
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
   with_element<T, Accepted>(operation, x.dtype(), [&]<class U>() {
-    launch<Device>(x.device(), reduce_kernel<Function, U>{{in.rows, in.length}, in.data.as<U>(), result.as<U>(),
+    launch<Device>(x.device(), reduce_kernel<Function, U>{{in.rows, in.length},
+                                                          in.data.as<U>(),
+                                                          result.as<U>(),
                                                           neutral_element<Function, accumulator_t<U>>(),
                                                           average ? static_cast<double>(in.length) : 1});
   });
@@ -74,32 +78,38 @@ auto sum(const X& x, std::integral auto... position) {
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto mean(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::floating_point, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::add, elements::floating_point>("mean", x, detail::choose_axis<Axis>(position...), true);
+  static_assert(
+      sizeof(detail::axis_mistake<detail::rules::reduce, elements::floating_point, X, Axis, decltype(position)...>));
+  return detail::reduce<detail::functions::add, elements::floating_point>("mean", x,
+                                                                          detail::choose_axis<Axis>(position...), true);
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto max(const X& x, std::integral auto... position) {
   static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::maximum, elements::numbers>("max", x, detail::choose_axis<Axis>(position...));
+  return detail::reduce<detail::functions::maximum, elements::numbers>("max", x,
+                                                                       detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto min(const X& x, std::integral auto... position) {
   static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::minimum, elements::numbers>("min", x, detail::choose_axis<Axis>(position...));
+  return detail::reduce<detail::functions::minimum, elements::numbers>("min", x,
+                                                                       detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto any(const X& x, std::integral auto... position) {
   static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::boolean, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::logical_or, elements::boolean>("any", x, detail::choose_axis<Axis>(position...));
+  return detail::reduce<detail::functions::logical_or, elements::boolean>("any", x,
+                                                                          detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 auto all(const X& x, std::integral auto... position) {
   static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::boolean, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::logical_and, elements::boolean>("all", x, detail::choose_axis<Axis>(position...));
+  return detail::reduce<detail::functions::logical_and, elements::boolean>("all", x,
+                                                                           detail::choose_axis<Axis>(position...));
 }
 
 /// The position of the first largest element, as int32. A NaN counts as the largest.

@@ -40,7 +40,8 @@ ranking<Shape, T, Device> rank_along(const char* operation, const array& x, int 
   const row_matrix in = as_rows<T, Device>(x, axis);
   require_int32_positions(operation, in);
   if (wanted < 0 || wanted > in.length) {
-    fail(failure_code::out_of_range, operation, ": cannot take ", wanted, " elements from a dimension of size ", in.length);
+    fail(failure_code::out_of_range, operation, ": cannot take ", wanted, " elements from a dimension of size ",
+         in.length);
   }
   const array positions = allocate(dtype::int32, x.device, in.data.sizes);
   with_element<T>(operation, x.type, [&]<class U>() {
@@ -50,27 +51,33 @@ ranking<Shape, T, Device> rank_along(const char* operation, const array& x, int 
   array indices = narrowed(with_axis_moved(positions, x.rank() - 1, axis), axis, 0, wanted);
   array values = allocate(x.type, x.device, indices.sizes);
   copy_indexed<false, T, std::int32_t, Device>(operation, values, x, axis, strides_around(x, axis, 1), indices);
-  return {wrap<tensor<Shape, T, Device>>(std::move(values)), wrap<tensor<Shape, std::int32_t, Device>>(std::move(indices))};
+  return {wrap<tensor<Shape, T, Device>>(std::move(values)),
+          wrap<tensor<Shape, std::int32_t, Device>>(std::move(indices))};
 }
 
 }  // namespace detail
 
 template <class Axis = detail::no_axis, any_tensor X>
 X cumsum(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::numbers, X, Axis, decltype(position)...>));
+  static_assert(
+      sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::numbers, X, Axis, decltype(position)...>));
   return detail::scan<detail::cumsum_kernel, elements::numbers>("cumsum", x, detail::choose_axis<Axis>(position...));
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 X softmax(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::floating_point, X, Axis, decltype(position)...>));
-  return detail::scan<detail::softmax_kernel, elements::floating_point>("softmax", x, detail::choose_axis<Axis>(position...), false);
+  static_assert(
+      sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::floating_point, X, Axis, decltype(position)...>));
+  return detail::scan<detail::softmax_kernel, elements::floating_point>("softmax", x,
+                                                                        detail::choose_axis<Axis>(position...), false);
 }
 
 template <class Axis = detail::no_axis, any_tensor X>
 X log_softmax(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::floating_point, X, Axis, decltype(position)...>));
-  return detail::scan<detail::softmax_kernel, elements::floating_point>("log_softmax", x, detail::choose_axis<Axis>(position...), true);
+  static_assert(
+      sizeof(detail::axis_mistake<detail::rules::keep_axis, elements::floating_point, X, Axis, decltype(position)...>));
+  return detail::scan<detail::softmax_kernel, elements::floating_point>("log_softmax", x,
+                                                                        detail::choose_axis<Axis>(position...), true);
 }
 
 /// Equal values keep their order, and a NaN counts as the largest.
@@ -86,7 +93,8 @@ template <class Axis = detail::no_axis, class Shape, class T, class Device>
 auto topk(const tensor<Shape, T, Device>& x, index_t k, std::integral auto... position) {
   using namespace detail;
   const auto inferred = infer<rules::resize_axis>("topk", shape_of(x), choose_axis<Axis>(position...));
-  return rank_along<typename decltype(inferred)::type, T, Device>("topk", array_of(x), inferred.axis, k, order::descending);
+  return rank_along<typename decltype(inferred)::type, T, Device>("topk", array_of(x), inferred.axis, k,
+                                                                  order::descending);
 }
 
 }  // namespace gradus

@@ -48,8 +48,8 @@ sized<typename Tensor::shape_type> shape_of(const Tensor& x) noexcept {
 }
 
 template <class Shape, class T, class Device, class ToShape, class ToT, class ToDevice>
-inline constexpr bool forgets_to = (std::same_as<T, ToT> || std::same_as<ToT, any_dtype>) && may_be_on<ToDevice, Device> &&
-                     shape_forgets_to<Shape, ToShape>;
+inline constexpr bool forgets_to = (std::same_as<T, ToT> || std::same_as<ToT, any_dtype>) &&
+                                   may_be_on<ToDevice, Device> && shape_forgets_to<Shape, ToShape>;
 
 template <class Device>
 void require_host(std::string_view operation, device_id device) {
@@ -191,7 +191,7 @@ concept any_tensor = std::same_as<X, tensor<typename X::shape_type, typename X::
 
 /// Any `tensor` or `tensor_ref`.
 template <class X>
-concept any_view =
-    any_tensor<X> || std::same_as<X, tensor_ref<typename X::shape_type, typename X::value_type, typename X::device_type>>;
+concept any_view = any_tensor<X> ||
+                   std::same_as<X, tensor_ref<typename X::shape_type, typename X::value_type, typename X::device_type>>;
 
 }  // namespace gradus

@@ -51,7 +51,8 @@ sized<Shape> requested(std::string_view operation, const extents& sizes) {
 template <class Axis = detail::no_axis, any_view X>
 index_t size_of(const X& x, std::integral auto... position) {
   return x.sizes()[detail::infer<detail::rules::keep_axis>("size_of", detail::shape_of(x),
-                                                           detail::choose_axis<Axis>(position...)).axis];
+                                                           detail::choose_axis<Axis>(position...))
+                       .axis];
 }
 
 /// The elements at one index of an axis, which is dropped. A negative index counts from the end.
@@ -105,7 +106,8 @@ auto transpose(const X& x) {
 template <any_view X>
 auto transpose(const X& x, int one, int other) {
   using namespace detail;
-  const auto result = infer<rules::swap_axes>("transpose", shape_of(x), choose_axis<no_axis>(one), choose_axis<no_axis>(other));
+  const auto result =
+      infer<rules::swap_axes>("transpose", shape_of(x), choose_axis<no_axis>(one), choose_axis<no_axis>(other));
   return view_as<X>(result, transposed(array_of(x), result.axis, result.other_axis));
 }
 

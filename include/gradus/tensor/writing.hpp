@@ -30,7 +30,8 @@ template <class Shape, class T, class Device, std::invocable<tensor_ref<Shape, T
 /// Writes `source`, broadcast to the shape of `target`.
 template <class Shape, class T, class Device, class SourceShape, class U, class SourceDevice>
 void assign(tensor_ref<Shape, T, Device> target, const tensor<SourceShape, U, SourceDevice>& source) {
-  static_assert(sizeof(detail::pair_mistake<detail::rules::expand, tensor<SourceShape, U, SourceDevice>, decltype(target)>));
+  static_assert(
+      sizeof(detail::pair_mistake<detail::rules::expand, tensor<SourceShape, U, SourceDevice>, decltype(target)>));
   detail::infer<detail::rules::expand>("assign", detail::shape_of(source), detail::shape_of(target));
   detail::require_same("assign", target.dtype(), source.dtype());
   detail::require_same("assign", target.device(), source.device());

@@ -36,7 +36,8 @@ class tiktoken : public tokenizer {
                                      std::string_view pattern) {
     const detail::tokenizing::mapped_text content(file);
     return tiktoken(detail::tokenizing::make_codec(file, [&] {
-      return detail::tokenizing::tiktoken_parts(detail::tokenizing::read_ranks(content.text()), special_tokens, pattern);
+      return detail::tokenizing::tiktoken_parts(detail::tokenizing::read_ranks(content.text()), special_tokens,
+                                                pattern);
     }));
   }
 

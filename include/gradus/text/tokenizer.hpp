@@ -31,7 +31,9 @@ struct decode_options {
 class tokenizer {
  public:
   /// Reads a tokenizer.json or a qwen.tiktoken, or a folder that holds one.
-  [[nodiscard]] static tokenizer load(const std::filesystem::path& path) { return tokenizer(detail::tokenizing::load_codec(path)); }
+  [[nodiscard]] static tokenizer load(const std::filesystem::path& path) {
+    return tokenizer(detail::tokenizing::load_codec(path));
+  }
 
   /// `text` must be valid UTF-8.
   [[nodiscard]] std::vector<token_id> encode(std::string_view text, encode_options options = {}) const {

@@ -139,15 +139,17 @@ using index_mistake = first_mistake<device_mistake<typename X::device_type, type
                                     shape_mistake<Rule, typename X::shape_type, typename Indices::shape_type, Axis>>;
 
 template <class A, class B>
-using matmul_mistake = first_mistake<pair_mistake<rules::matmul, A, B>,
-                                     kind_mistake<common_dtype<typename A::value_type, typename B::value_type>, elements::numbers>>;
+using matmul_mistake =
+    first_mistake<pair_mistake<rules::matmul, A, B>,
+                  kind_mistake<common_dtype<typename A::value_type, typename B::value_type>, elements::numbers>>;
 
 template <class To, class From>
 using learning_mistake = pair_mistake<rules::same, To, From>;
 
 /// Whether `To` says nothing that `From` does not: unifying the two then leaves `From` as it is.
 template <class From, class To>
-concept shape_forgets_to = std::same_as<From, To> || (deduction<rules::same, From, To>::ok &&
-                                                      std::same_as<typename deduction<rules::same, From, To>::type, From>);
+concept shape_forgets_to =
+    std::same_as<From, To> ||
+    (deduction<rules::same, From, To>::ok && std::same_as<typename deduction<rules::same, From, To>::type, From>);
 
 }  // namespace gradus::detail

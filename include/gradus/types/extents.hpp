@@ -65,7 +65,8 @@ class per_axis {
 [[gnu::cold]] inline std::string to_string(const per_axis<index_t>& sizes) {
   std::string text = "[";
   for (const index_t size : sizes) {
-    text = size == dynamic ? concat(text, text.size() > 1 ? ", ?" : "?") : concat(text, text.size() > 1 ? ", " : "", size);
+    text =
+        size == dynamic ? concat(text, text.size() > 1 ? ", ?" : "?") : concat(text, text.size() > 1 ? ", " : "", size);
   }
   return concat(text, "]");
 }

@@ -74,7 +74,8 @@ class text_part {
   template <class Part>
     requires(!std::convertible_to<const Part&, const char*>)
   text_part(const Part& part) noexcept
-      : part_(&part), append_([](std::string& text, const void* erased) { append_text(text, *static_cast<const Part*>(erased)); }) {}
+      : part_(&part),
+        append_([](std::string& text, const void* erased) { append_text(text, *static_cast<const Part*>(erased)); }) {}
 
   void append_to(std::string& text) const { append_(text, part_); }
 
@@ -89,7 +90,8 @@ class text_part {
   return text;
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void throw_failure(failure_code code, std::initializer_list<text_part> parts) {
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_failure(failure_code code,
+                                                                 std::initializer_list<text_part> parts) {
   throw failure(code, join_text(parts));
 }
 

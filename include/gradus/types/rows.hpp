@@ -14,7 +14,8 @@
 namespace gradus::detail {
 
 inline std::size_t checked_row(std::string_view operation, index_t row, index_t rows) {
-  if (row < 0 || row >= rows) fail(failure_code::out_of_range, operation, ": ", row, " is not among the ", rows, " rows");
+  if (row < 0 || row >= rows)
+    fail(failure_code::out_of_range, operation, ": ", row, " is not among the ", rows, " rows");
   return static_cast<std::size_t>(row);
 }
 

@@ -49,7 +49,8 @@ struct partial_attention {
   const index_t end = std::clamp(visible.end, scored.begin, scored.end) - scored.begin;
   std::fill(scores, scores + begin, -infinity);
   std::fill(scores + end, scores + (scored.end - scored.begin), -infinity);
-  for (index_t i = begin; task.bias != nullptr && i < end; ++i) scores[i] += task.bias_at(token, head, scored.begin + i);
+  for (index_t i = begin; task.bias != nullptr && i < end; ++i)
+    scores[i] += task.bias_at(token, head, scored.begin + i);
 }
 
 }  // namespace gradus::detail

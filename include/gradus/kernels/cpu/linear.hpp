@@ -40,8 +40,8 @@ namespace gradus::detail {
 
 /// Multiplies all rows by the pairs of panels [begin, end). `x` holds `x_stride` items for each row.
 template <class Isa, class Step, class Input>
-void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, index_t x_stride,
-                    index_t out_stride, index_t begin, index_t end) {
+void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, index_t x_stride, index_t out_stride,
+                    index_t begin, index_t end) {
   constexpr index_t step_bytes = sizeof(Step);
   constexpr index_t lead_bytes = 2048;
   const index_t steps = work.weights.steps_per_panel();
@@ -58,8 +58,8 @@ void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, in
       // A lone tile fetches just ahead of itself. Several share the fetching of the next pair, so that memory is busy
       // for as long as they compute.
       const index_t lead = tiles == 1 ? lead_bytes : (2 * steps + i * steps / tiles) * step_bytes;
-      tile place{steps, work.bias != nullptr ? work.bias + column : nullptr, columns, out, out_stride,
-                 reinterpret_cast<const std::byte*>(weights) + lead, step_bytes / tiles};
+      tile place{steps,      work.bias != nullptr ? work.bias + column : nullptr, columns,           out,
+                 out_stride, reinterpret_cast<const std::byte*>(weights) + lead,  step_bytes / tiles};
       if (columns < pair_width) {
         place.out = ragged_edge.data();
         place.out_stride = pair_width;
@@ -88,7 +88,8 @@ void run_on_cpu(const linear_kernel<float_step<T, Depth>>& work) {
 
   const storage x = storage_for<float>(cpu::id, work.rows * padded);
   std::fill_n(x.data<float>(), work.rows * padded, 0.0F);
-  for (index_t row = 0; row < work.rows; ++row) std::copy_n(work.x + row * inputs, inputs, x.data<float>() + row * padded);
+  for (index_t row = 0; row < work.rows; ++row)
+    std::copy_n(work.x + row * inputs, inputs, x.data<float>() + row * padded);
   multiply_in_parallel(work, x.data<const float>(), padded);
 }
 

@@ -31,7 +31,8 @@ struct simd_passes : plain_passes {
 
   static index_t keep(const float* values, const std::int32_t* ids, index_t first_id, index_t count, float floor,
                       float* kept_values, std::int32_t* kept_ids) {
-    return with_isa([&](auto isa) { return keep_in_row(isa, values, ids, first_id, count, floor, kept_values, kept_ids); });
+    return with_isa(
+        [&](auto isa) { return keep_in_row(isa, values, ids, first_id, count, floor, kept_values, kept_ids); });
   }
 };
 

@@ -17,7 +17,9 @@ struct candidate_row {
   const std::int32_t* ids;
   index_t count;
 
-  [[nodiscard]] GRADUS_PORTABLE std::int32_t id(index_t i) const { return ids != nullptr ? ids[i] : static_cast<std::int32_t>(i); }
+  [[nodiscard]] GRADUS_PORTABLE std::int32_t id(index_t i) const {
+    return ids != nullptr ? ids[i] : static_cast<std::int32_t>(i);
+  }
 };
 
 struct candidate_view {
@@ -45,7 +47,9 @@ struct sieve {
   index_t count = 0;
 
   /// Starts the list afresh with the scores that reach `floor`. Masked ones never do.
-  GRADUS_PORTABLE void take(float floor) { count = Passes::keep(in.values, in.ids, 0, in.count, finite(floor), values, ids); }
+  GRADUS_PORTABLE void take(float floor) {
+    count = Passes::keep(in.values, in.ids, 0, in.count, finite(floor), values, ids);
+  }
   GRADUS_PORTABLE void narrow(float floor) { count = Passes::keep(values, ids, 0, count, floor, values, ids); }
 
   /// The row's best score. If that is NaN or infinite it becomes the only candidate, for a selector to judge.

@@ -113,7 +113,9 @@ struct typical {
     double total = 0;
     const double entropy = row.entropy(top, terms, total);
     const double typical_score = top - row.temperature * (entropy - std::log(total));
-    const auto closeness = [&](index_t i) { return static_cast<float>(-std::fmin(std::fabs(row.values[i] - typical_score), FLT_MAX)); };
+    const auto closeness = [&](index_t i) {
+      return static_cast<float>(-std::fmin(std::fabs(row.values[i] - typical_score), FLT_MAX));
+    };
 
     float* keys = row.scratch;
     for (index_t i = 0; i < row.count; ++i) keys[i] = closeness(i);

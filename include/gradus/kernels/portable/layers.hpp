@@ -72,7 +72,8 @@ struct activation_kernel {
     switch (function) {
       case activation::relu: return value > 0 ? 1 : 0;
       case activation::gelu: return (1 + std::erf(value * 0.707106781F)) / 2;
-      case activation::gelu_tanh: return (1 + std::tanh(0.797884561F * (value + 0.044715F * value * value * value))) / 2;
+      case activation::gelu_tanh:
+        return (1 + std::tanh(0.797884561F * (value + 0.044715F * value * value * value))) / 2;
       default: return 1 / (1 + std::exp(-value));
     }
   }

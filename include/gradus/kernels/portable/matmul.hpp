@@ -25,7 +25,8 @@ struct matmul_kernel {
     const T* column = b + b_offset + item % columns * b_column_stride;
     arithmetic_t<T> sum = 0;
     for (index_t i = 0; i < depth; ++i) {
-      sum = functions::add{}(sum, functions::multiply{}(arithmetic_t<T>(row[i]), arithmetic_t<T>(column[i * b_depth_stride])));
+      sum = functions::add{}(
+          sum, functions::multiply{}(arithmetic_t<T>(row[i]), arithmetic_t<T>(column[i * b_depth_stride])));
     }
     out[item] = T(sum);
   }

@@ -30,7 +30,8 @@ GRADUS_PORTABLE inline quantile find_quantile(const float* keys, const float* we
     }
     if (low == high) {
       const double needed = std::ceil(target / (weights != nullptr ? weights[0] : 1));
-      return {high, count, needed < static_cast<double>(count) ? (needed > 1 ? static_cast<index_t>(needed) : 1) : count};
+      return {high, count,
+              needed < static_cast<double>(count) ? (needed > 1 ? static_cast<index_t>(needed) : 1) : count};
     }
 
     const double scale = (buckets - 0.5) / (double{high} - low);

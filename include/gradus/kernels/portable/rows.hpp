@@ -17,7 +17,8 @@ namespace gradus::detail {
 
 /// Sums of floats are taken in double, and sums of integers in 64 bits.
 template <class T>
-using accumulator_t = std::conditional_t<std::integral<T>, std::conditional_t<std::same_as<T, bool>, bool, index_t>, double>;
+using accumulator_t =
+    std::conditional_t<std::integral<T>, std::conditional_t<std::same_as<T, bool>, bool, index_t>, double>;
 
 template <class Function, class T>
 struct accumulate_with {

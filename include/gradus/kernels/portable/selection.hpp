@@ -20,7 +20,8 @@ struct noise_key {
   static constexpr std::uint32_t second_mix = 0x846C'A68B;
 
   GRADUS_PORTABLE static noise_key of(std::uint64_t seed, const row_state& row) {
-    const std::uint64_t key = scramble(scramble(scramble(seed) ^ row.stream()) + static_cast<std::uint64_t>(row.length));
+    const std::uint64_t key =
+        scramble(scramble(scramble(seed) ^ row.stream()) + static_cast<std::uint64_t>(row.length));
     return {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U)};
   }
 
@@ -61,8 +62,8 @@ GRADUS_PORTABLE inline void run_race(plain_passes /*passes*/, race& state) {
   for (index_t i = 0; i < state.row.count; ++i) state.enter(i);
 }
 
-GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t chosen, index_t row, const char* operation,
-                                                   fault* faults) {
+GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t chosen, index_t row,
+                                                   const char* operation, fault* faults) {
   if (is_nan(list.values[chosen])) faults->record(fault::nan_score, operation, row);
   if (list.values[chosen] == -infinity) faults->record(fault::no_token_left, operation, row);
   return list.id(chosen);
@@ -78,7 +79,6 @@ struct greedy_kernel : row_kernel<greedy_kernel> {
     out[row] = checked_choice(in[row], Passes::best(in[row].values, in[row].count), row, "greedy", faults);
   }
 };
-
 
 struct sample_kernel : row_kernel<sample_kernel> {
   candidate_view in;

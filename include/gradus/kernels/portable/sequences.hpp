@@ -31,7 +31,8 @@ struct row_state {
   [[nodiscard]] GRADUS_PORTABLE std::int32_t generated() const { return length - start; }
 
   [[nodiscard]] GRADUS_PORTABLE std::uint64_t stream() const {
-    const std::uint64_t hash = std::uint64_t{static_cast<std::uint32_t>(hash_high)} << 32U | static_cast<std::uint32_t>(hash_low);
+    const std::uint64_t hash =
+        std::uint64_t{static_cast<std::uint32_t>(hash_high)} << 32U | static_cast<std::uint32_t>(hash_low);
     return scramble(hash + static_cast<std::uint64_t>(copy));
   }
 };
@@ -78,7 +79,9 @@ struct append_kernel {
   index_t token_stride;
 
   [[nodiscard]] index_t size() const { return rows; }
-  GRADUS_PORTABLE void operator()(index_t row) const { ids[row * stride + states[row].length++] = tokens[row * token_stride]; }
+  GRADUS_PORTABLE void operator()(index_t row) const {
+    ids[row * stride + states[row].length++] = tokens[row * token_stride];
+  }
 };
 
 /// The tokens at given rows and positions.

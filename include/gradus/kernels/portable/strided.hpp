@@ -24,7 +24,8 @@ struct strided_walk {
     for (int axis = 0; axis < sizes.rank(); ++axis) {
       if (sizes[axis] == 1) continue;
       bool joins = result.sizes.rank() > 0;
-      for (std::size_t i = 0; joins && i < Count; ++i) joins = result.strides[i].back() == strides[i][axis] * sizes[axis];
+      for (std::size_t i = 0; joins && i < Count; ++i)
+        joins = result.strides[i].back() == strides[i][axis] * sizes[axis];
       if (!joins) result.add_axis();
       result.sizes.back() *= sizes[axis];
       for (std::size_t i = 0; i < Count; ++i) result.strides[i].back() = strides[i][axis];

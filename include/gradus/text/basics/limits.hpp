@@ -26,7 +26,8 @@ inline void check_token_size(std::string_view token) {
 
 inline void check_text_size(std::string_view text) {
   if (text.size() > max_text_bytes) {
-    fail(failure_code::limit_exceeded, "tokenizer: the text has ", text.size(), " bytes; the limit is ", max_text_bytes);
+    fail(failure_code::limit_exceeded, "tokenizer: the text has ", text.size(), " bytes; the limit is ",
+         max_text_bytes);
   }
 }
 

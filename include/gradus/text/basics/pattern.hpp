@@ -43,7 +43,8 @@ inline std::string in_pcre2_syntax(std::string_view source) {
   for (std::size_t at = 0; at < source.size(); ++at) {
     const std::string_view rest = source.substr(at);
     if (rest.starts_with("\\h") || (in_class && (rest.starts_with('[') || rest.starts_with("&&")))) {
-      fail(failure_code::unsupported, "the pattern \"", source, "\" uses \\h, a nested class or &&, which gradus lacks");
+      fail(failure_code::unsupported, "the pattern \"", source,
+           "\" uses \\h, a nested class or &&, which gradus lacks");
     }
     if (rest.starts_with('\\') && rest.size() > 1) {
       result += respelled_escape(source[++at], in_class).value_or(std::string(rest.substr(0, 2)));

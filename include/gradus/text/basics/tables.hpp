@@ -119,7 +119,8 @@ class token_table {
     check_token_size(token);
     if (id < 0) fail(failure_code::bad_format, "token id ", id, " is negative");
     if (id >= max_token_count) fail(failure_code::limit_exceeded, "token id ", id, " is not below ", max_token_count);
-    if (bytes_.size() > max_text_bytes) fail(failure_code::limit_exceeded, "the tokens fill over ", max_text_bytes, " bytes");
+    if (bytes_.size() > max_text_bytes)
+      fail(failure_code::limit_exceeded, "the tokens fill over ", max_text_bytes, " bytes");
     if (holds(id)) fail(failure_code::bad_format, "two tokens have the id ", id);
 
     places_.resize(std::max(places_.size(), static_cast<std::size_t>(id) + 1));

@@ -96,8 +96,8 @@ class json_field {
   }
 
   [[noreturn]] void reject(std::string_view expected) const {
-    fail(failure_code::bad_format, path_.empty() ? "the file" : path_, exists() ? " must be " : " is missing: it must be ",
-         expected);
+    fail(failure_code::bad_format, path_.empty() ? "the file" : path_,
+         exists() ? " must be " : " is missing: it must be ", expected);
   }
 
   /// Refuses a string or a number that is valid, but asks for what gradus does not have.

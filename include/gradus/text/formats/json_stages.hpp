@@ -67,10 +67,12 @@ inline pre_tokenizer read_pre_tokenizer(const json_field& step) {
   const auto regex = [](std::string_view source) { return pattern(source, pattern_syntax::oniguruma); };
   if (type == "WhitespaceSplit") return split_by_pattern{regex(R"(\s+)"), split_behavior::removed};
   if (type == "Digits") {
-    return split_by_pattern{regex(step["individual_digits"].flag() ? R"(\p{N})" : R"(\p{N}+)"), split_behavior::isolated};
+    return split_by_pattern{regex(step["individual_digits"].flag() ? R"(\p{N})" : R"(\p{N}+)"),
+                            split_behavior::isolated};
   }
   if (type == "Split") {
-    return split_by_pattern{read_pattern(step["pattern"]), read_split_behavior(step["behavior"]), step["invert"].flag()};
+    return split_by_pattern{read_pattern(step["pattern"]), read_split_behavior(step["behavior"]),
+                            step["invert"].flag()};
   }
   if (type == "ByteLevel") {
     return byte_level{step["add_prefix_space"].flag(true),

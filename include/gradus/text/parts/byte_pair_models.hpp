@@ -153,7 +153,8 @@ class ranked_bytes_model {
     // A byte without a rank is a fault only if no merge took it in.
     for (std::size_t i = start, at = 0; i < output.ids.size(); at += tokens_[output.ids[i++]].size()) {
       if (output.ids[i] == no_token) {
-        fail(failure_code::invalid_argument, "tokenizer: the text has the byte ", byte_at(word, at), ", which has no rank");
+        fail(failure_code::invalid_argument, "tokenizer: the text has the byte ", byte_at(word, at),
+             ", which has no rank");
       }
     }
   }

@@ -49,9 +49,9 @@ struct replace_matches {
   std::string operator()(std::string_view text) const {
     std::string result;
     target.partition(text, [&](std::string_view part, bool is_match) {
- result += is_match ? content : part;
- check_text_size(result);
- });
+      result += is_match ? content : part;
+      check_text_size(result);
+    });
     return result;
   }
 };

@@ -14,7 +14,8 @@
 
 namespace gradus::detail::tokenizing {
 
-/// A stretch of text on its way to the model. It is never empty, and lives only as long as the call that it is given to.
+/// A stretch of text on its way to the model. It is never empty, and lives only as long as the call that it is given
+/// to.
 struct text_piece {
   std::string_view text;
   bool opens_input;

@@ -82,10 +82,12 @@ class unigram_model {
 
   void append_unknown_reversed(std::string_view text, std::vector<token_id>& ids) const {
     if (unknown_ == no_token) {
-      fail(failure_code::invalid_argument, "tokenizer: it has no token for \"", character_at(text, 0), "\" and no unk_id");
+      fail(failure_code::invalid_argument, "tokenizer: it has no token for \"", character_at(text, 0),
+           "\" and no unk_id");
     }
     const auto start = std::ssize(ids);
-    const bool spelled = text != tokens_[unknown_] && fallback_.try_spell(text, [&](token_id id) { ids.push_back(id); });
+    const bool spelled =
+        text != tokens_[unknown_] && fallback_.try_spell(text, [&](token_id id) { ids.push_back(id); });
     if (!spelled) ids.push_back(unknown_);
     std::reverse(ids.begin() + start, ids.end());
   }

@@ -21,7 +21,8 @@ GRADUS_INLINE void score_block(const float* const* queries, const T* keys, const
   GRADUS_UNROLL
   for (int row = 0; row < Rows; ++row) {
     GRADUS_UNROLL
-    for (int v = 0; v < vectors_per_block; ++v) store(scores + row * span_length + index_t{v} * width, sums[row][v] * scale);
+    for (int v = 0; v < vectors_per_block; ++v)
+      store(scores + row * span_length + index_t{v} * width, sums[row][v] * scale);
   }
 }
 

@@ -37,7 +37,8 @@
 #endif
 
 #define GRADUS_BEGIN_AVX2 GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt")
-#define GRADUS_BEGIN_AVX512 GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
+#define GRADUS_BEGIN_AVX512 \
+  GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
 
 /// 128-bit vectors in the compiler's own notation: SSE2 on x86-64, NEON on Arm.
 namespace gradus::detail::baseline {
@@ -83,7 +84,9 @@ using floats [[gnu::vector_size(32)]] = float;
 using ints [[gnu::vector_size(32)]] = std::int32_t;
 using words [[gnu::vector_size(32)]] = std::uint32_t;
 
-GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) { return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256); }
+GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
+  return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256);
+}
 GRADUS_INLINE unsigned lanes_set(ints mask) { return static_cast<unsigned>(__builtin_ia32_movmskps256(floats(mask))); }
 
 }  // namespace gradus::detail::avx2
@@ -102,7 +105,9 @@ using floats [[gnu::vector_size(64)]] = float;
 using ints [[gnu::vector_size(64)]] = std::int32_t;
 using words [[gnu::vector_size(64)]] = std::uint32_t;
 
-GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) { return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, 0xFFFF, current_rounding); }
+GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
+  return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, 0xFFFF, current_rounding);
+}
 GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512(mask); }
 
 }  // namespace gradus::detail::avx512

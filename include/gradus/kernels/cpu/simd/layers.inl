@@ -41,7 +41,8 @@ GRADUS_INLINE floats activated(activation function, floats x) {
   switch (function) {
     case activation::relu: return larger(floats{}, x);
     case activation::gelu: return exact_gelu(x);
-    case activation::gelu_tanh: return times_sigmoid(x, x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
+    case activation::gelu_tanh:
+      return times_sigmoid(x, x * multiply_add(x * x, splat(0.0713548163F), splat(1.59576912F)));
     default: return times_sigmoid(x, x);
   }
 }

@@ -18,12 +18,14 @@ inline void run_race(isa /*tag*/, race& state) {
     const floats uniform = __builtin_convertvector(ints(bits >> 1), floats);
     const floats bound = multiply_add(__builtin_convertvector(ints(uniform), floats), slope, load(row.values + begin));
     unsigned hopeful = lanes_set(bound < needed) ^ ((1U << width) - 1);
-    if (hopeful == 0) [[likely]] continue;
+    if (hopeful == 0) [[likely]]
+      continue;
 
     for (; hopeful != 0; hopeful &= hopeful - 1) state.enter(begin + __builtin_ctz(hopeful));
     if (!(state.lead < infinity)) break;
     const double margin = 1e-3 + 1e-6 * std::fabs(state.lead);
-    needed = splat(convert<float>(std::fmax(state.temperature * (state.lead - log_two * bits_of_one - margin), -FLT_MAX)));
+    needed =
+        splat(convert<float>(std::fmax(state.temperature * (state.lead - log_two * bits_of_one - margin), -FLT_MAX)));
   }
   for (; begin < row.count; ++begin) state.enter(begin);
 }

@@ -17,7 +17,9 @@ GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) { return floats{p[0], p[1]
 GRADUS_BEGIN_AVX2
 namespace gradus::detail::avx2 {
 
-GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) { return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p))); }
+GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p)));
+}
 
 /// Shifted into place, an fp8 is the f16 of 1/256 of its value.
 GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) {
@@ -34,7 +36,9 @@ namespace gradus::detail::avx512 {
 /// The masked form selects every lane: the plain one makes GCC 12 warn about its own header.
 GRADUS_INLINE floats widen(__m256i halves) { return _mm512_maskz_cvtph_ps(0xFFFF, halves); }
 
-GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) { return widen(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(p))); }
+GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) {
+  return widen(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(p)));
+}
 
 GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) {
   const __m256i wide = _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p)));

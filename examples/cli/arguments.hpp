@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cli {
+
+struct arguments {
+  std::string model;
+  std::string revision = "main";
+  std::string device = "cpu";
+  std::string weights = "stored";
+  int threads = 0;
+  std::string options;
+  bool stats = false;
+
+  std::vector<std::string> prompts;
+  std::optional<std::string> input;
+  bool chat = false;
+  bool json = false;
+  std::size_t batch_size = 8;
+
+  std::optional<std::string> system;
+  std::optional<std::int64_t> max_context_length;
+
+  std::optional<std::string> kbnf, gbnf, json_schema, regex;
+};
+
+enum exit_status : int { success = 0, failed = 1, misused = 2, interrupted = 130 };
+
+exit_status generate(const arguments& given);
+exit_status chat(const arguments& given);
+exit_status score(const arguments& given);
+exit_status tokenize(const arguments& given);
+exit_status match(const arguments& given);
+std::string option_help();
+
+}  // namespace cli

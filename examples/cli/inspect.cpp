@@ -1,0 +1,98 @@
+// The commands that generate nothing.
+
+#include <chrono>
+
+#include "setup.hpp"
+
+namespace cli {
+namespace {
+
+class stopwatch {
+ public:
+  /// The microseconds since the last lap.
+  double lap() {
+    const auto now = std::chrono::steady_clock::now();
+    return std::chrono::duration<double, std::micro>(now - std::exchange(last_, now)).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+exit_status score(const arguments& given) {
+  const gradus::thread_count threads(given.threads);
+  const std::unique_ptr<engine> model = load(given);
+  gradus::generation_statistics statistics;
+  const exit_status status = answer_lines(*given.input, {"prompt", "continuation"}, [&](const json& request) {
+    const auto tokens = [&](const std::string& key, bool add_special_tokens) {
+      if (!request[one_of(request, {key})].is_string()) return ids_of(request, key);
+      return model->tokenizer().encode(text_of(request, key), {.add_special_tokens = add_special_tokens});
+    };
+    const token_list prompt = tokens("prompt", true);
+    const token_list continuation = tokens("continuation", false);
+    stopwatch watch;
+    const gradus::continuation_score result = model->score(prompt, continuation);
+    const double seconds = watch.lap() / 1e6;
+    add(statistics, {.time_to_first_token = seconds,
+                     .duration = seconds,
+                     .iterations = 1,
+                     .tokens_in = std::ssize(prompt),
+                     .tokens_out = std::ssize(continuation)});
+    return json{{"logprobs", result.logprobs}, {"perplexity", result.perplexity}};
+  });
+  if (given.stats) report(statistics);
+  return status;
+}
+
+exit_status tokenize(const arguments& given) {
+  const std::filesystem::path folder = fetch(given, false);
+  const auto tokenizer = gradus::tokenizer::load(folder);
+  std::optional<gradus::chat_template> format;
+  return answer_lines(*given.input, {"text", "messages"}, [&](const json& request) {
+    const bool is_chat = one_of(request, {"text", "messages"}) == "messages";
+    if (is_chat && !format) format = gradus::chat_template::load(folder);
+    if (is_chat && !format) throw std::runtime_error("the model has no chat template");
+    const token_list ids =
+        is_chat ? encode_messages(tokenizer, *format, request["messages"]) : tokenizer.encode(text_of(request, "text"));
+    return json{{"ids", ids}, {"text", tokenizer.decode(ids)}};
+  });
+}
+
+exit_status match(const arguments& given) {
+  const auto tokenizer = gradus::tokenizer::load(fetch(given, false));
+  const gradus::token_index index(tokenizer.vocabulary());
+  return answer_lines(*given.input, {"texts", "json_schema", "kbnf", "gbnf", "regex"}, [&](const json& request) {
+    const std::string language = one_of(request, {"json_schema", "kbnf", "gbnf", "regex"});
+    const bool is_inline = language == "json_schema" && !request[language].is_string();
+    const std::string source = is_inline ? request[language].dump() : text_of(request, language);
+    const json& texts = request[one_of(request, {"texts"})];
+    if (!texts.is_array() ||
+        !std::all_of(texts.begin(), texts.end(), [](const json& text) { return text.is_string(); })) {
+      throw std::runtime_error("texts must be a list of strings");
+    }
+
+    std::vector<std::uint32_t> bits((tokenizer.vocabulary().size() + 31) / 32);
+    stopwatch watch;
+    const gradus::grammar_matcher start(compile(language, source), index);
+    start.mask().write(bits);
+    json reply{{"accepted", json::array()}, {"first_mask_us", watch.lap()}, {"mask_us", json::array()}};
+    for (const json& text : texts) {
+      gradus::grammar_matcher matcher = start;
+      bool allowed = true;
+      for (const gradus::token_id id :
+           tokenizer.encode(text.get<std::string>(), {.add_special_tokens = false, .parse_special_tokens = false})) {
+        watch.lap();
+        matcher.mask().write(bits);
+        allowed = (bits[id / 32] >> (id % 32) & 1U) != 0 && is_accepted(matcher.accept(id));
+        reply["mask_us"].push_back(watch.lap());
+        if (!allowed) break;
+      }
+      reply["accepted"].push_back(allowed && matcher.is_complete());
+    }
+    return reply;
+  });
+}
+
+}  // namespace cli

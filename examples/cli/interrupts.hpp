@@ -1,0 +1,49 @@
+#pragma once
+
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <thread>
+
+#include "arguments.hpp"
+
+namespace cli {
+
+/// While this lives, Ctrl-C requests its token's stop. At any other time, or a second time, it ends the program.
+class interruptible {
+ public:
+  /// Call this before any other thread is started: they inherit the blocked signal, and one thread waits for it.
+  static void listen() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    std::thread([signals] {
+      for (int signal = 0; sigwait(&signals, &signal) == 0;) {
+        const std::lock_guard lock(mutex);
+        if (current == nullptr || !current->request_stop()) std::_Exit(interrupted);
+      }
+    }).detach();
+  }
+
+  interruptible() { point_at(&source_); }
+  interruptible(const interruptible&) = delete;
+  interruptible& operator=(const interruptible&) = delete;
+  ~interruptible() { point_at(nullptr); }
+
+  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  static void point_at(std::stop_source* source) {
+    const std::lock_guard lock(mutex);
+    current = source;
+  }
+
+  static inline std::mutex mutex;
+  static inline std::stop_source* current = nullptr;
+  std::stop_source source_;
+};
+
+}  // namespace cli

@@ -1,0 +1,93 @@
+#pragma once
+
+// Feeds a ragged batch to a network, a chunk of tokens at a time, so that memory does not grow with the prompt.
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/model.hpp>
+#include <gradus/models/architecture.hpp>
+
+namespace gradus::detail {
+
+inline constexpr index_t chunk_tokens = 256;
+
+template <class Device>
+pass<Device> pass_up_to(std::span<const index_t> lengths, const sequences<Device>& rows, kv_cache<Device>& cache,
+                        kv_cache<Device>* encoded) {
+  packed_batch<Device> batch(cache, lengths);
+  auto [ids, out] = uninitialised<token_indices<Device>>({batch.size()});
+  launch<Device>(
+      pick_tokens_kernel{rows.view(), batch.size(), device_data(batch.rows()), device_data(batch.positions()), out});
+  return {std::move(ids), std::move(batch), cache, encoded};
+}
+
+template <class Device>
+void require_positions(const sequences<Device>& rows, std::optional<index_t> limit) {
+  for (const row_state& row : rows.states()) {
+    if (limit && row.length > *limit) fail_past_limit(row.length, *limit);
+  }
+}
+
+inline void throw_if_cancelled(const std::stop_token& cancel) {
+  if (cancel.stop_requested()) fail(failure_code::cancelled, "the model's call was cancelled");
+}
+
+/// An encoder looks both ways, so its chunks are whole rows.
+template <class Device>
+void run_encoder(const architecture<Device>& net, const sequences<Device>& prompts, kv_cache<Device>& encoded,
+                 const std::stop_token& cancel) {
+  std::vector<index_t> lengths(prompts.size());
+  for (index_t row = 0; row < prompts.size();) {
+    throw_if_cancelled(cancel);
+    std::fill(lengths.begin(), lengths.end(), 0);
+    for (index_t tokens = 0; row < prompts.size() && tokens < chunk_tokens; ++row)
+      tokens += lengths[row] = prompts.length(row);
+    kv_cache<Device> room(net.encoder_layout(), prompts.size());
+    encoded.grow(lengths);
+    net.encode(pass_up_to(lengths, prompts, room, &encoded));
+  }
+}
+
+/// Gives the last layer's features at the last `options.positions` positions of each row, and before them those of
+/// the embeddings and the other layers if `options.hidden_states` is set.
+template <class Device>
+std::vector<token_features<Device>> run_decoder(const architecture<Device>& net, const sequences<Device>& rows,
+                                                transformer_state<Device>& state, const forward_options& options) {
+  require_one_per_row("model", state.cache.rows(), rows.size());
+  std::vector<index_t> lengths(rows.size());
+  for (index_t row = 0; row < rows.size(); ++row) {
+    lengths[row] = state.cache.length(row);
+    if (options.positions >= 1 && rows.length(row) - lengths[row] >= options.positions) continue;
+    fail(failure_code::invalid_argument, "model: logits at ", options.positions, " positions are asked for, but row ",
+         row, " has ", rows.length(row) - lengths[row], " new tokens");
+  }
+
+  std::vector<token_features<Device>> kept(options.hidden_states ? net.config.layers + 1 : 1);
+  for (index_t row = 0; row < rows.size();) {
+    throw_if_cancelled(options.cancel);
+    std::vector<index_t> wanted;
+    index_t tokens = 0;
+    for (; row < rows.size() && tokens < chunk_tokens; ++tokens) {
+      if (rows.length(row) - lengths[row] <= options.positions) wanted.push_back(tokens);
+      if (++lengths[row] == rows.length(row)) ++row;
+    }
+    std::vector<token_features<Device>> layers;
+    pass<Device> step = pass_up_to(lengths, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
+    step.trace = options.hidden_states ? &layers : nullptr;
+    const token_features<Device> last = net.decode(step);
+    if (!options.hidden_states) layers.push_back(last);
+
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (std::ssize(wanted) < tokens) {
+        layers[i] = index_select<axis::token>(
+            layers[i], from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted));
+      }
+      kept[i] = kept[i].element_count() == 0 ? layers[i] : cat<axis::token>(kept[i], layers[i]);
+    }
+  }
+  return kept;
+}
+
+}  // namespace gradus::detail

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <gradus/models/forward.hpp>
+#include <gradus/models/generation_config.hpp>
+#include <gradus/models/weight_reader.hpp>
+
+namespace gradus {
+
+/// Sizes to fix in a model's type. Loading checks them, and its tensors then carry them.
+struct pinned {
+  index_t vocab = dynamic;
+  index_t embed = dynamic;
+};
+
+struct load_options {
+  weight_format weights = weight_format::stored;
+  bool generation_config = true;  ///< If false, only the special tokens are taken from the checkpoint's settings.
+};
+
+/// A model from a Hugging Face folder, of any of the given families. It is immutable, cheap to copy and shareable
+/// between threads. Use it through the aliases in <gradus/models.hpp>.
+template <known_device Device, pinned Sizes, template <class> class... Families>
+class basic_model {
+ public:
+  using device_type = Device;
+  using input = model_input<sequences<Device>, transformer_state<Device>>;
+  using logits = logit_tensor<Device, Sizes.vocab>;
+  using output = model_output<logits, sequences<Device>, transformer_state<Device>>;
+
+  [[nodiscard]] static basic_model load(const std::filesystem::path& folder, const load_options& options = {}) {
+    const detail::config_file settings(folder / "config.json");
+    if (settings.has("quantization_config")) settings.unsupported("quantization_config");
+    const auto type = settings.get<std::string>("model_type");
+    if (!(Families<Device>::reads(type) || ...)) {
+      settings.refuse("model_type",
+                      sizeof...(Families) > 1 ? "gradus does not support that architecture"
+                                              : "this model class is for another family",
+                      failure_code::unsupported);
+    }
+    const detail::checkpoint weights(folder);
+    const detail::weight_reader<Device> reader(weights, options.weights);
+    std::shared_ptr<const detail::architecture<Device>> net;
+    ((net = Families<Device>::reads(type) ? std::make_shared<Families<Device>>(settings, reader) : net), ...);
+
+    detail::fit(detail::concat(folder, ": [vocab, embed]"),
+                detail::declared_shape<shape<dim<unnamed, Sizes.vocab>, dim<unnamed, Sizes.embed>>>,
+                {net->config.vocab_size, net->config.hidden_size});
+    return {net, detail::read_generation_defaults(settings, options.generation_config, net->config.is_encoder_decoder)};
+  }
+
+  [[nodiscard]] const model_config& config() const noexcept { return net_->config; }
+  [[nodiscard]] const special_token_ids& special_tokens() const noexcept { return defaults_->special; }
+  [[nodiscard]] const generation_options& default_options() const noexcept { return defaults_->options; }
+  [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return config().max_positions; }
+
+  /// The input of the first step. An encoder runs in that step, not here.
+  [[nodiscard]] input start(const sequences<Device>& prompts, cache_options cache = {}) const {
+    detail::require_tokens(prompts);
+    detail::require_positions(prompts, position_limit());
+    const cache_layout layout{config().layers, config().kv_heads, config().head_size};
+    input result{prompts, {kv_cache<Device>(layout, prompts.size(), cache)}};
+    if (config().is_encoder_decoder) {
+      result.tokens = prompts.started_with(defaults_->decoder_start);
+      result.state.encoded.emplace(layout, prompts.size(), cache);
+    }
+    return result;
+  }
+
+  output operator()(input in, const forward_options& options = {}) const {
+    const index_t rows = in.tokens.size();
+    if (rows == 0) detail::fail(failure_code::invalid_argument, "model: the batch has no rows");
+    detail::require_positions(in.tokens, position_limit());
+    if (auto& encoded = in.state.encoded; encoded && encoded->length(0) == 0) {
+      detail::run_encoder(*net_, in.tokens.prompts(), *encoded, options.cancel);
+    }
+    const auto layers = detail::run_decoder(*net_, in.tokens, in.state, options);
+    in.state.hidden_states.clear();
+    for (std::size_t i = 0; options.hidden_states && i < layers.size(); ++i) {
+      in.state.hidden_states.push_back(by_row<hidden_tensor<Device>>(layers[i], rows));
+    }
+    return {by_row<logits>(net_->head(layers.back()), rows), std::move(in.tokens), std::move(in.state)};
+  }
+
+  /// The final norm and the output head, applied to any layer's hidden states.
+  template <any_tensor Hidden>
+  [[nodiscard]] logits head(const Hidden& hidden) const {
+    const auto x = detail::expect<hidden_tensor<Device, Sizes.embed>>("head", hidden);
+    return by_row<logits>(net_->head(reshape<typename token_features<Device>::shape_type>(x, {dynamic, x.sizes()[2]})),
+                          x.sizes()[0]);
+  }
+
+ private:
+  basic_model(std::shared_ptr<const detail::architecture<Device>> net, detail::generation_defaults defaults)
+      : net_(std::move(net)), defaults_(std::make_shared<const detail::generation_defaults>(std::move(defaults))) {}
+
+  template <class Result, class Packed>
+  static Result by_row(const Packed& x, index_t rows) {
+    return reshape<typename Result::shape_type>(x, {rows, dynamic, x.sizes()[1]});
+  }
+
+  std::shared_ptr<const detail::architecture<Device>> net_;
+  std::shared_ptr<const detail::generation_defaults> defaults_;
+};
+
+}  // namespace gradus

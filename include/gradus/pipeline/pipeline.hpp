@@ -1,0 +1,140 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gradus/grammar.hpp>
+#include <gradus/hub.hpp>
+#include <gradus/models.hpp>
+#include <gradus/pipeline/completion.hpp>
+#include <gradus/pipeline/prefix_cache.hpp>
+#include <gradus/text/chat_template.hpp>
+#include <gradus/text/tokenizer.hpp>
+
+namespace gradus {
+
+/// Text in, text out: a model with its tokenizer and chat template. It is cheap to copy and shareable between threads.
+template <class Model = auto_model<>>
+class pipeline {
+ public:
+  using device_type = typename Model::device_type;
+  using hooks_type = text_hooks<device_type>;
+
+  /// From a folder, or a name on the Hugging Face Hub. A folder with no tokenizer works with token ids.
+  explicit pipeline(std::string_view name_or_folder, const load_options& loading = {},
+                    const hub::options& fetching = {})
+      : folder_(hub::resolve(name_or_folder, fetching)), model_(Model::load(folder_, loading)) {
+    if (exists(folder_ / "tokenizer.json") || exists(folder_ / "qwen.tiktoken"))
+      tokenizer_ = gradus::tokenizer::load(folder_);
+  }
+
+  [[nodiscard]] const Model& model() const noexcept { return model_; }
+  [[nodiscard]] const model_config& config() const noexcept { return model_.config(); }
+
+  [[nodiscard]] const gradus::tokenizer& tokenizer() const {
+    if (!tokenizer_) detail::fail(failure_code::not_found, folder_, ": there is no tokenizer.json, so give token ids");
+    return *tokenizer_;
+  }
+
+  /// The text that follows a prompt.
+  std::string operator()(std::string_view prompt, const generation_options& options = {}, hooks_type hooks = {}) const {
+    return generate_from_ids({tokenizer().encode(prompt)}, options, std::move(hooks)).sequences[0].at(0).text;
+  }
+
+  /// One batch. Each prompt gets what it would get alone.
+  text_result generate(const std::vector<std::string>& prompts, const generation_options& options = {},
+                       hooks_type hooks = {}) const {
+    std::vector<std::vector<token_id>> ids;
+    ids.reserve(prompts.size());
+    for (const std::string& prompt : prompts) ids.push_back(tokenizer().encode(prompt));
+    return generate_from_ids(ids, options, std::move(hooks));
+  }
+
+  text_result generate_from_ids(const std::vector<std::vector<token_id>>& prompts,
+                                const generation_options& options = {}, hooks_type hooks = {}) const {
+    return complete(prompts, options, std::move(hooks), [&](generation_hooks<device_type> steps) {
+      return gradus::generate(model_, sequences<device_type>(prompts), options, std::move(steps));
+    });
+  }
+
+  /// The token that follows `ids`. The pipeline keeps the cache of the last such call, so a loop that appends each
+  /// token reads each once. Every call is a new prompt, as far as lengths and penalties go.
+  [[nodiscard]] token_id generate_next_token(const std::vector<token_id>& ids, generation_options options = {}) const {
+    if (config().is_encoder_decoder) {
+      detail::fail(failure_code::unsupported, "generate_next_token: needs a model with no encoder");
+    }
+    options.max_iterations = 1;
+    options.stop_strings.emplace();
+    const std::lock_guard lock(shared_->next_token_mutex);
+    return shared_->next_token_cache.generate(model_, sequences<device_type>{ids}, options, {})
+        .sequences[0]
+        .at(0)
+        .ids.at(0);
+  }
+
+  /// The model's own template. It is read at the first call.
+  [[nodiscard]] const gradus::chat_template& chat_template() const {
+    const std::lock_guard lock(shared_->lazy_mutex);
+    if (!shared_->chat) shared_->chat = gradus::chat_template::load(folder_);
+    if (!shared_->chat) detail::fail(failure_code::not_found, folder_, ": the model has no chat template");
+    return *shared_->chat;
+  }
+
+  /// The prompt for a chat's next turn. The template writes its own special tokens, so the tokenizer adds none.
+  [[nodiscard]] std::vector<token_id> encode_chat(std::span<const chat_message> messages,
+                                                  const chat_options& options = {}) const {
+    return tokenizer().encode(chat_template().render(messages, options), {.add_special_tokens = false});
+  }
+
+  /// The same for turns that alternate from the user's to the user's, cut to its last `max_context_length` tokens.
+  [[nodiscard]] std::vector<token_id> encode_history(const std::vector<std::string>& history,
+                                                     index_t max_context_length) const {
+    detail::valid("encode_history: turns", history.size(), history.size() % 2 == 1, "an odd number");
+    detail::valid("max_context_length", max_context_length, max_context_length > 0, "positive");
+    std::vector<chat_message> messages;
+    messages.reserve(history.size());
+    for (const std::string& turn : history) messages.push_back({messages.size() % 2 == 0 ? "user" : "assistant", turn});
+    const std::vector<token_id> ids = encode_chat(messages);
+    return {ids.end() - std::min<index_t>(std::ssize(ids), max_context_length), ids.end()};
+  }
+
+  /// A grammar over this model's tokens, for `text_hooks::grammar`.
+  [[nodiscard]] grammar_matcher matcher(const grammar& language) const {
+    const std::lock_guard lock(shared_->lazy_mutex);
+    if (!shared_->index) shared_->index.emplace(tokenizer().vocabulary(), model_.special_tokens().eos);
+    return {language, *shared_->index};
+  }
+
+ private:
+  template <class>
+  friend class conversation;
+
+  struct shared_parts {
+    std::mutex lazy_mutex;
+    std::optional<gradus::chat_template> chat;
+    std::optional<token_index> index;
+    std::mutex next_token_mutex;
+    detail::prefix_cache<Model> next_token_cache;
+  };
+
+  template <class Run>
+  text_result complete(const std::vector<std::vector<token_id>>& prompts, const generation_options& options,
+                       hooks_type hooks, const Run& run) const {
+    return detail::complete(tokenizer_, prompts, !config().is_encoder_decoder,
+                            laid_over(options, model_.default_options()), std::move(hooks), run);
+  }
+
+  std::filesystem::path folder_;
+  Model model_;
+  std::optional<gradus::tokenizer> tokenizer_;
+  std::shared_ptr<shared_parts> shared_ = std::make_shared<shared_parts>();
+};
+
+}  // namespace gradus

@@ -1,0 +1,52 @@
+"""Runs each example. Texts that a model writes are transformers', from tests/parity/expected/examples.json."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+BIN = Path(os.environ["GRADUS_BIN"])
+EXPECTED = json.loads((Path(__file__).resolve().parents[1] / "parity" / "expected" / "examples.json").read_text())
+
+
+def output(name):
+    return subprocess.run([BIN / name], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+class Offline(unittest.TestCase):
+    def test_tensors(self):
+        self.assertEqual(output("tensors"), "[1, 0] int32[2] on cpu\n[[-1, 5, 2],\n [-1, 0, 3]] float[2, 3] on cpu\n")
+
+    def test_own_model(self):
+        self.assertEqual(output("own_model"), "5 6 7 8 9 \n8 9 0 0 0 \n")
+
+
+class WithModels(unittest.TestCase):
+    def test_texts(self):
+        for name, text in EXPECTED.items():
+            with self.subTest(name):
+                self.assertEqual(output(name), text + "\n")
+
+    def test_sampling(self):
+        self.assertRegex(output("sampling"), r"\A[^eE]{30,}\Z")
+
+    def test_watermark(self):
+        green, total = map(int, re.search(r"(\d+) of (\d+) tokens are green", output("watermark")).groups())
+        self.assertGreater(green, 0.75 * total)
+
+    def test_own_beams(self):
+        self.assertEqual(output("own_beams"), EXPECTED["translate"].splitlines()[0] + "\n")
+
+    def test_extract_json(self):
+        self.assertRegex(output("extract_json"), r"\A Paris.\nMarie Curie, 36, Paris\n\Z")
+
+
+if __name__ == "__main__":
+    probe = [BIN / "gradus", "generate", "--model", "openai-community/gpt2", "--input", os.devnull]
+    if os.environ.get("CI") or subprocess.run(probe).returncode == 0:
+        unittest.main()
+    print("SKIPPED, for want of a download: the examples that use published models")
+    sys.exit(77 if unittest.main(defaultTest="Offline", exit=False).result.wasSuccessful() else 1)

@@ -1,0 +1,22 @@
+add_test(NAME headers_layers COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.py)
+if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
+  return()
+endif()
+
+# Each public header is the first and only include of a file of its own, and those link with two files that have them all.
+file(GLOB public CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/gradus/*.hpp
+     ${PROJECT_SOURCE_DIR}/include/gradus/interop/*.hpp)
+foreach(header IN LISTS public)
+  string(MAKE_C_IDENTIFIER ${header} name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include <${header}>\n")
+  list(APPEND alone ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  string(APPEND all "#include <${header}>\n")
+endforeach()
+file(CONFIGURE OUTPUT all_headers.hpp CONTENT "${all}")
+
+find_package(range-v3 REQUIRED)
+add_executable(test_headers first.cpp second.cpp ${alone})
+target_include_directories(test_headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(test_headers PRIVATE -O0)
+target_link_libraries(test_headers PRIVATE gradus::gradus range-v3::range-v3 gradus_xtensor)
+add_test(NAME headers COMMAND test_headers)

@@ -1,0 +1,5 @@
+#include "all_headers.hpp"
+
+using namespace gradus;
+
+per_batch<float, emulated> made_elsewhere() { return arange<per_batch<float, emulated>>({3}); }

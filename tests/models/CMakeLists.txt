@@ -1,0 +1,6 @@
+if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
+  return()
+endif()
+
+gradus_test(models SOURCES layers.cpp families.cpp strategies.cpp files.cpp text.cpp published.cpp LIBRARIES gradus::gradus)
+gradus_test_each_isa(models "~[published]")

@@ -1,0 +1,171 @@
+#include "fixtures.hpp"
+
+namespace {
+
+/// A copy of a tiny checkpoint, to be changed.
+class edited_checkpoint : public support::scratch_folder {
+ public:
+  explicit edited_checkpoint(const std::string& name) : expected_(name) { std::filesystem::copy(tiny(name), path()); }
+
+  void edit(const std::string& file, const json& patch) const {
+    json values = detail::read_json_file(path() / file);
+    values.merge_patch(patch);
+    write(file, values.dump());
+  }
+
+  [[nodiscard]] std::string bytes(const std::string& file) const {
+    return std::string(detail::mapped_file(path() / file).bytes());
+  }
+
+  /// Rewrites the weights. `change` gets the header and the data, and the header is then padded with `spaces`.
+  void edit_weights(const std::function<void(json&, std::string&)>& change, std::size_t spaces = 0) const {
+    const std::string file = bytes("model.safetensors");
+    std::uint64_t length = 0;
+    std::memcpy(&length, file.data(), 8);
+    json header = json::parse(file.substr(8, length));
+    std::string data = file.substr(8 + length);
+    change(header, data);
+    const std::string text = header.dump() + std::string(spaces, ' ');
+    length = text.size();
+    write("model.safetensors", std::string(reinterpret_cast<const char*>(&length), 8) + text + data);
+  }
+
+  void rename(const std::string& from, const std::string& to) const {
+    edit_weights([&](json& header, std::string&) {
+      for (const json old = std::exchange(header, json::object()); const auto& [name, entry] : old.items()) {
+        header[name.starts_with(from) ? to + name.substr(from.size()) : name] = entry;
+      }
+    });
+  }
+
+  [[nodiscard]] auto_model<cpu> load() const { return auto_model<cpu>::load(path()); }
+  [[nodiscard]] float error() const { return largest_difference(expected_.logits_of(load()), expected_.logits); }
+
+ private:
+  reference_run expected_;
+};
+
+}  // namespace
+
+TEST_CASE("weights load at any alignment, and under their other names") {
+  const edited_checkpoint gpt2_copy("gpt2");
+  gpt2_copy.rename("transformer.", "");
+  const edited_checkpoint llama_copy("llama-bf16-tied");
+  for (std::size_t spaces = 0; spaces < 4; ++spaces) {
+    for (const edited_checkpoint* copy : {&gpt2_copy, &llama_copy}) {
+      copy->edit_weights([](json&, std::string&) {}, spaces);
+      CHECK(copy->error() < 1e-3);
+    }
+  }
+  const edited_checkpoint bart_copy("bart");
+  bart_copy.rename("model.shared", "model.decoder.embed_tokens");
+  CHECK(bart_copy.error() < 1e-3);
+  const edited_checkpoint pegasus_copy("pegasus");
+  pegasus_copy.rename("model.encoder.embed_positions", "unused.encoder");
+  pegasus_copy.rename("model.decoder.embed_positions", "unused.decoder");
+  CHECK(pegasus_copy.error() < 1e-3);
+}
+
+TEST_CASE("an untied model needs its head") {
+  const edited_checkpoint copy("llama-bf16-tied");
+  copy.edit("config.json", {{"tie_word_embeddings", false}});
+  CHECK_FAILS(copy.load(), not_found, "lm_head.weight");
+}
+
+TEST_CASE("T5's output scale and head, as transformers 4 and 5 spell them") {
+  const bool flan = GENERATE(false, true);
+  const edited_checkpoint copy(flan ? "flan-t5" : "t5");
+  copy.edit("config.json", {{"tie_word_embeddings", true}, {"scale_decoder_outputs", !flan}});
+  CHECK(copy.error() < 1e-3);
+  copy.edit("config.json", {{"tie_word_embeddings", !flan}, {"scale_decoder_outputs", nullptr}});
+  CHECK(copy.error() < 1e-3);
+  copy.edit("config.json", {{"scale_decoder_outputs", flan}});
+  CHECK(copy.error() > 0.1);
+}
+
+TEST_CASE("activations past the range of f16 stay finite with f16 weights") {
+  const auto weights = full<tensor<shape<dim<axis::hidden>, dim<axis::embed>>, f16, cpu>>({1, 2}, 350);
+  CHECK(linear<dim<axis::embed>, dim<axis::hidden>>(weights)(full<token_features<cpu>>({1, 2}, 100))(0, 0) == 70'000);
+}
+
+TEST_CASE("what gradus lacks in a config is named") {
+  const auto [patch, culprit] = GENERATE(table<std::string, std::string>({
+      {R"({"model_type": "mamba"})", "mamba"},
+      {R"({"rope_parameters": {"rope_type": "longrope"}})", "longrope"},
+      {R"({"rope_scaling": {"type": "dynamic", "factor": 2}})", "dynamic"},
+      {R"({"partial_rotary_factor": 0.5})", "partial_rotary_factor"},
+      {R"({"hidden_act": "mish"})", "mish"},
+      {R"({"quantization_config": {"bits": 4}})", "quantization_config"},
+  }));
+  const edited_checkpoint copy("llama");
+  copy.edit("config.json", json::parse(patch));
+  CHECK_FAILS(copy.load(), unsupported, "config.json", culprit);
+}
+
+TEST_CASE("a wrong config is named") {
+  const edited_checkpoint copy("llama");
+  CHECK_FAILS(gpt2<cpu>::load(copy.path()), unsupported, "llama");
+  copy.edit("config.json", {{"intermediate_size", 38}});
+  CHECK_FAILS(copy.load(), shape_mismatch, "gate_proj", "[37, 24]", "[38, 24]");
+  copy.edit("config.json", {{"hidden_size", "24"}});
+  CHECK_FAILS(copy.load(), bad_format, "hidden_size", "integer");
+  copy.edit("config.json", {{"hidden_size", nullptr}});
+  CHECK_FAILS(copy.load(), bad_format, "hidden_size is missing");
+}
+
+TEST_CASE("a config with a byte order mark and CRLF reads like a clean one") {
+  const edited_checkpoint copy("gpt2");
+  std::string text = "\xEF\xBB\xBF\r\n";
+  for (const char c : copy.bytes("config.json")) text += c == '\n' ? "\r\n" : std::string(1, c);
+  copy.write("config.json", text);
+  CHECK(copy.error() < 1e-3);
+}
+
+TEST_CASE("each kind of broken weights file has its own message") {
+  const edited_checkpoint copy("gpt2");
+  const std::string whole = copy.bytes("model.safetensors");
+  const auto load_from = [&](const std::string& bytes) { return copy.write("model.safetensors", bytes), copy.load(); };
+  for (const std::size_t size : {std::size_t{0}, std::size_t{100}, whole.size() - 1})
+    CHECK_FAILS(load_from(whole.substr(0, size)), bad_format, "cut off");
+  CHECK_FAILS(load_from(whole + 'x'), bad_format, "belong to no tensor");
+  CHECK_FAILS(load_from("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"), bad_format, "Git LFS");
+  CHECK_FAILS(load_from("<!doctype html><html></html>"), bad_format, "not a safetensors file");
+
+  const auto load_with = [&](const char* key, const json& value) {
+    copy.write("model.safetensors", whole);
+    copy.edit_weights([&](json& header, std::string&) { header["transformer.wte.weight"][key] = value; });
+    return copy.load();
+  };
+  CHECK_FAILS(load_with("dtype", "F8_E4M3"), unsupported, "wte", "F8_E4M3");
+  CHECK_FAILS(load_with("dtype", "F16"), bad_format, "wte", "bytes");
+  CHECK_FAILS(load_with("shape", {1LL << 62, 8}), bad_format, "wte", "shape");
+  CHECK_FAILS(load_with("data_offsets", {0, 4}), bad_format, "overlap");
+
+  std::filesystem::rename(copy.path() / "model.safetensors", copy.path() / "pytorch_model.bin");
+  CHECK_FAILS(copy.load(), unsupported, "pickle");
+}
+
+TEST_CASE("a shard index cannot lead outside its folder") {
+  const edited_checkpoint copy("mistral");
+  copy.edit("model.safetensors.index.json",
+            {{"weight_map", {{"lm_head.weight", GENERATE("../x.safetensors", "/x.safetensors", "a/../../x")}}}});
+  CHECK_FAILS(copy.load(), bad_format, "inside the model's folder");
+}
+
+TEST_CASE("generation settings come from their own file, or else from config.json") {
+  const edited_checkpoint copy("gpt2");
+  copy.edit("config.json", {{"num_beams", 3}});
+  copy.edit("generation_config.json",
+            {{"eos_token_id", {1, 8, 9}}, {"top_p", 0.5}, {"num_beam_groups", 1}, {"notes", "any"}});
+  CHECK(copy.load().special_tokens().eos == ids{1, 8, 9});
+  CHECK((copy.load().default_options().top_p == 0.5 && !copy.load().default_options().num_beams));
+
+  copy.edit("generation_config.json", {{"penalty_alpha", 0.6}});
+  CHECK_FAILS(copy.load(), unsupported, "generation_config.json", "penalty_alpha");
+  CHECK(auto_model<cpu>::load(copy.path(), {.generation_config = false}).special_tokens().eos == ids{1, 8, 9});
+  copy.edit("generation_config.json", {{"penalty_alpha", nullptr}, {"top_k", "many"}});
+  CHECK_FAILS(copy.load(), bad_format, "generation_config.json", "top_k");
+
+  std::filesystem::remove(copy.path() / "generation_config.json");
+  CHECK((copy.load().default_options().num_beams == 3 && copy.load().special_tokens().eos == ids{1}));
+}

@@ -1,0 +1,46 @@
+// Published checkpoints against what transformers gave for them.
+
+#include "fixtures.hpp"
+#include "support/models.hpp"
+
+TEST_CASE("published models give transformers' tokens and logits, alone and in batches", "[published]") {
+  const std::string name =
+      GENERATE("openai-community/gpt2", "google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn");
+  const auto folder = support::real_model(name);
+  if (!folder) return;
+  const pipeline text(folder->string());
+  const json recorded = detail::read_json_file(parity / "expected" / (name.substr(name.find('/') + 1) + ".json"));
+  for (const json& each : recorded["cases"]) check_case(text.model(), each, 0, each["prompts"].size());
+
+  const json& plain = recorded["cases"][0];
+  for (std::size_t i = 0; i < plain["prompts"].size(); ++i) {
+    CAPTURE(name, recorded["texts"][i]);
+    const auto prompt = plain["prompts"][i].get<ids>();
+    CHECK(text.tokenizer().encode(recorded["texts"][i].get<std::string>()) == prompt);
+    check_case(text.model(), plain, i, 1);
+
+    auto input = text.model().start({prompt});
+    const auto generated = plain["expected"][i][0]["ids"].get<ids>();
+    for (std::size_t j = 0; j + 1 < generated.size(); ++j)
+      input.tokens.append(full<per_batch<token_id>>({1}, generated[j]));
+    const auto logits = slice<axis::vocab>(text.model()(std::move(input)).logits, {.step = recorded["logit_stride"]});
+    CHECK(largest_difference(host(logits), recorded["logits"][i]) < 1e-3);
+  }
+}
+
+TEST_CASE("a chat of several turns gives transformers' tokens", "[published]") {
+  const std::string name = GENERATE("SmolLM2-135M-Instruct", "SmolLM2-360M-Instruct");
+  const auto folder = support::real_model("HuggingFaceTB/" + name);
+  if (!folder) return;
+  conversation chat(pipeline(folder->string()));
+  index_t earlier = 0;
+  for (const json recorded = detail::read_json_file(parity / "expected" / (name + ".json"));
+       const json& turn : recorded["turns"]) {
+    const text_result result = chat.say(turn["user"], {.max_new_tokens = 40});
+    CHECK(result.sequences[0][0].ids == turn["ids"].get<ids>());
+    CHECK(result.sequences[0][0].text == turn["text"].get<std::string>());
+    CHECK(result.statistics.tokens_in == std::ssize(turn["prompt"]));
+    CHECK(result.statistics.tokens_reused == earlier);
+    earlier = result.statistics.tokens_in + result.statistics.tokens_out - 1;
+  }
+}
