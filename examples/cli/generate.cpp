@@ -28,8 +28,9 @@ json as_json(const gradus::completion& sequence, bool with_grammar) {
 /// Gathers neighbouring requests with the same options into batches, and answers all of them in order.
 class batcher {
  public:
-  batcher(const arguments& given, const engine& model, gradus::generation_options options, listeners with)
-      : given_(given), model_(model), options_(std::move(options)), with_(std::move(with)) {}
+  batcher(const arguments& given, const engine& model, gradus::generation_options options,
+          std::optional<gradus::grammar_matcher> grammar)
+      : given_(given), model_(model), options_(std::move(options)), grammar_(std::move(grammar)) {}
 
   void add(request next) {
     if (!batch_.empty() && (next.error || next.options != batch_.front().options)) flush();
@@ -47,17 +48,20 @@ class batcher {
   exit_status finish() {
     flush();
     if (given_.stats) report(statistics_);
-    return with_.cancel.stop_requested() ? interrupted : status_;
+    return status_;
   }
+
+  [[nodiscard]] bool was_interrupted() const { return status_ == interrupted; }
 
  private:
   /// False if a batch of several failed, which says nothing of which request is at fault.
   bool run(std::span<const request> batch) {
-    if (with_.cancel.stop_requested()) return true;
+    if (was_interrupted()) return true;
     std::vector<token_list> prompts;
     for (const request& each : batch) prompts.push_back(each.prompt);
     const bool streams = !given_.json && batch.size() == 1;
-    listeners with = with_;
+    const interruptible running;
+    listeners with{{}, grammar_, running.token()};
     if (streams)
       with.on_text = [](const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); };
 
@@ -71,9 +75,12 @@ class batcher {
       return batch.size() == 1;
     }
     cli::add(statistics_, result.statistics);
-    if (result.seed && !options.seed && !given_.json)
-      std::cerr << (streams ? "\n" : "") << "seed " << *result.seed << '\n';
+    if (running.token().stop_requested()) status_ = interrupted;
     for (std::size_t i = 0; i < batch.size(); ++i) answer(batch[i], result.sequences[i], result.seed, streams);
+    if (result.seed && !options.seed) {  // One seed serves the whole run, so that giving it repeats the run.
+      options_.seed = result.seed;
+      if (!given_.json) std::cerr << "seed " << *result.seed << '\n';
+    }
     return true;
   }
 
@@ -88,13 +95,13 @@ class batcher {
       return;
     }
     json reply = reply_to(asked);
-    for (const gradus::completion& each : sequences)
-      reply["sequences"].push_back(as_json(each, with_.grammar.has_value()));
+    for (const gradus::completion& each : sequences) reply["sequences"].push_back(as_json(each, grammar_.has_value()));
     if (seed) reply["seed"] = *seed;
     write_line(reply);
   }
 
   void refuse(const request& asked, const std::string& reason) {
+    if (was_interrupted()) return;
     status_ = failed;
     json reply = reply_to(asked);
     reply["error"] = asked.place + ": " + reason;
@@ -108,7 +115,7 @@ class batcher {
   const arguments& given_;
   const engine& model_;
   gradus::generation_options options_;
-  listeners with_;
+  std::optional<gradus::grammar_matcher> grammar_;
   std::vector<request> batch_;
   gradus::generation_statistics statistics_;
   exit_status status_ = success;
@@ -136,11 +143,16 @@ request read_request(const arguments& given, const engine& model, std::string pl
   return result;
 }
 
-/// A file is JSON Lines if its name says so, or from its first line that opens as an object does.
-bool opens_object(std::string_view line) {
-  const std::size_t brace = line.find_first_not_of(" \t");
-  const std::size_t next = line.find_first_not_of(" \t", brace + 1);
-  return line[brace] == '{' && next != std::string_view::npos && (line[next] == '"' || line[next] == '}');
+/// A file is JSON Lines if its name says so, or if its first line opens as an object does.
+bool is_json_lines(const std::string& path, std::string_view first_line) {
+  if (path.ends_with(".jsonl")) return true;
+  const std::size_t first = first_line.find_first_not_of(" \t");
+  const std::size_t second = first_line.find_first_not_of(" \t", first + 1);
+  const bool alone = second == std::string_view::npos;
+  if ((first_line[first] == '[' && (alone || path.ends_with(".json"))) || (first_line[first] == '{' && alone)) {
+    throw std::runtime_error(path + ": this is one JSON document, but JSON Lines are needed: one object on each line");
+  }
+  return first_line[first] == '{' && (first_line[second] == '"' || first_line[second] == '}' || path == "-");
 }
 
 }  // namespace
@@ -154,16 +166,14 @@ exit_status generate(const arguments& given) {
   if (given.input) lines.emplace(*given.input);
   const std::unique_ptr<engine> model = load(given);
 
-  const interruptible run;
-  batcher batches(given, *model, options,
-                  {{}, language ? std::optional(model->matcher(*language)) : std::nullopt, run.token()});
+  batcher batches(given, *model, options, language ? std::optional(model->matcher(*language)) : std::nullopt);
   for (std::size_t i = 0; i < given.prompts.size(); ++i) {
     batches.add(read_request(given, *model, "prompt " + std::to_string(i + 1), given.prompts[i], false));
   }
-  bool is_json = given.input && given.input->ends_with(".jsonl");
-  for (std::optional<std::string> line; lines && !run.token().stop_requested() && (line = lines->next());) {
-    is_json = is_json || opens_object(*line);
-    batches.add(read_request(given, *model, lines->place(), *line, is_json));
+  std::optional<bool> is_json;
+  for (std::optional<std::string> line; lines && !batches.was_interrupted() && (line = lines->next());) {
+    if (!is_json) is_json = is_json_lines(*given.input, *line);
+    batches.add(read_request(given, *model, lines->place(), *line, *is_json));
     if (lines->would_wait()) batches.flush();
   }
   return batches.finish();

@@ -19,6 +19,36 @@ class stopwatch {
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
 };
 
+/// A text in the longest tokens that fit, or nothing if the vocabulary lacks one of its bytes.
+std::optional<token_list> spell(const gradus::vocabulary& pieces, std::string_view text) {
+  token_list ids;
+  while (!text.empty()) {
+    gradus::token_id longest = -1;
+    for (gradus::token_id id = 0; std::cmp_less(id, pieces.size()); ++id) {
+      if (pieces[id].size() > pieces[longest].size() && !pieces.is_special(id) && text.starts_with(pieces[id]))
+        longest = id;
+    }
+    if (longest < 0) return std::nullopt;
+    ids.push_back(longest);
+    text.remove_prefix(pieces[longest].size());
+  }
+  return ids;
+}
+
+/// Tokens whose bytes are exactly the text. A tokenizer may put a space before a text, or normalise it; its own tokens
+/// are kept from the back for as long as they are true to the text.
+std::optional<token_list> exact_tokens(const gradus::tokenizer& tokenizer, std::string_view text,
+                                       bool parse_special_tokens) {
+  const token_list ids =
+      tokenizer.encode(text, {.add_special_tokens = false, .parse_special_tokens = parse_special_tokens});
+  const gradus::vocabulary& pieces = tokenizer.vocabulary();
+  auto kept = ids.end();
+  for (; kept != ids.begin() && text.ends_with(pieces[kept[-1]]); --kept) text.remove_suffix(pieces[kept[-1]].size());
+  std::optional<token_list> result = spell(pieces, text);
+  if (result) result->insert(result->end(), kept, ids.end());
+  return result;
+}
+
 }  // namespace
 
 exit_status score(const arguments& given) {
@@ -26,12 +56,14 @@ exit_status score(const arguments& given) {
   const std::unique_ptr<engine> model = load(given);
   gradus::generation_statistics statistics;
   const exit_status status = answer_lines(*given.input, {"prompt", "continuation"}, [&](const json& request) {
-    const auto tokens = [&](const std::string& key, bool add_special_tokens) {
+    const auto tokens = [&](const std::string& key) {
       if (!request[one_of(request, {key})].is_string()) return ids_of(request, key);
-      return model->tokenizer().encode(text_of(request, key), {.add_special_tokens = add_special_tokens});
+      const std::string text = text_of(request, key);
+      const token_list own = model->tokenizer().encode(text, {.add_special_tokens = key == "prompt"});
+      return key == "prompt" || model->has_encoder() ? own : exact_tokens(model->tokenizer(), text, true).value_or(own);
     };
-    const token_list prompt = tokens("prompt", true);
-    const token_list continuation = tokens("continuation", false);
+    const token_list prompt = tokens("prompt");
+    const token_list continuation = tokens("continuation");
     stopwatch watch;
     const gradus::continuation_score result = model->score(prompt, continuation);
     const double seconds = watch.lap() / 1e6;
@@ -80,9 +112,9 @@ exit_status match(const arguments& given) {
     json reply{{"accepted", json::array()}, {"first_mask_us", watch.lap()}, {"mask_us", json::array()}};
     for (const json& text : texts) {
       gradus::grammar_matcher matcher = start;
-      bool allowed = true;
-      for (const gradus::token_id id :
-           tokenizer.encode(text.get<std::string>(), {.add_special_tokens = false, .parse_special_tokens = false})) {
+      const std::optional<token_list> ids = exact_tokens(tokenizer, text.get<std::string>(), false);
+      bool allowed = ids.has_value();
+      for (const gradus::token_id id : ids.value_or(token_list{})) {
         watch.lap();
         matcher.mask().write(bits);
         allowed = (bits[id / 32] >> (id % 32) & 1U) != 0 && is_accepted(matcher.accept(id));

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import jsonschema
 import numpy
-from tokenizers import Tokenizer, decoders, models
+from tokenizers import Tokenizer, decoders, models, normalizers
 
 GRADUS = Path(os.environ["GRADUS_BIN"]) / "gradus"
 PARITY = Path(__file__).resolve().parents[1] / "parity"
@@ -102,6 +102,16 @@ class Generate(unittest.TestCase):
             answers("generate", [{"prompt": "a"}], "--options", f"do_sample,seed={first['seed']}"), [first]
         )
 
+    def test_one_drawn_seed_serves_every_batch_and_a_line_can_turn_sampling_off(self):
+        lines = [{"prompt": "a"}, {"prompt": "b"}, {"prompt": "a", "options": "!do_sample"}]
+        first, second, plain = answers("generate", lines, "--options", "do_sample,top_p=0.9", "--batch-size", "1")
+        self.assertEqual(first["seed"], second["seed"])
+        self.assertEqual([plain], answers("generate", lines[:1]))
+
+    def test_the_first_line_decides_the_format(self):
+        self.assertEqual(len(answers("generate", ["a", '{"b', "c"], "--options", "max_new_tokens=1")), 3)
+        self.assertIn("JSON Lines", run("generate", "--input", write("list.json", b'[\n"a"\n]'), status=1)[1])
+
     def test_statistics(self):
         _, errors = run("generate", "--prompt", "abc", "--stats", "--options", "max_new_tokens=4,min_new_tokens=4")
         self.assertRegex(errors, r"first token .* iterations 4, tokens in 3 .* tokens out 4, .* tokens/s")
@@ -153,6 +163,15 @@ class OtherCommands(unittest.TestCase):
         self.assertEqual(len(regex["mask_us"]), 5)
         self.assertEqual([schema["accepted"], kbnf["accepted"]], [[True, False]] * 2)
         self.assertIn("column", broken["error"])
+
+    def test_a_tokenizer_that_adds_a_space_does_not_change_the_text(self):
+        folder = shutil.copytree(MODEL, FOLDER / "spaced")
+        spaced = Tokenizer.from_file(str(MODEL / "tokenizer.json"))
+        spaced.normalizer = normalizers.Prepend(" ")
+        spaced.save(str(folder / "tokenizer.json"))
+        self.assertEqual(answers("match", [{"regex": "ab", "texts": ["ab"]}], model=folder)[0]["accepted"], [True])
+        lines = [{"prompt": [5], "continuation": "ab"}]
+        self.assertEqual(answers("score", lines, model=folder), answers("score", lines))
 
     def test_chat_answers_as_generate_does(self):
         options = ("--options", "max_new_tokens=6,suppress_tokens=[0,1,2,3]")

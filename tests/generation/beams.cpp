@@ -49,7 +49,7 @@ struct remembering_model {
 }  // namespace
 
 TEMPLATE_TEST_CASE("with enough beams, the search is exhaustive", "", cpu, emulated) {
-  std::pair<double, ids> best{-INFINITY, {}};
+  std::pair<double, ids> best{-HUGE_VAL, {}};
   for (token_id i = 0; i < 12 * 12 * 12; ++i) {
     const ids continuation{i / 144, i / 12 % 12, i % 12};
     best = std::max(best, {total_logprob(chaotic, {5}, continuation), continuation});

@@ -76,6 +76,26 @@ TEST_CASE("constraints that leave no token are an error") {
               invalid_scores, "all masked");
 }
 
+TEST_CASE("with ignore_eos, a row that has ended needs no further token") {
+  const auto until_nine = [](const sequences<emulated>& rows, scores<emulated> candidates) {
+    return masked_fill(candidates.dense(), unsqueeze<nth<1>>(rows.last_tokens() == 9), masked);
+  };
+  const auto result = generate(scripted<emulated>(count_up, {.eos = {9}}), sequences<emulated>{{7}, {5}},
+                               {.max_new_tokens = 6, .ignore_eos = true}, {.processor = until_nine});
+  CHECK(result.sequences[0][0].ids == ids{8, 9});
+  CHECK(result.sequences[1][0].ids == ids{6, 7, 8, 9});
+}
+
+TEST_CASE("a device's fault does not outlive the call that failed") {
+  const auto model = scripted<emulated>(count_up, {.eos = {9}});
+  const auto fault_then_throw = [](const sequences<emulated>& rows, scores<emulated> candidates) -> scores<emulated> {
+    greedy{}(rows, candidates.dense() * NAN);
+    throw std::runtime_error("on the host");
+  };
+  CHECK_THROWS_WITH(generate(model, sequences<emulated>{{7}}, {}, {.processor = fault_then_throw}), "on the host");
+  CHECK(generate(model, sequences<emulated>{{7}}).sequences[0][0].ids == ids{8, 9});
+}
+
 TEST_CASE("cancelling gives what there is") {
   const index_t beams = GENERATE(1, 2);
   std::stop_source source;

@@ -11,7 +11,9 @@ FLOOR_OF_PUBLIC_HEADER = {"hub": "io", "streams": "generation", "constraint": "g
 
 
 def includes(header):
-    return re.findall(r"^#(?:include|define GRADUS_SIMD_BODY) <(.+?)>", (LIBRARY / header).read_text(), re.MULTILINE)
+    return re.findall(
+        r"^#(?:include|define GRADUS_SIMD_BODY) [<\"](.+?)[>\"]", (LIBRARY / header).read_text(), re.MULTILINE
+    )
 
 
 def floor(header):

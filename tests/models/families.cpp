@@ -58,7 +58,8 @@ TEST_CASE("a cache that is rolled back or forked gives the same logits again") {
   const auto expected = model(model.start(other.tokens)).logits;
   other.state = first.state.fork();
   other.state.truncate(std::vector<index_t>{40});
-  CHECK(host(model(std::move(other)).logits) == host(expected));
+  const auto again = model(std::move(other));
+  CHECK(host(again.logits) == host(expected));
 
   first.state.truncate(std::vector<index_t>{290});
   CHECK(host(model({first.tokens, std::move(first.state)}).logits) == host(first.logits));

@@ -126,6 +126,20 @@ TEMPLATE_TEST_CASE("a grammar holds under every strategy, in batches", "", cpu, 
   CHECK((!cut.complete && cut.reason == finish_reason::length));
 }
 
+TEST_CASE("a grammar beside stop strings and forced tokens") {
+  const tiny_chat_model folder;
+  folder.write("generation_config.json", R"({"eos_token_id": 1, "forced_bos_token_id": 2, "forced_eos_token_id": 1})");
+  const auto model = folder.load();
+  const auto run = [&](const char* options) {
+    return model.generate({""}, parse_options(options), {.grammar = model.matcher(grammar::regex("12-34"))})
+        .sequences[0][0];
+  };
+  CHECK((run("").text == "12-34" && run("").complete));
+  CHECK((run("stop_strings=-34").text == "12" && !run("stop_strings=-34").complete));
+  CHECK((run("max_new_tokens=2").text == "12" && !run("max_new_tokens=2").complete));
+  CHECK_FAILS(run("eos_token_id=2"), invalid_argument, "eos_token_id", "grammar");
+}
+
 TEMPLATE_TEST_CASE("a constraint rolls back with its rows, and masks the scores past the tokenizer", "", cpu,
                    emulated) {
   constrain step(grammar_matcher(grammar::regex("ab|ba"), token_index(vocabulary({"a", "b", "."}, ids{2}), {2})));

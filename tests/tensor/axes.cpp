@@ -59,7 +59,7 @@ TEMPLATE_TEST_CASE("rows of every length, with masked and huge scores", "", cpu,
   using X = tensor<any_shape, float, TestType>;
   for (const std::size_t length : {1, 7, 16, 63, 256, 257, 1031, 5000}) {
     reference a = random_values({2, length}, static_cast<unsigned>(length), -30, 30);
-    for (std::size_t j = 1; j < length; j += 3) a(1, j) = -INFINITY;
+    for (std::size_t j = 1; j < length; j += 3) a(1, j) = -HUGE_VAL;
     const auto best = [&](std::size_t row) {
       return static_cast<double>(std::max_element(&a(row, 0), &a(row, 0) + length) - &a(row, 0));
     };

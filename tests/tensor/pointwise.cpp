@@ -70,6 +70,7 @@ TEST_CASE("integer arithmetic is defined for all values, and small floats comput
   CHECK(to_vector(x / from_values<ints>({3}, {-1, 2, 0})) == std::vector<std::int32_t>{lowest, -3, 0});
   CHECK(to_vector(x - 1) == std::vector<std::int32_t>{-(lowest + 1), -8, 6});
   CHECK(matches(cast<bf16>(from_values<any_floats>({2}, {1.5F, 256})) + 1, {2.5, 256}));
+  CHECK(matches(full<tensor<any_shape, f16, cpu>>({1}, 60'000) / 120'000, {0.5}));
   CHECK(matches(maximum(from_values<any_floats>({2}, {NAN, 1}), 2), {NAN, 2}));
 }
 

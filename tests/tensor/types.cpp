@@ -52,7 +52,7 @@ static_assert(checkable_as<loose, known> && !checkable_as<known, floats<three_ro
 }  // namespace
 
 TEST_CASE("checked learns a type without copying, or says what it found") {
-  const known x = arange<known>();
+  const auto x = arange<known>();
   const loose forgotten = x;
   CHECK(checked<known>(forgotten).data() == x.data());
   CHECK_FAILS((checked<floats<dim<>, dim<columns, 5>>>(forgotten)), shape_mismatch, "[?, 5]", "[3, 4]");
@@ -62,7 +62,7 @@ TEST_CASE("checked learns a type without copying, or says what it found") {
 }
 
 TEST_CASE("what the types do not know is checked at run time") {
-  const loose x = arange<known>();
+  const loose x{arange<known>()};
   CHECK(matches(x + x, tabulate(3, 4, [](auto i, auto j) { return 2 * (4 * i + j); })));
   CHECK_FAILS(x + loose(cast<double>(x)), dtype_mismatch, "add", "float", "double");
   CHECK_FAILS(x + to(x, emulated::id), device_mismatch, "add", "cpu", "emulated");

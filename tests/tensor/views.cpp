@@ -53,7 +53,7 @@ TEST_CASE("reshape keeps the order of any view, and shares storage when strides 
 }
 
 TEST_CASE("views with the wrong dynamic sizes throw, and give the shapes") {
-  const any_floats x = zeros<any_floats>({3, 4});
+  const auto x = zeros<any_floats>({3, 4});
   CHECK_FAILS(squeeze(x, 0), shape_mismatch, "squeeze", "[3, 4]", "size 3");
   CHECK_FAILS(select(x, 3, 0), out_of_range, "select", "3");
   CHECK_FAILS(select<nth<2>>(x, 0), shape_mismatch, "[3, 4]", "axis 2");

@@ -117,6 +117,7 @@ class combined_model {
 
 /// `mix` takes both models' scores, [batch, vocab], and gives those of the pair. `prompts` makes the second model's
 /// prompts from the first's. Vocabulary sizes that differ are refused: at compile time if both are pinned.
+/// The position limit is judged on the first model's rows, so a longer row of the second that passes it is an error.
 template <class First, class Second, class Mix, class Prompts = std::identity>
 combined_model<First, Second, Mix, Prompts> combine(First first, Second second, Mix mix, Prompts prompts = {}) {
   return {std::move(first), std::move(second), std::move(mix), std::move(prompts)};

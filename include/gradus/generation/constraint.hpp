@@ -72,7 +72,7 @@ class constrain : public detail::link_tag, public detail::stop_tag {
   void follow(const sequences<Device>& context) {
     if (rows_.empty()) start(context);
     detail::require_one_per_row("constrain", rows_.size(), context.size());
-    const sequences<cpu> on_host(context);
+    const auto& on_host = detail::host_rows(context);
     for (index_t i = 0; i < context.size(); ++i) {
       row_matcher& row = rows_[i];
       const std::span<const token_id> generated = on_host[i].generated;

@@ -94,7 +94,7 @@ class generation {
 
     transcript<Device> record(input.tokens.size(), copies, hooks_.on_token);
     while (!record.done()) {
-      auto output = forward(std::move(input));
+      auto output = forward(input);
       if (!output) {
         record.finish(finish_reason::cancelled);
         break;
@@ -102,8 +102,8 @@ class generation {
       scores<Device> logits(output->logits);
       input = {std::move(output->tokens), std::move(output->state)};
       if (statistics_.iterations == 1 && copies > 1) {
-        std::vector<index_t> parents;
-        for (index_t row = 0; row < input.tokens.size() * copies; ++row) parents.push_back(row / copies);
+        std::vector<index_t> parents(input.tokens.size() * copies);
+        for (index_t row = 0; row < std::ssize(parents); ++row) parents[row] = row / copies;
         keep_rows(parents);
         input.tokens.renumber();
         logits = index_select<axis::batch>(logits.dense(), batch_of<index_t, Device, index_t>(parents));
@@ -113,10 +113,13 @@ class generation {
       input.tokens.append(tokens);
       choose.accept(input.tokens);
       stop.accept(input.tokens);
-      record.note(tokens, log_probabilities(logits, tokens), stop(input.tokens));
+      const finish_reasons<Device> reasons = stop(input.tokens);
+      record.note(tokens, log_probabilities(logits, tokens), reasons);
       if (must_read(input.tokens)) {
         const std::vector<index_t>& rows = record.read();
         if (!rows.empty() && std::ssize(rows) < input.tokens.size()) keep_rows(rows);
+      } else {
+        input.tokens.note_ended(reasons);
       }
       if (statistics_.iterations == 1) statistics_.time_to_first_token = elapsed();
     }
@@ -137,7 +140,7 @@ class generation {
                                 .ranking = selection_from<any_ranking<Device>>(options_)});
     std::vector<std::size_t> streamed(prompts);
     while (!search.done()) {
-      if (auto output = forward(std::move(input))) {
+      if (auto output = forward(input)) {
         const beam_step next = search.advance(output->tokens, output->logits);
         if (!search.done()) input = output_to_input(model_, std::move(*output), next);
       } else {
@@ -180,7 +183,9 @@ class generation {
 
   /// With `ignore_eos`, the device is waited for only when the host knows by itself that a row has ended.
   bool must_read(const sequences<Device>& context) const {
-    if (!options_.ignore_eos.value_or(false) || elapsed() >= options_.max_time.value_or(infinity)) return true;
+    if (std::same_as<Device, cpu> || !options_.ignore_eos.value_or(false) ||
+        elapsed() >= options_.max_time.value_or(HUGE_VAL))
+      return true;
     const length_limit limit = limit_of(options_);
     const auto rows = context.states();
     return std::any_of(rows.begin(), rows.end(), [&](const row_state& row) {
@@ -190,8 +195,8 @@ class generation {
     });
   }
 
-  /// Nothing if the call was cancelled.
-  auto forward(input_type input)
+  /// Takes the state out of `input`. It gives nothing if the call was cancelled.
+  auto forward(input_type& input)
       -> std::optional<decltype(detail::forward(std::declval<Model>(), std::move(input), {}))> {
     if (hooks_.cancel.stop_requested()) return std::nullopt;
     forward_options how{.cancel = hooks_.cancel};
@@ -217,6 +222,7 @@ class generation {
   generation_hooks<Device> hooks_;
   generation_statistics statistics_;
   clock::time_point begun_ = clock::now();
+  fault_scope faults_{Device::id};
   thread_count threads_{static_cast<int>(options_.threads.value_or(0))};
 };
 

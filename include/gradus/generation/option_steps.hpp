@@ -90,11 +90,11 @@ any_processor<Device> constraints_from(const generation_options& o) {
   }
   if (o.min_new_tokens) steps |= min_new_tokens(*o.min_new_tokens, eos);
   if (o.min_length && !o.min_new_tokens) steps |= min_length(*o.min_length, eos);
-  if (o.forced_bos_token_id) steps |= forced_bos(*o.forced_bos_token_id);
+  const bool forces_bos = o.forced_bos_token_id.value_or(-1) != -1;
+  if (forces_bos) steps |= forced_bos(*o.forced_bos_token_id);
   if (o.forced_eos_token_id) steps |= forced_eos(limit_of(o), *o.forced_eos_token_id);
   if (o.suppress_tokens) steps |= suppress_tokens(*o.suppress_tokens);
-  if (o.begin_suppress_tokens)
-    steps |= begin_suppress_tokens(*o.begin_suppress_tokens, o.forced_bos_token_id.has_value());
+  if (o.begin_suppress_tokens) steps |= begin_suppress_tokens(*o.begin_suppress_tokens, forces_bos);
   return steps;
 }
 
@@ -120,6 +120,9 @@ generation_options resolve_options(const Model& model, const generation_options&
   if constexpr (requires { model.default_options(); }) all = laid_over(asked, model.default_options());
   detail::check_ranges(all);
   detail::refuse_idle_options(asked, all);
+  index_t vocabulary_size = std::numeric_limits<token_id>::max();
+  if constexpr (requires { model.config().vocab_size; }) vocabulary_size = model.config().vocab_size;
+  if (asked.eos_token_id) detail::require_known_ids("eos_token_id", *asked.eos_token_id, vocabulary_size);
   if (!all.eos_token_id) all.eos_token_id = special_token_ids(model.special_tokens()).eos;
   if (!all.seed && detail::samples(all)) all.seed = std::random_device{}();
   return all;

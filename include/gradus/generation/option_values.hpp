@@ -69,8 +69,8 @@ inline bool read_value(std::string_view text, early_stopping& value) {
 /// Reads the four digits after \u, and those of a second half if there is one, and appends the character as UTF-8.
 inline bool read_unicode_escape(std::string_view& text, std::string& value) {
   const auto unit = [&text](unsigned& code) {
-    const bool whole =
-        text.size() >= 4 && std::from_chars(text.data(), text.data() + 4, code, 16).ptr == text.data() + 4;
+    const std::string digits(text.substr(0, 4));
+    const bool whole = std::from_chars(digits.data(), digits.data() + digits.size(), code, 16).ptr - digits.data() == 4;
     text.remove_prefix(whole ? 4 : 0);
     return whole;
   };

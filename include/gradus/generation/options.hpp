@@ -116,7 +116,8 @@ void for_each_option(Visitor&& visit) {
   GRADUS_OPTION(sequence_bias, "Token sequences with an amount to add to their scores: [[[1,2],-3.5]].");
   GRADUS_OPTION(suppress_tokens, "Tokens that are never generated.");
   GRADUS_OPTION(begin_suppress_tokens, "Tokens that are never generated first.");
-  GRADUS_OPTION(forced_bos_token_id, "The token that follows a row of length 1, such as a decoder's start.");
+  GRADUS_OPTION(forced_bos_token_id,
+                "The token that follows a row of length 1, such as a decoder's start. -1 means none.");
   GRADUS_OPTION(forced_eos_token_id, "The last token of a row that reaches its length limit.");
   GRADUS_OPTION(renormalize_logits, "Applies log_softmax after all processors.");
   GRADUS_OPTION(threads, "For this call. Default: OpenMP's.");
@@ -137,10 +138,19 @@ void for_each_option(Visitor&& visit) {
 }  // namespace detail
 
 /// `options`, with whatever it leaves unset taken from `defaults`. A length that it sets in either form hides both
-/// forms.
+/// forms, and turning sampling or beams off hides their options.
 inline generation_options laid_over(generation_options options, generation_options defaults) {
   if (options.max_length) defaults.max_new_tokens.reset();
   if (options.min_length) defaults.min_new_tokens.reset();
+  if (options.do_sample == false) {
+    defaults.top_k.reset();
+    defaults.temperature = defaults.top_p = defaults.min_p = defaults.typical_p = std::nullopt;
+    defaults.epsilon_cutoff = defaults.eta_cutoff = std::nullopt;
+  }
+  if (options.num_beams == 1) {
+    defaults.length_penalty.reset();
+    defaults.early_stopping.reset();
+  }
   detail::for_each_option([&](std::string_view /*name*/, auto member, std::string_view /*help*/) {
     if (!(options.*member)) options.*member = defaults.*member;
   });

@@ -24,7 +24,7 @@ struct per_row : detail::link_tag, detail::stop_tag, detail::notifies_steps<per_
     requires std::invocable<Function&, sequence_view, std::span<float>>
   scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
     detail::require_one_per_row("per_row", candidates.rows(), context.size());
-    const auto& rows = host_rows(context);
+    const auto& rows = detail::host_rows(context);
     const auto size = static_cast<std::size_t>(candidates.vocabulary_size());
     return to<Device>(update(to<cpu>(candidates.dense()), [&](auto out) {
       for (index_t row = 0; row < rows.size(); ++row) function()(rows[row], std::span(out.data() + row * size, size));
@@ -34,7 +34,7 @@ struct per_row : detail::link_tag, detail::stop_tag, detail::notifies_steps<per_
   template <class Device>
     requires std::predicate<Function&, sequence_view>
   per_batch<bool, Device> operator()(const sequences<Device>& context) {
-    const auto& rows = host_rows(context);
+    const auto& rows = detail::host_rows(context);
     auto [ends, out] = detail::uninitialised<per_batch<bool, cpu>>({rows.size()});
     for (index_t row = 0; row < rows.size(); ++row) out[row] = function()(rows[row]);
     return to<Device>(ends);
@@ -42,8 +42,6 @@ struct per_row : detail::link_tag, detail::stop_tag, detail::notifies_steps<per_
 
  private:
   Function& function() { return boost::hana::at_c<0>(steps); }
-  static const sequences<cpu>& host_rows(const sequences<cpu>& context) { return context; }  // NOLINT(*-const-ref-*)
-  static sequences<cpu> host_rows(const auto& context) { return to<cpu>(context); }
 };
 
 /// A processor that masks every token but those that `allowed(sequence_view)` lists.

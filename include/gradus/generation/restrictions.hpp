@@ -138,7 +138,7 @@ struct sequence_bias : detail::sequence_table {
 /// Bans the last token of each word wherever the row ends with the others.
 struct bad_words : detail::sequence_table {
   explicit bad_words(const std::vector<std::vector<token_id>>& words) : sequence_table("bad_words_ids") {
-    for (const auto& word : words) add(word, -detail::infinity);
+    for (const auto& word : words) add(word, -std::numeric_limits<double>::infinity());
   }
 };
 

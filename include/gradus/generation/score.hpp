@@ -56,6 +56,7 @@ std::vector<continuation_score> score(const Model& model, const sequences<Device
                                       const std::vector<std::vector<token_id>>& continuations) {
   static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
   detail::require_one_per_row("score", continuations.size(), prompts.size());
+  const detail::fault_scope faults(Device::id);
   std::vector<continuation_score> results;
   for (index_t row = 0; row < prompts.size(); ++row) {
     if (continuations[row].empty())

@@ -13,17 +13,22 @@ namespace gradus {
 /// The best token, and of several the one with the lowest id.
 struct greedy : detail::link_tag {
   template <class Device>
-  static per_batch<token_id, Device> choose(const scores<Device>& candidates) {
+  static per_batch<token_id, Device> choose(const scores<Device>& candidates,
+                                            const detail::row_state* states = nullptr) {
     auto [tokens, out] = detail::uninitialised<per_batch<token_id, Device>>({candidates.rows()});
-    detail::launch<Device>(detail::greedy_kernel{
-        {candidates.rows(), candidates.vocabulary_size()}, candidates.view(), out, detail::fault_of(Device::id)});
+    detail::launch<Device>(detail::greedy_kernel{{candidates.rows(), candidates.vocabulary_size()},
+                                                 candidates.view(),
+                                                 states,
+                                                 out,
+                                                 detail::fault_of(Device::id)});
     return tokens;
   }
 
   template <class Device>
-  per_batch<token_id, Device> operator()(const sequences<Device>& /*context*/,
+  per_batch<token_id, Device> operator()(const sequences<Device>& context,
                                          const detail::scores_on<Device>& candidates) const {
-    return choose(candidates);
+    detail::require_one_per_row("greedy", candidates.rows(), context.size());
+    return choose(candidates, context.view().states);
   }
 
   template <class Device>

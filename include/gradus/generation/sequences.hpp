@@ -137,6 +137,14 @@ class sequences {
     return result;
   }
 
+  // The rest serves the library's steps.
+
+  /// Tells selectors which rows have ended, without waiting for the device: those need not have a token left.
+  void note_ended(const per_batch<std::uint8_t, Device>& reasons) {
+    detail::launch<Device>(detail::end_rows_kernel{size(), reinterpret_cast<detail::row_state*>(own(states_)),
+                                                   detail::device_data(contiguous(reasons))});
+  }
+
   [[nodiscard]] std::span<const detail::row_state> states() const noexcept { return rows_; }
 
   [[nodiscard]] detail::context_view view() const {
@@ -190,5 +198,20 @@ template <known_device To, class From>
 sequences<To> to(const sequences<From>& rows) {
   return sequences<To>(rows);
 }
+
+namespace detail {
+
+/// The batch itself if it is on the host, and else a copy there.
+template <class Device>
+std::conditional_t<std::same_as<Device, cpu>, const sequences<cpu>&, sequences<cpu>> host_rows(
+    const sequences<Device>& rows) {
+  if constexpr (std::same_as<Device, cpu>) {
+    return rows;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  } else {
+    return to<cpu>(rows);
+  }
+}
+
+}  // namespace detail
 
 }  // namespace gradus

@@ -159,7 +159,7 @@ class stop_at_strings : public detail::stop_tag {
 
   template <class Device>
   per_batch<bool, Device> operator()(const sequences<Device>& context) const {
-    const sequences<cpu> rows(context);
+    const auto& rows = detail::host_rows(context);
     auto [ends, out] = detail::uninitialised<per_batch<bool, cpu>>({rows.size()});
     for (index_t row = 0; row < rows.size(); ++row)
       out[row] = rows.generated_count(row) > 0 && ends_in_newest(rows[row].tokens);

@@ -24,7 +24,7 @@ class torch_sample : public detail::link_tag {
     // Noise would vanish beside scores that a small temperature has made huge, unless the best is brought to zero.
     const score_matrix<Device> dense = candidates.dense();
     const auto top = maximum(max<axis::vocab>(dense), std::numeric_limits<float>::lowest());
-    return greedy::choose<Device>(rank<Device>(context, dense - unsqueeze<nth<1>>(top)));
+    return greedy{}(context, rank<Device>(context, dense - unsqueeze<nth<1>>(top)));
   }
 
   template <class Device>

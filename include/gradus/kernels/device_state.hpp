@@ -3,6 +3,7 @@
 // What a device remembers between kernels: its counters, and the first fault that a kernel met.
 
 #include <cstdint>
+#include <exception>
 #include <utility>
 
 #include <gradus/types/device.hpp>
@@ -65,8 +66,23 @@ inline fault* fault_of(device_id device) {
          met.bound);
   }
   fail(failure_code::invalid_scores, met.operation, ": the scores of row ", met.value,
-       met.kind == fault::nan_score ? " hold a NaN" : " are all masked, so no token can be chosen");
+       met.kind == fault::nan_score ? " hold a NaN or +infinity" : " are all masked, so no token can be chosen");
 }
+
+/// If the host throws while this lives, drops the device's fault, which would otherwise fail an unrelated later call.
+class fault_scope {
+ public:
+  explicit fault_scope(device_id device) : pending_(fault_of(device)) {}
+  fault_scope(const fault_scope&) = delete;
+  fault_scope& operator=(const fault_scope&) = delete;
+  ~fault_scope() {
+    if (std::uncaught_exceptions() > exceptions_) *pending_ = {};
+  }
+
+ private:
+  fault* pending_;
+  int exceptions_ = std::uncaught_exceptions();
+};
 
 }  // namespace detail
 

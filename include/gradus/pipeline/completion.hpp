@@ -43,11 +43,27 @@ struct text_hooks {
 
 namespace detail {
 
-inline bool completes(grammar_matcher matcher, std::span<const token_id> ids) {
-  for (const token_id id : ids) {
+inline bool completes(grammar_matcher matcher, const completion& result, bool text_was_cut) {
+  if (text_was_cut) return is_accepted(matcher.accept_bytes(result.text)) && matcher.is_complete();
+  for (const token_id id : result.ids) {
     if (!matcher.is_finished() && !is_accepted(matcher.accept(id))) return false;
   }
   return matcher.is_finished() || matcher.is_complete();
+}
+
+/// A grammar decides how a text begins and ends, so the model's forced tokens give way, and the caller's are refused.
+inline generation_options under_grammar(generation_options options, const std::optional<grammar_matcher>& matcher) {
+  if (!matcher) return options;
+  const auto refuse = [](std::string_view key) {
+    fail(failure_code::invalid_argument, key, ": cannot be used with a grammar");
+  };
+  const std::span<const token_id> ends = matcher->index().end_tokens();
+  if (options.eos_token_id && *options.eos_token_id != std::vector(ends.begin(), ends.end())) refuse("eos_token_id");
+  if (options.forced_bos_token_id.value_or(-1) != -1) refuse("forced_bos_token_id");
+  if (options.forced_eos_token_id && !options.forced_eos_token_id->empty()) refuse("forced_eos_token_id");
+  options.forced_bos_token_id = -1;
+  options.forced_eos_token_id.emplace();
+  return options;
 }
 
 /// Wraps one call of `generate`, which `run(hooks)` makes, in text. Without a tokenizer the texts stay empty.
@@ -60,9 +76,12 @@ text_result complete(const std::optional<tokenizer>& source, const std::vector<s
     std::string text{};
   };
   std::vector<std::vector<writer>> writers(prompts.size());
+  // A decoder drops the space at the very start of a text, but to a grammar that space is part of it.
+  const auto opening =
+      source && hooks.grammar ? source->encode("a", {.add_special_tokens = false}) : std::vector<token_id>{};
   const auto writer_of = [&](index_t prompt, index_t sequence) -> writer& {
     while (std::ssize(writers[prompt]) <= sequence) {
-      const auto context = continues_prompt ? std::span(prompts[prompt]) : std::span<const token_id>();
+      const std::vector<token_id>& context = continues_prompt ? prompts[prompt] : opening;
       writers[prompt].push_back({{*source, context, options.stop_strings.value_or(std::vector<std::string>{})}});
     }
     return writers[prompt][sequence];
@@ -89,11 +108,13 @@ text_result complete(const std::optional<tokenizer>& source, const std::vector<s
   for (index_t prompt = 0; prompt < std::ssize(prompts); ++prompt) {
     for (index_t i = 0; i < std::ssize(generated.sequences[prompt]); ++i) {
       completion each{std::move(generated.sequences[prompt][i]), {}};
+      bool cut = false;
       if (source) {
         write(prompt, i, writer_of(prompt, i).stream.finish());
         each.text = std::move(writer_of(prompt, i).text);
+        cut = writer_of(prompt, i).stream.stopped();
       }
-      each.complete = !hooks.grammar || completes(*hooks.grammar, each.ids);
+      each.complete = !hooks.grammar || completes(*hooks.grammar, each, cut);
       result.sequences[prompt].push_back(std::move(each));
     }
   }

@@ -59,9 +59,10 @@ class pipeline {
 
   text_result generate_from_ids(const std::vector<std::vector<token_id>>& prompts,
                                 const generation_options& options = {}, hooks_type hooks = {}) const {
-    return complete(prompts, options, std::move(hooks), [&](generation_hooks<device_type> steps) {
-      return gradus::generate(model_, sequences<device_type>(prompts), options, std::move(steps));
-    });
+    return complete(prompts, options, std::move(hooks),
+                    [&](const generation_options& asked, generation_hooks<device_type> steps) {
+                      return gradus::generate(model_, sequences<device_type>(prompts), asked, std::move(steps));
+                    });
   }
 
   /// The token that follows `ids`. The pipeline keeps the cache of the last such call, so a loop that appends each
@@ -108,7 +109,7 @@ class pipeline {
   /// A grammar over this model's tokens, for `text_hooks::grammar`.
   [[nodiscard]] grammar_matcher matcher(const grammar& language) const {
     const std::lock_guard lock(shared_->lazy_mutex);
-    if (!shared_->index) shared_->index.emplace(tokenizer().vocabulary(), model_.special_tokens().eos);
+    if (!shared_->index) shared_->index.emplace(scored_tokens(), model_.special_tokens().eos);
     return {language, *shared_->index};
   }
 
@@ -127,8 +128,23 @@ class pipeline {
   template <class Run>
   text_result complete(const std::vector<std::vector<token_id>>& prompts, const generation_options& options,
                        hooks_type hooks, const Run& run) const {
+    const generation_options asked = detail::under_grammar(options, hooks.grammar);
     return detail::complete(tokenizer_, prompts, !config().is_encoder_decoder,
-                            laid_over(options, model_.default_options()), std::move(hooks), run);
+                            laid_over(asked, model_.default_options()), std::move(hooks),
+                            [&](generation_hooks<device_type> steps) { return run(asked, std::move(steps)); });
+  }
+
+  /// Some tokenizers have tokens that their model has no score for.
+  [[nodiscard]] vocabulary scored_tokens() const {
+    const vocabulary& all = tokenizer().vocabulary();
+    if (std::ssize(all) <= config().vocab_size) return all;
+    std::vector<std::string> pieces;
+    std::vector<token_id> special;
+    for (token_id id = 0; id < config().vocab_size; ++id) {
+      pieces.emplace_back(all[id]);
+      if (all.is_special(id)) special.push_back(id);
+    }
+    return vocabulary(std::move(pieces), special);
   }
 
   std::filesystem::path folder_;

@@ -34,8 +34,8 @@ class prefix_cache {
         options.trim_logits == false) {
       return 0;
     }
-    const sequences<cpu> now(input.tokens);
-    const sequences<cpu> before(last_->tokens);
+    const auto& now = host_rows(input.tokens);
+    const auto& before = host_rows(last_->tokens);
     const auto wanted = now[0].tokens.first(now[0].tokens.size() - 1);  // The last token must be read, for its logits.
     const auto held = before[0].tokens.first(last_->state.cache.length(0));
     const index_t common = std::mismatch(wanted.begin(), wanted.end(), held.begin(), held.end()).first - wanted.begin();

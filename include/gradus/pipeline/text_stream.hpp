@@ -41,6 +41,9 @@ class text_stream {
     return release(old_size, true);
   }
 
+  /// Whether a stop string has cut the text.
+  [[nodiscard]] bool stopped() const noexcept { return stopped_; }
+
  private:
   /// Hidden bytes can be part of a stop string, but are not part of the text.
   void hold(std::string_view bytes, bool hidden) {

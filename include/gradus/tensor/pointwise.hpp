@@ -53,10 +53,11 @@ const array& leading_array(std::string_view operation, const A& a, const B& b) {
   }
 }
 
-template <class T, class X>
+/// A scalar is held as `Held`.
+template <class T, class Held = T, class X>
 auto input_from(std::string_view operation, const array& out, const X& x) {
   if constexpr (scalar<X>) {
-    return input_for<T>(out, element_from<T>(operation, x));
+    return input_for<Held>(out, element_from<Held>(operation, x));
   } else {
     return input_for<T>(out, array_of(x));
   }
@@ -68,7 +69,9 @@ auto map(std::string_view operation, const extents& sizes, const array& like, co
   with_element<T, typename Function::accepted>(operation, like.type, [&]<class U>() {
     using out = typename Function::template result<U>;
     result = allocate(dtype_of<out>, like.device, sizes);
-    map_into<Function, out, Device>(result, input_from<U>(operation, result, inputs)...);
+    // Beside a small float, a scalar is rounded only to be compared.
+    using held = std::conditional_t<std::same_as<out, bool>, U, arithmetic_t<U>>;
+    map_into<Function, out, Device>(result, input_from<U, held>(operation, result, inputs)...);
   });
   return wrap<tensor<Shape, typename Function::template result<T>, Device>>(std::move(result));
 }

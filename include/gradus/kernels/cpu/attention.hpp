@@ -55,7 +55,7 @@ struct partial_attention {
 
 }  // namespace gradus::detail
 
-#define GRADUS_SIMD_BODY <gradus/kernels/cpu/simd/attention.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/attention.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {

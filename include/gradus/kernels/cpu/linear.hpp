@@ -33,7 +33,7 @@ struct tile {
 
 }  // namespace gradus::detail
 
-#define GRADUS_SIMD_BODY <gradus/kernels/cpu/simd/linear.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/linear.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {

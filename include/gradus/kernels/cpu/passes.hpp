@@ -6,7 +6,7 @@
 #include <gradus/kernels/launch.hpp>
 #include <gradus/kernels/portable/passes.hpp>
 
-#define GRADUS_SIMD_BODY <gradus/kernels/cpu/simd/passes.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/passes.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {

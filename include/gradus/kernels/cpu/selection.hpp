@@ -3,7 +3,7 @@
 #include <gradus/kernels/cpu/passes.hpp>
 #include <gradus/kernels/portable/selection.hpp>
 
-#define GRADUS_SIMD_BODY <gradus/kernels/cpu/simd/race.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/race.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {

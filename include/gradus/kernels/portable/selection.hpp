@@ -47,7 +47,7 @@ struct race {
   noise_key key;
   double temperature;
   index_t leader = 0;
-  double lead = -infinity;
+  double lead = -HUGE_VAL;
 
   GRADUS_PORTABLE void enter(index_t i) {
     if (row.values[i] == -infinity || is_nan(lead)) return;
@@ -62,8 +62,10 @@ GRADUS_PORTABLE inline void run_race(plain_passes /*passes*/, race& state) {
   for (index_t i = 0; i < state.row.count; ++i) state.enter(i);
 }
 
+/// `states` may be null.
 GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t chosen, index_t row,
-                                                   const char* operation, fault* faults) {
+                                                   const row_state* states, const char* operation, fault* faults) {
+  if (states != nullptr && states[row].ended != 0) return list.id(chosen);
   if (is_nan(list.values[chosen])) faults->record(fault::nan_score, operation, row);
   if (list.values[chosen] == -infinity) faults->record(fault::no_token_left, operation, row);
   return list.id(chosen);
@@ -71,12 +73,13 @@ GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t c
 
 struct greedy_kernel : row_kernel<greedy_kernel> {
   candidate_view in;
+  const row_state* states;
   std::int32_t* out;
   fault* faults;
 
   template <class Passes>
   GRADUS_PORTABLE void run(index_t row) const {
-    out[row] = checked_choice(in[row], Passes::best(in[row].values, in[row].count), row, "greedy", faults);
+    out[row] = checked_choice(in[row], Passes::best(in[row].values, in[row].count), row, states, "greedy", faults);
   }
 };
 
@@ -91,7 +94,7 @@ struct sample_kernel : row_kernel<sample_kernel> {
   GRADUS_PORTABLE void run(index_t row) const {
     race state{in[row], noise_key::of(seed, states[row]), in.temperature};
     run_race(Passes{}, state);
-    out[row] = checked_choice(state.row, state.leader, row, "sample", faults);
+    out[row] = checked_choice(state.row, state.leader, row, states, "sample", faults);
   }
 };
 
@@ -161,7 +164,7 @@ struct log_probability_kernel : row_kernel<log_probability_kernel> {
       return faults->record(fault::bad_index, "log_probabilities", tokens[row], length);
     }
     const float top = values[Passes::best(values, length)];
-    if (is_nan(top)) faults->record(fault::nan_score, "log_probabilities", row);
+    if (is_nan(top) || top == infinity) faults->record(fault::nan_score, "log_probabilities", row);
     const double total = Passes::mass(values, length, top, 1.0F, static_cast<float*>(nullptr));
     out[row] = static_cast<float>(values[tokens[row]] - top - std::log(total));
   }

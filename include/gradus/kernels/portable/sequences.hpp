@@ -25,8 +25,9 @@ struct row_state {
   std::int32_t prompt_length;
   std::int32_t copy;  ///< Its place among the rows of that prompt.
   std::int32_t hash_low, hash_high;
+  std::int32_t ended = 0;  ///< Set on the device alone, for a row that the host has not yet learned to drop.
 
-  static constexpr index_t columns = 7;
+  static constexpr index_t columns = 8;
 
   [[nodiscard]] GRADUS_PORTABLE std::int32_t generated() const { return length - start; }
 
@@ -82,6 +83,15 @@ struct append_kernel {
   GRADUS_PORTABLE void operator()(index_t row) const {
     ids[row * stride + states[row].length++] = tokens[row * token_stride];
   }
+};
+
+struct end_rows_kernel {
+  index_t rows;
+  row_state* states;
+  const std::uint8_t* reasons;
+
+  [[nodiscard]] index_t size() const { return rows; }
+  GRADUS_PORTABLE void operator()(index_t row) const { states[row].ended |= reasons[row]; }
 };
 
 /// The tokens at given rows and positions.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <numbers>
 
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
@@ -115,5 +116,5 @@ GRADUS_END_TARGET
 
 #endif
 
-#define GRADUS_SIMD_BODY <gradus/kernels/cpu/simd/vectors.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/vectors.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>

@@ -2,11 +2,10 @@
 // bits, read as an integer, bound its logarithm from below. Only tokens that could then lead are entered.
 
 inline void run_race(isa /*tag*/, race& state) {
-  constexpr double log_two = 0.6931471805599453;
   constexpr double bits_of_one = 127 + 31;  // The exponent's bias, and u = (bits / 2) / 2^31.
   const candidate_row row = state.row;
   const noise_key key = state.key;
-  const floats slope = splat(static_cast<float>(-state.temperature * log_two * 0x1p-23));
+  const floats slope = splat(static_cast<float>(-state.temperature * std::numbers::ln2 * 0x1p-23));
   floats needed = splat(-FLT_MAX);
   words counted{};
   for (int lane = 0; lane < width; ++lane) counted[lane] = lane;
@@ -22,10 +21,10 @@ inline void run_race(isa /*tag*/, race& state) {
       continue;
 
     for (; hopeful != 0; hopeful &= hopeful - 1) state.enter(begin + __builtin_ctz(hopeful));
-    if (!(state.lead < infinity)) break;
+    if (!std::isfinite(state.lead)) break;
     const double margin = 1e-3 + 1e-6 * std::fabs(state.lead);
-    needed =
-        splat(convert<float>(std::fmax(state.temperature * (state.lead - log_two * bits_of_one - margin), -FLT_MAX)));
+    needed = splat(convert<float>(
+        std::fmax(state.temperature * (state.lead - std::numbers::ln2 * bits_of_one - margin), -FLT_MAX)));
   }
   for (; begin < row.count; ++begin) state.enter(begin);
 }

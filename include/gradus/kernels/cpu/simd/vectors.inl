@@ -58,9 +58,10 @@ GRADUS_INLINE floats exponential(floats x) {
   // Adding 1.5 * 2^23 rounds to an integer, which then stands in the low bits; 127 is the exponent's bias.
   constexpr float rounder = 12582912.0F + 127.0F;
   x = larger(splat(-88.0F), x);
-  const floats shifted = multiply_add(x, splat(1.44269504F), splat(rounder));
+  const floats shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(rounder));
   const floats twos = shifted - rounder;
-  const floats rest = multiply_add(twos, splat(-1.42860677e-6F), multiply_add(twos, splat(-0.693145752F), x));
+  // ln 2 in two parts, of which the first is short enough for its product to be exact.
+  const floats rest = multiply_add(twos, splat(-1.42860677e-6F), multiply_add(twos, splat(-0x1.62E4p-1F), x));
   floats series = multiply_add(splat(8.29022937e-3F), rest, splat(4.18983884e-2F));
   series = multiply_add(series, rest, splat(0.166676402F));
   series = multiply_add(series, rest, splat(0.499991447F));
