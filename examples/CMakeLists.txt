@@ -9,12 +9,14 @@ if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
   return()
 endif()
 
-foreach(name greedy_loop translate contrastive guidance watermark own_beams extract_json)
-  gradus_example(${name} gradus::gradus)
-endforeach()
+gradus_example(greedy_loop gradus::gradus)
 
+# These generate a few tokens each, so compiling takes far longer than running.
 find_package(range-v3 REQUIRED)
-gradus_example(sampling gradus::gradus range-v3::range-v3)
+foreach(name translate sampling contrastive guidance watermark own_beams extract_json)
+  gradus_example(${name} gradus::gradus range-v3::range-v3)
+  target_compile_options(${name} PRIVATE -O1)
+endforeach()
 
 find_package(CLI11 REQUIRED)
 add_executable(gradus_cli cli/on_cpu.cpp cli/on_emulated.cpp cli/main.cpp cli/generate.cpp cli/chat.cpp cli/inspect.cpp)

@@ -18,11 +18,12 @@ if(xtensor_VERSION VERSION_LESS 0.26 AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
 endif()
 
 # gradus_test(<name> SOURCES <file>... [LIBRARIES <target>...]) makes the program test_<name>.
-# Its files are compiled as one unit, because the headers cost more than the tests do.
+# Its files are compiled as one unit and lightly optimised, because compiling costs more than running.
 function(gradus_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(test_${name} ${arg_SOURCES})
   set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(test_${name} PRIVATE -O1)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(test_${name} PRIVATE GRADUS_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(test_${name} PRIVATE catch_main ${arg_LIBRARIES})

@@ -2,4 +2,3 @@ find_package(range-v3 REQUIRED)
 gradus_test(generation SOURCES loop.cpp filters.cpp processors.cpp sampling.cpp stops.cpp beams.cpp generate.cpp options.cpp
             LIBRARIES gradus::core range-v3::range-v3)
 gradus_test_each_isa(generation)
-target_compile_options(test_generation PRIVATE -O1)

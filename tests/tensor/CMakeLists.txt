@@ -2,5 +2,3 @@ gradus_test(tensor SOURCES types.cpp creation.cpp views.cpp pointwise.cpp indexi
             LIBRARIES gradus::core gradus_xtensor)
 gradus_test_each_isa(tensor)
 
-# Thousands of instantiations, none of them hot.
-target_compile_options(test_tensor PRIVATE -O1)

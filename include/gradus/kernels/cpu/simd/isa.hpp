@@ -107,7 +107,7 @@ using ints [[gnu::vector_size(64)]] = std::int32_t;
 using words [[gnu::vector_size(64)]] = std::uint32_t;
 
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
-  return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, 0xFFFF, current_rounding);
+  return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, -1, current_rounding);
 }
 GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512(mask); }
 
