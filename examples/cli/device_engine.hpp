@@ -26,9 +26,10 @@ class device_engine final : public engine {
     return pipeline_.generate_from_ids(prompts, options, {with.on_text, with.grammar, with.cancel});
   }
 
-  [[nodiscard]] gradus::continuation_score score(const token_list& prompt,
-                                                 const token_list& continuation) const override {
-    return gradus::score(pipeline_.model(), gradus::sequences<Device>{prompt}, {continuation}).front();
+  [[nodiscard]] gradus::continuation_score score(const token_list& prompt, const token_list& continuation,
+                                                 gradus::cache_options cache) const override {
+    return gradus::score(with_cache{pipeline_.model(), cache}, gradus::sequences<Device>{prompt}, {continuation})
+        .front();
   }
 
   void begin_chat(const gradus::conversation_options& options) override { chat_.emplace(pipeline_, options); }
@@ -39,6 +40,14 @@ class device_engine final : public engine {
   }
 
  private:
+  struct with_cache : gradus::auto_model<Device> {
+    gradus::cache_options cache;
+
+    [[nodiscard]] auto start(const gradus::sequences<Device>& prompts) const {
+      return gradus::auto_model<Device>::start(prompts, cache);
+    }
+  };
+
   gradus::pipeline<gradus::auto_model<Device>> pipeline_;
   std::optional<gradus::conversation<gradus::auto_model<Device>>> chat_;
 };

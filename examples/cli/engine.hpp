@@ -34,8 +34,8 @@ class engine {
   [[nodiscard]] virtual gradus::text_result generate(const std::vector<token_list>& prompts,
                                                      const gradus::generation_options& options,
                                                      const listeners& with) const = 0;
-  [[nodiscard]] virtual gradus::continuation_score score(const token_list& prompt,
-                                                         const token_list& continuation) const = 0;
+  [[nodiscard]] virtual gradus::continuation_score score(const token_list& prompt, const token_list& continuation,
+                                                         gradus::cache_options cache) const = 0;
 
   virtual void begin_chat(const gradus::conversation_options& options) = 0;
   virtual gradus::text_result say(const std::string& text, const gradus::generation_options& options,

@@ -49,10 +49,27 @@ std::optional<token_list> exact_tokens(const gradus::tokenizer& tokenizer, std::
   return result;
 }
 
+/// Scoring chooses no tokens, so it takes only the options that say how the model runs.
+gradus::generation_options scoring_options(const std::string& text) {
+  gradus::generation_options options = gradus::parse_options(text);
+  std::istringstream items(text);
+  for (std::string item; std::getline(items >> std::ws, item, ',');) {
+    if (item.empty() || item.starts_with("threads") || item.find("kv_cache_") != std::string::npos) continue;
+    throw std::runtime_error(item + ": has no effect on score, which takes threads, kv_cache_f16 and kv_cache_fp8");
+  }
+  return options;
+}
+
 }  // namespace
 
 exit_status score(const arguments& given) {
-  const gradus::thread_count threads(given.threads);
+  const gradus::generation_options options = scoring_options(given.options);
+  const auto thread_choice =
+      std::clamp<gradus::index_t>(options.threads.value_or(given.threads), -1, gradus::thread_count::limit + 1);
+  const gradus::thread_count threads(static_cast<int>(thread_choice));
+  gradus::cache_options cache;
+  if (options.kv_cache_f16 == true) cache.format = gradus::cache_format::f16;
+  if (options.kv_cache_fp8 == true) cache.format = gradus::cache_format::fp8;
   const std::unique_ptr<engine> model = load(given);
   gradus::generation_statistics statistics;
   const exit_status status = answer_lines(*given.input, {"prompt", "continuation"}, [&](const json& request) {
@@ -65,7 +82,7 @@ exit_status score(const arguments& given) {
     const token_list prompt = tokens("prompt");
     const token_list continuation = tokens("continuation");
     stopwatch watch;
-    const gradus::continuation_score result = model->score(prompt, continuation);
+    const gradus::continuation_score result = model->score(prompt, continuation, cache);
     const double seconds = watch.lap() / 1e6;
     add(statistics, {.time_to_first_token = seconds,
                      .duration = seconds,

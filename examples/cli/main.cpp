@@ -21,12 +21,12 @@ void add_running(CLI::App& command, cli::arguments& given) {
       ->check(CLI::IsMember({"stored", "f32", "f16", "bf16"}));
   command.add_option("--threads", given.threads, "How many threads to use; by default, one for each core")
       ->check(CLI::Range(1, 1024));
+  command.add_option("--options", given.options, "key=value,flag,!flag; `gradus options` lists them");
   command.add_flag("--stats", given.stats, "Print statistics to standard error");
 }
 
 void add_decoding(CLI::App& command, cli::arguments& given) {
   add_running(command, given);
-  command.add_option("--options", given.options, "Such as 'do_sample,top_p=0.9'; `gradus options` lists them");
   CLI::App& grammar = *command.add_option_group("Grammar", "Hold the output to a grammar")->require_option(0, 1);
   grammar.add_option("--kbnf", given.kbnf, "A KBNF file");
   grammar.add_option("--gbnf", given.gbnf, "A GBNF file");

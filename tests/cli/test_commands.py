@@ -151,6 +151,13 @@ class OtherCommands(unittest.TestCase):
         self.assertEqual(scored["logprobs"], made["logprobs"])
         self.assertAlmostEqual(scored["perplexity"], numpy.exp(-numpy.mean(made["logprobs"])), places=4)
 
+    def test_score_takes_the_options_that_bear_on_it(self):
+        lines = [{"prompt": "ab", "continuation": "cde"}]
+        exact, rounded = (answers("score", lines, "--options", text)[0] for text in ("threads=1", "kv_cache_f16"))
+        self.assertNotEqual(exact, rounded)
+        numpy.testing.assert_allclose(rounded["logprobs"], exact["logprobs"], atol=0.05)
+        self.assertIn("top_k", run("score", "--input", "-", "--options", "top_k=3", status=1)[1])
+
     def test_match(self):
         lines = [
             {"regex": "ab+", "texts": ["abb", "a", "ba"]},

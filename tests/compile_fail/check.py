@@ -27,7 +27,7 @@ class Mistake:
 
 def mistakes() -> Iterator[Mistake]:
     for path in [*sorted(HERE.glob("*.cpp")), ROOT / "examples" / "shape_error.cpp"]:
-        macro, culprits = "", []
+        macro, culprits = "", list[str]()
         for number, text in enumerate(path.read_text().splitlines(), 1):
             if opening := re.match(r"(?:#ifdef (\w+) +//|// error:) (.*)", text):
                 macro, culprits = opening[1] or "EXAMPLE", opening[2].split(" ; ")
