@@ -88,10 +88,10 @@ void check_case(const Model& model, const json& recorded, std::size_t first, std
       const double score = expected[i].value("score", actual.score);
       // Two returned beams whose scores tie to within rounding may come in either order.
       const auto tied = std::find_if(expected.begin(), expected.end(), [&](const json& other) {
-        return other.contains("score") && std::abs(other["score"].get<double>() - score) < 5e-5 &&
+        return other.contains("score") && std::abs(other.value("score", 0.0) - score) < 5e-5 &&
                other["ids"] == actual.ids;
       });
-      CHECK(actual.ids == (tied != expected.end() ? *tied : expected[i])["ids"].get<ids>());
+      CHECK(actual.ids == (tied != expected.end() ? *tied : expected[i])["ids"].template get<ids>());
       CHECK(std::abs(actual.score - score) < 1e-3 * (1 + std::abs(score)));
     }
   }
