@@ -60,9 +60,12 @@ def plain_model(name: str, texts: list[str], settings: list[Settings], greedy: b
     prompts = [tokenizer.encode(text).ids for text in texts]
     first = case(model, prompts, {"max_new_tokens": 24} if greedy else {})
     best = [sequences[0]["ids"] for sequences in first["expected"]]
+    cases = [first, *(case(model, prompts[:3], {"max_new_tokens": 20, **each}) for each in settings)]
+    # In float32, transformers' own rounding moves some of GPT-2's logits by more than the tests allow.
+    model = model.double()
     return {
         "texts": texts,
-        "cases": [first, *(case(model, prompts[:3], {"max_new_tokens": 20, **each}) for each in settings)],
+        "cases": cases,
         "logit_stride": LOGIT_STRIDE,
         "logits": [some_logits(model, prompt, ids) for prompt, ids in zip(prompts, best, strict=True)],
     }

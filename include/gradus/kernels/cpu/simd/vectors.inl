@@ -60,7 +60,7 @@ GRADUS_INLINE floats exponential(floats x) {
   x = larger(splat(-88.0F), x);
   const floats shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(rounder));
   const floats twos = shifted - rounder;
-  // ln 2 in two parts, of which the first is short enough for its product to be exact.
+  // NOLINTNEXTLINE(modernize-use-std-numbers): ln 2 in two parts, the first short enough for an exact product.
   const floats rest = multiply_add(twos, splat(-1.42860677e-6F), multiply_add(twos, splat(-0x1.62E4p-1F), x));
   floats series = multiply_add(splat(8.29022937e-3F), rest, splat(4.18983884e-2F));
   series = multiply_add(series, rest, splat(0.166676402F));
