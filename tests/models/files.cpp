@@ -160,6 +160,8 @@ TEST_CASE("generation settings come from their own file, or else from config.jso
   CHECK(copy.load().special_tokens().eos == ids{1, 8, 9});
   CHECK((copy.load().default_options().top_p == 0.5 && !copy.load().default_options().num_beams));
 
+  CHECK(read_generation_config(copy.path() / "generation_config.json").top_p == 0.5);
+
   copy.edit("generation_config.json", {{"penalty_alpha", 0.6}});
   CHECK_FAILS(copy.load(), unsupported, "generation_config.json", "penalty_alpha");
   CHECK(auto_model<cpu>::load(copy.path(), {.generation_config = false}).special_tokens().eos == ids{1, 8, 9});

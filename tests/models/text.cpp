@@ -18,9 +18,11 @@ class tiny_chat_model : public support::scratch_folder {
     for (const char* special : {"<pad>", "</s>", "<eot>", "<s>"}) {
       added.push_back({{"id", vocab[special]}, {"content", special}, {"special", true}, {"normalized", false}});
     }
-    const json frame = json::parse(
-        R"({"type": "TemplateProcessing", "special_tokens": {"<s>": {"id": "<s>", "ids": [3], "tokens": ["<s>"]}},
-                                       "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]})");
+    const json frame = json::parse(R"({
+      "type": "TemplateProcessing",
+      "special_tokens": {"<s>": {"id": "<s>", "ids": [3], "tokens": ["<s>"]}},
+      "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
+    })");
     write("tokenizer.json", json{{"added_tokens", added},
                                  {"post_processor", frame},
                                  {"decoder", {{"type", "Fuse"}}},
@@ -90,6 +92,9 @@ TEMPLATE_TEST_CASE("a conversation reads only its new tokens, and answers as a f
   CHECK(chat.dropped_turns() == 1);
   CHECK_FAILS(chat.say(std::string(100, 'a'), options), limit_exceeded, "max_context_length", "90");
   CHECK((chat.messages().size() == 8 && chat.dropped_turns() == 1));
+  for (int i = 0; i < 5; ++i) chat.drop_oldest_turn();
+  CHECK(chat.dropped_turns() == 4);
+  CHECK(chat.say("one", options).statistics.tokens_in == std::ssize(model.encode_chat(std::span(shown).first(2))));
 }
 
 TEST_CASE("generate_next_token makes the tokens of generate, and a folder with no tokenizer takes ids") {
