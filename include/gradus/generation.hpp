@@ -6,6 +6,7 @@
 #include <gradus/generation/beam_search.hpp>
 #include <gradus/generation/combine.hpp>
 #include <gradus/generation/decode.hpp>
+#include <gradus/generation/drafters.hpp>
 #include <gradus/generation/filters.hpp>
 #include <gradus/generation/function_model.hpp>
 #include <gradus/generation/generate.hpp>

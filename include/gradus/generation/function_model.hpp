@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <optional>
 #include <utility>
@@ -18,6 +19,7 @@ concept logits_function = any_tensor<std::invoke_result_t<const Function&, token
 template <class Function, known_device Device>
 class function_model {
  public:
+  using device_type = Device;
   using input = model_input<sequences<Device>>;
   using output = model_output<logit_tensor<Device>, sequences<Device>>;
 
@@ -32,33 +34,48 @@ class function_model {
     return {prompts};
   }
 
-  output operator()(input in) const {
-    const sequences<Device>& rows = in.tokens;
-    detail::array logits = detail::array_of(score_matrix<Device>());
-    std::vector<bool> done(static_cast<std::size_t>(rows.size()));
-    for (index_t first = 0; first < rows.size(); ++first) {
-      if (done[first]) continue;
-      std::vector<index_t> group;
-      for (index_t row = first; row < rows.size(); ++row) {
-        if (rows.length(row) == rows.length(first)) group.push_back(row);
-      }
-      const detail::array part = detail::array_of(call(rows, group));
-      if (first == 0) logits = detail::allocate(dtype::f32, Device::id, {rows.size(), part.sizes[1]});
-      if (part.sizes != extents{group.size(), logits.sizes[1]}) {
-        detail::fail(failure_code::shape_mismatch, "model function: expected logits for ", group.size(), " rows and ",
-                     logits.sizes[1], " tokens, but got ", part.sizes);
-      }
-      for (index_t i = 0; i < std::ssize(group); ++i) {
-        detail::copy_into<float, Device>(detail::narrowed(logits, 0, group[i], 1), detail::narrowed(part, 0, i, 1));
-        done[group[i]] = true;
-      }
-    }
-    return {detail::wrap<logit_tensor<Device>>(detail::with_axis(std::move(logits), 1)), std::move(in.tokens)};
+  output operator()(input in) const { return read(std::move(in), 1); }
+
+  /// A function that scores every position checks a guess, or scores a text, in one call.
+  output operator()(input in, const forward_options& options) const
+    requires(logits_function<Function, Device> &&
+             detail::static_rank<std::invoke_result_t<const Function&, token_matrix<Device>>> != 2)
+  {
+    return read(std::move(in), options.positions);
   }
 
  private:
-  [[nodiscard]] score_matrix<Device> call(const sequences<Device>& rows, std::span<const index_t> group) const {
-    const index_t length = rows.length(group.front());
+  [[nodiscard]] output read(input in, index_t positions) const {
+    const sequences<Device>& rows = in.tokens;
+    detail::array logits = detail::array_of(logit_tensor<Device>());
+    std::vector<bool> done(static_cast<std::size_t>(rows.size()));
+    for (index_t first = 0; first < rows.size(); ++first) {
+      if (done[first]) continue;
+      if (positions < 1 || positions > rows.length(first)) {
+        detail::fail(failure_code::invalid_argument, "model: logits at ", positions,
+                     " positions are asked for, but row ", first, " has ", rows.length(first), " tokens");
+      }
+      std::vector<index_t> group;
+      for (index_t row = first; row < rows.size(); ++row) {
+        if (rows.length(row) != rows.length(first)) continue;
+        group.push_back(row);
+        done[row] = true;
+      }
+      // The function may give fewer positions than it is shown. It is then shown shorter rows for the others.
+      for (index_t missing = positions; missing > 0;) {
+        const detail::array part = call(rows, group, rows.length(first) - (positions - missing), missing);
+        if (first == 0 && missing == positions)
+          logits = detail::allocate(dtype::f32, Device::id, {rows.size(), positions, part.sizes[2]});
+        missing -= part.sizes[1];
+        scatter(part, group, detail::narrowed(logits, 1, missing, part.sizes[1]));
+      }
+    }
+    return {detail::wrap<logit_tensor<Device>>(std::move(logits)), std::move(in.tokens)};
+  }
+
+  /// The logits of up to `positions` last positions, for the first `length` tokens of some rows.
+  [[nodiscard]] detail::array call(const sequences<Device>& rows, std::span<const index_t> group, index_t length,
+                                   index_t positions) const {
     if (position_limit_ && length > *position_limit_) detail::fail_past_limit(length, *position_limit_);
     auto [tokens, out] = detail::uninitialised<token_matrix<Device>>({group.size(), length});
     for (const detail::context_view all = rows.view(); const index_t row : group) {
@@ -66,9 +83,23 @@ class function_model {
                           length * index_t{sizeof(token_id)});
     }
     if constexpr (logits_function<Function, Device>) {
-      return detail::last_position<Device>("model function", detail::array_of(function_(std::move(tokens))));
+      const detail::array logits = detail::array_of(function_(std::move(tokens)));
+      const auto last = detail::last_position<Device>("model function", logits);
+      if (logits.rank() == 2) return detail::with_axis(detail::array_of(last), 1);
+      const index_t kept = std::min(positions, logits.sizes[1]);
+      return detail::narrowed(logits, 1, logits.sizes[1] - kept, kept);
     } else {
       return {};  // `model_from` has reported it.
+    }
+  }
+
+  static void scatter(const detail::array& part, std::span<const index_t> group, const detail::array& logits) {
+    if (part.sizes != extents{group.size(), logits.sizes[1], logits.sizes[2]}) {
+      detail::fail(failure_code::shape_mismatch, "model function: expected logits for ", group.size(), " rows and ",
+                   logits.sizes[2], " tokens, but got ", extents{part.sizes[0], part.sizes[2]});
+    }
+    for (index_t i = 0; i < std::ssize(group); ++i) {
+      detail::copy_into<float, Device>(detail::narrowed(logits, 0, group[i], 1), detail::narrowed(part, 0, i, 1));
     }
   }
 

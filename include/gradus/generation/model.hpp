@@ -3,6 +3,7 @@
 // What a decoding loop asks of a model, and the abilities that a model may add.
 
 #include <concepts>
+#include <limits>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -80,6 +81,21 @@ template <class Model, class Device = cpu>
 concept multi_position_model =
     language_model<Model, Device> && std::invocable<const Model&, input_of<Model, Device>, const forward_options&>;
 
+/// One of several independent inputs that a model reads at once.
+template <class Input>
+struct joint_call {
+  Input* input;           ///< Its state is replaced by the new one. If the model throws, that state is of no more use.
+  index_t positions = 1;  ///< As in `forward_options`.
+};
+
+/// A model that reads several inputs in one pass over its weights, as continuous batching needs. `read_together` gives
+/// each the logits [batch, positions, vocab] that it would get alone.
+template <class Model, class Device = cpu>
+concept batching_model = language_model<Model, Device> &&
+                         requires(const Model& model, std::span<const joint_call<input_of<Model, Device>>> calls) {
+                           { model.read_together(calls)[0] } -> std::convertible_to<logit_tensor<Device>>;
+                         };
+
 /// A state or a step that can follow beams.
 template <class T>
 concept reorderable = requires(T& x, std::span<const index_t> parents) { x.reorder(parents); };
@@ -107,6 +123,13 @@ void reorder(const Model& model, Input& input, std::span<const index_t> parents)
 }
 
 namespace detail {
+
+/// The model's vocabulary size, or if it does not say, a bound on every token id.
+template <class Model>
+index_t vocabulary_bound(const Model& model) {
+  if constexpr (requires { model.config().vocab_size; }) return model.config().vocab_size;
+  return std::numeric_limits<token_id>::max();
+}
 
 /// Makes the model read each row again from `lengths[row]` on.
 template <class Model, class Input>

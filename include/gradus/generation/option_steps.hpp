@@ -12,6 +12,7 @@
 #include <gradus/generation/penalties.hpp>
 #include <gradus/generation/restrictions.hpp>
 #include <gradus/generation/torch_sample.hpp>
+#include <gradus/types/cache_options.hpp>
 
 namespace gradus {
 namespace detail {
@@ -21,6 +22,37 @@ inline bool samples(const generation_options& o) { return o.do_sample.value_or(f
 inline length_limit limit_of(const generation_options& o) {
   if (o.max_length && !o.max_new_tokens) return {*o.max_length, true};
   return {o.max_new_tokens.value_or(128), false};
+}
+
+/// The most tokens that a row may still get, when it has `length` and of those has generated `generated`.
+template <class Model>
+index_t tokens_left(const Model& model, const generation_options& o, index_t length, index_t generated) {
+  const length_limit limit = limit_of(o);
+  return std::min({limit.count - (limit.includes_prompt ? length : generated),
+                   o.max_iterations.value_or(no_limit) - generated,
+                   position_limit(model).value_or(no_limit - 1) + 1 - length});
+}
+
+inline cache_format cache_format_of(const generation_options& o) {
+  return o.kv_cache_fp8 == true ? cache_format::fp8 : o.kv_cache_f16 == true ? cache_format::f16 : cache_format::f32;
+}
+
+template <class Model, class Device>
+auto start_with(const Model& model, const sequences<Device>& prompts, const generation_options& options,
+                cache_options cache = {}) {
+  for (index_t row = 0; options.max_input_length && row < prompts.size(); ++row) {
+    if (prompts.length(row) <= *options.max_input_length) continue;
+    fail(failure_code::limit_exceeded, "max_input_length: prompt ", row, " has ", prompts.length(row),
+         " tokens, which is more than ", *options.max_input_length);
+  }
+  cache.format = cache_format_of(options);
+  if constexpr (requires { model.start(prompts, cache); }) {
+    return model.start(prompts, cache);
+  } else {
+    if (cache.format != cache_format::f32)
+      fail(failure_code::unsupported, "kv_cache_fp8, kv_cache_f16: the model has no such cache");
+    return model.start(prompts);
+  }
 }
 
 /// Refuses what the caller asked for and would have no effect, given all the options together.
@@ -120,9 +152,8 @@ generation_options resolve_options(const Model& model, const generation_options&
   if constexpr (requires { model.default_options(); }) all = laid_over(asked, model.default_options());
   detail::check_ranges(all);
   detail::refuse_idle_options(asked, all);
-  index_t vocabulary_size = std::numeric_limits<token_id>::max();
-  if constexpr (requires { model.config().vocab_size; }) vocabulary_size = model.config().vocab_size;
-  if (asked.eos_token_id) detail::require_known_ids("eos_token_id", *asked.eos_token_id, vocabulary_size);
+  if (asked.eos_token_id)
+    detail::require_known_ids("eos_token_id", *asked.eos_token_id, detail::vocabulary_bound(model));
   if (!all.eos_token_id) all.eos_token_id = special_token_ids(model.special_tokens()).eos;
   if (!all.seed && detail::samples(all)) all.seed = std::random_device{}();
   return all;

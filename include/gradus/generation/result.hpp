@@ -41,6 +41,8 @@ struct generation_statistics {
   index_t tokens_in = 0;
   index_t tokens_reused = 0;  ///< Of those, the ones that an earlier call had left in the cache.
   index_t tokens_out = 0;     ///< In the returned sequences.
+  index_t tokens_drafted = 0;
+  index_t tokens_accepted = 0;  ///< Of those, the ones that were right.
 
   [[nodiscard]] double tokens_per_second() const {
     return duration > 0 ? static_cast<double>(tokens_out) / duration : 0;

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/model.hpp>
-#include <gradus/generation/scores.hpp>
+#include <gradus/generation/option_steps.hpp>
+#include <gradus/generation/speculation.hpp>
 
 namespace gradus {
 
@@ -19,18 +19,28 @@ struct continuation_score {
 
 namespace detail {
 
+/// Scoring chooses no tokens, so it takes only the options that say how the model runs.
+inline void check_scoring_options(const generation_options& options) {
+  for_each_option([&](std::string_view name, auto member, std::string_view /*help*/) {
+    if (!(options.*member) || name == "threads" || name.starts_with("kv_cache_")) return;
+    fail(failure_code::invalid_argument, name,
+         ": has no effect on score, which takes threads, kv_cache_f16 and kv_cache_fp8");
+  });
+  check_ranges(options);
+  refuse_idle_options(options, options);
+}
+
 template <class Model, class Device>
 continuation_score score_one(const Model& model, const sequences<Device>& prompt,
-                             std::span<const token_id> continuation) {
+                             std::span<const token_id> continuation, const generation_options& options) {
   // Logits for a few positions at a time keep memory small, whatever the length.
   constexpr std::size_t most_positions = multi_position_model<Model, Device> ? 64 : 1;
-  auto input = model.start(prompt);
-  const auto append = [&](token_id id) { input.tokens.append(full<per_batch<token_id, Device>>({1}, id)); };
+  auto input = start_with(model, prompt, options);
 
   continuation_score result;
   while (!continuation.empty()) {
     const auto part = continuation.first(std::min(most_positions, continuation.size()));
-    for (const token_id id : part.first(part.size() - 1)) append(id);
+    append_all(input.tokens, part.first(part.size() - 1));
     auto output = forward(model, std::move(input), {.positions = std::ssize(part)});
     array logits = array_of(output.logits);
     if (logits.rank() == 3)
@@ -40,7 +50,7 @@ continuation_score score_one(const Model& model, const sequences<Device>& prompt
       result.logprobs.push_back(logprob);
     }
     input = {std::move(output.tokens), std::move(output.state)};
-    append(part.back());
+    append_all(input.tokens, part.last(1));
     continuation = continuation.subspan(part.size());
   }
   const double total = std::accumulate(result.logprobs.begin(), result.logprobs.end(), 0.0);
@@ -50,12 +60,16 @@ continuation_score score_one(const Model& model, const sequences<Device>& prompt
 
 }  // namespace detail
 
-/// How likely the model finds each continuation after its prompt.
+/// How likely the model finds each continuation after its prompt. Of the options, `threads`, `kv_cache_f16` and
+/// `kv_cache_fp8` may be set.
 template <class Model, class Device>
 std::vector<continuation_score> score(const Model& model, const sequences<Device>& prompts,
-                                      const std::vector<std::vector<token_id>>& continuations) {
+                                      const std::vector<std::vector<token_id>>& continuations,
+                                      const generation_options& options = {}) {
   static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
   detail::require_one_per_row("score", continuations.size(), prompts.size());
+  detail::check_scoring_options(options);
+  const thread_count threads(static_cast<int>(options.threads.value_or(0)));
   const detail::fault_scope faults(Device::id);
   std::vector<continuation_score> results;
   for (index_t row = 0; row < prompts.size(); ++row) {
@@ -64,7 +78,7 @@ std::vector<continuation_score> score(const Model& model, const sequences<Device
     sequences<Device> prompt = prompts;
     prompt.reorder({&row, 1});
     if constexpr (language_model<Model, Device>)
-      results.push_back(detail::score_one(model, prompt, continuations[row]));
+      results.push_back(detail::score_one(model, prompt, continuations[row], options));
   }
   return results;
 }

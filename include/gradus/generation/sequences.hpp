@@ -139,6 +139,19 @@ class sequences {
 
   // The rest serves the library's steps.
 
+  /// The rows of several batches, in order. Their prompts are numbered on.
+  [[nodiscard]] static sequences joined(std::span<const sequences* const> parts) {
+    sequences all;
+    for (std::int32_t prompts = 0; const sequences* part : parts) {
+      for (const detail::row_state& row : part->rows_) all.rows_.emplace_back(row).prompt += prompts;
+      prompts += static_cast<std::int32_t>(part->prompt_ids_.sizes()[0]);
+    }
+    all.ids_ = stacked(parts, &sequences::ids_);
+    all.prompt_ids_ = stacked(parts, &sequences::prompt_ids_);
+    all.publish();
+    return all;
+  }
+
   /// Tells selectors which rows have ended, without waiting for the device: those need not have a token left.
   void note_ended(const per_batch<std::uint8_t, Device>& reasons) {
     detail::launch<Device>(detail::end_rows_kernel{size(), reinterpret_cast<detail::row_state*>(own(states_)),
@@ -177,6 +190,23 @@ class sequences {
   static std::int32_t* own(X& x) {
     x = detail::wrap<X>(detail::writable(std::move(x)));
     return detail::array_of(x).template as<std::int32_t>();
+  }
+
+  static token_matrix<Device> stacked(std::span<const sequences* const> parts, token_matrix<Device> sequences::* ids) {
+    index_t rows = 0;
+    index_t width = 0;
+    for (const sequences* part : parts) {
+      rows += (part->*ids).sizes()[0];
+      width = std::max(width, (part->*ids).sizes()[1]);
+    }
+    auto result = zeros<token_matrix<Device>>({rows, width});
+    for (index_t first = 0; const sequences* part : parts) {
+      const detail::array own = detail::array_of(part->*ids);
+      const detail::array band = detail::narrowed(detail::array_of(result), 0, first, own.sizes[0]);
+      detail::copy_into<token_id, Device>(detail::narrowed(band, 1, 0, own.sizes[1]), own);
+      first += own.sizes[0];
+    }
+    return result;
   }
 
   [[gnu::cold]] void widen(index_t room) { ids_ = pad<axis::seq>(ids_, {0, room}, 0); }

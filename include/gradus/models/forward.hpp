@@ -51,16 +51,18 @@ void run_encoder(const architecture<Device>& net, const sequences<Device>& promp
 }
 
 /// Gives the last layer's features at the last `options.positions` positions of each row, and before them those of
-/// the embeddings and the other layers if `options.hidden_states` is set.
+/// the embeddings and the other layers if `options.hidden_states` is set. `positions` may give each row its own count.
 template <class Device>
 std::vector<token_features<Device>> run_decoder(const architecture<Device>& net, const sequences<Device>& rows,
-                                                transformer_state<Device>& state, const forward_options& options) {
+                                                transformer_state<Device>& state, const forward_options& options,
+                                                std::span<const index_t> positions = {}) {
+  const auto positions_of = [&](index_t row) { return positions.empty() ? options.positions : positions[row]; };
   require_one_per_row("model", state.cache.rows(), rows.size());
   std::vector<index_t> lengths(rows.size());
   for (index_t row = 0; row < rows.size(); ++row) {
     lengths[row] = state.cache.length(row);
-    if (options.positions >= 1 && rows.length(row) - lengths[row] >= options.positions) continue;
-    fail(failure_code::invalid_argument, "model: logits at ", options.positions, " positions are asked for, but row ",
+    if (positions_of(row) >= 1 && rows.length(row) - lengths[row] >= positions_of(row)) continue;
+    fail(failure_code::invalid_argument, "model: logits at ", positions_of(row), " positions are asked for, but row ",
          row, " has ", rows.length(row) - lengths[row], " new tokens");
   }
 
@@ -70,7 +72,7 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
     std::vector<index_t> wanted;
     index_t tokens = 0;
     for (; row < rows.size() && tokens < chunk_tokens; ++tokens) {
-      if (rows.length(row) - lengths[row] <= options.positions) wanted.push_back(tokens);
+      if (rows.length(row) - lengths[row] <= positions_of(row)) wanted.push_back(tokens);
       if (++lengths[row] == rows.length(row)) ++row;
     }
     std::vector<token_features<Device>> layers;
@@ -88,6 +90,28 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
     }
   }
   return kept;
+}
+
+/// Reads several inputs as one batch, and gives the last layer's features at the positions that each asks for.
+template <class Device, class Input>
+token_features<Device> run_together(const architecture<Device>& net, std::span<const joint_call<Input>> calls) {
+  std::vector<const sequences<Device>*> rows;
+  std::vector<kv_cache<Device>*> caches;
+  std::vector<kv_cache<Device>*> encoded;
+  std::vector<index_t> positions;
+  for (const auto& [input, wanted] : calls) {
+    require_one_per_row("model", input->state.cache.rows(), input->tokens.size());
+    rows.push_back(&input->tokens);
+    caches.push_back(&input->state.cache);
+    if (input->state.encoded) encoded.push_back(&*input->state.encoded);
+    positions.insert(positions.end(), input->tokens.size(), wanted);
+  }
+  transformer_state<Device> state{kv_cache<Device>::joined(caches)};
+  if (!encoded.empty()) state.encoded = kv_cache<Device>::joined(encoded);
+  const auto layers = run_decoder(net, sequences<Device>::joined(rows), state, {}, positions);
+  std::move(state.cache).hand_back(caches);
+  if (state.encoded) std::move(*state.encoded).hand_back(encoded);
+  return layers.back();
 }
 
 }  // namespace gradus::detail

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <gradus/models/forward.hpp>
 #include <gradus/models/generation_config.hpp>
@@ -60,31 +61,44 @@ class basic_model {
   [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return config().max_positions; }
 
   /// The input of the first step. An encoder runs in that step, not here.
-  [[nodiscard]] input start(const sequences<Device>& prompts, cache_options cache = {}) const {
+  [[nodiscard]] input start(const sequences<Device>& prompts, const cache_options& cache = {}) const {
     detail::require_tokens(prompts);
     detail::require_positions(prompts, position_limit());
-    const cache_layout layout{config().layers, config().kv_heads, config().head_size};
-    input result{prompts, {kv_cache<Device>(layout, prompts.size(), cache)}};
+    input result{prompts, {kv_cache<Device>(layout(), prompts.size(), cache)}};
     if (config().is_encoder_decoder) {
       result.tokens = prompts.started_with(defaults_->decoder_start);
-      result.state.encoded.emplace(layout, prompts.size(), cache);
+      result.state.encoded.emplace(layout(), prompts.size(), cache);
     }
     return result;
   }
 
   output operator()(input in, const forward_options& options = {}) const {
     const index_t rows = in.tokens.size();
-    if (rows == 0) detail::fail(failure_code::invalid_argument, "model: the batch has no rows");
-    detail::require_positions(in.tokens, position_limit());
-    if (auto& encoded = in.state.encoded; encoded && encoded->length(0) == 0) {
-      detail::run_encoder(*net_, in.tokens.prompts(), *encoded, options.cancel);
-    }
+    check_and_encode(in, options.cancel);
     const auto layers = detail::run_decoder(*net_, in.tokens, in.state, options);
     in.state.hidden_states.clear();
     for (std::size_t i = 0; options.hidden_states && i < layers.size(); ++i) {
       in.state.hidden_states.push_back(by_row<hidden_tensor<Device>>(layers[i], rows));
     }
     return {by_row<logits>(net_->head(layers.back()), rows), std::move(in.tokens), std::move(in.state)};
+  }
+
+  /// See `batching_model`. The inputs' caches must have one format.
+  [[nodiscard]] std::vector<logits> read_together(std::span<const joint_call<input>> calls) const {
+    if (calls.empty()) return {};
+    for (const joint_call<input>& call : calls) check_and_encode(*call.input, {});
+    const auto all = net_->head(detail::run_together(*net_, calls));
+    std::vector<logits> each;
+    for (index_t first = 0; const auto& [in, positions] : calls) {
+      const index_t end = first + in->tokens.size() * positions;
+      each.push_back(by_row<logits>(slice<axis::token>(all, {std::exchange(first, end), end}), in->tokens.size()));
+    }
+    return each;
+  }
+
+  /// The memory that a cache takes for one row of `length` tokens.
+  [[nodiscard]] index_t cache_bytes(index_t length, cache_format format = cache_format::f32) const {
+    return detail::divide_up(length, detail::block_length) * detail::cache_block_bytes(layout(), format);
   }
 
   /// The final norm and the output head, applied to any layer's hidden states.
@@ -98,6 +112,16 @@ class basic_model {
  private:
   basic_model(std::shared_ptr<const detail::architecture<Device>> net, detail::generation_defaults defaults)
       : net_(std::move(net)), defaults_(std::make_shared<const detail::generation_defaults>(std::move(defaults))) {}
+
+  [[nodiscard]] cache_layout layout() const { return {config().layers, config().kv_heads, config().head_size}; }
+
+  void check_and_encode(input& in, const std::stop_token& cancel) const {
+    if (in.tokens.size() == 0) detail::fail(failure_code::invalid_argument, "model: the batch has no rows");
+    detail::require_positions(in.tokens, position_limit());
+    if (auto& encoded = in.state.encoded; encoded && encoded->length(0) == 0) {
+      detail::run_encoder(*net_, in.tokens.prompts(), *encoded, cancel);
+    }
+  }
 
   template <class Result, class Packed>
   static Result by_row(const Packed& x, index_t rows) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <span>
 #include <utility>
@@ -31,6 +32,12 @@ void with_cache_element(cache_format format, const Visitor& visit) {
     case cache_format::fp8: return visit.template operator()<fp8>();
     default: return visit.template operator()<float>();
   }
+}
+
+inline index_t cache_block_bytes(const cache_layout& layout, cache_format format) {
+  index_t bytes = layout.layers * layout.heads * 2 * round_up(layout.head_size, panel_width);
+  with_cache_element(format, [&]<class T>() { bytes *= block_length * index_t{sizeof(T)}; });
+  return bytes;
 }
 
 /// Sixteen positions of every layer, counted against the bytes of a cache and its forks for as long as it lives.
@@ -64,7 +71,8 @@ class kv_cache {
  public:
   kv_cache() = default;
   kv_cache(cache_layout layout, index_t rows, cache_options options = {})
-      : layout_(layout), options_(options), rows_(static_cast<std::size_t>(rows)) {
+      : layout_(layout), options_(std::move(options)), rows_(static_cast<std::size_t>(rows)) {
+    if (!options_.counter) options_.counter = std::make_shared<std::atomic<index_t>>(0);
     publish();
   }
   kv_cache(kv_cache&&) noexcept = default;
@@ -80,8 +88,8 @@ class kv_cache {
   [[nodiscard]] index_t rows() const noexcept { return std::ssize(rows_); }
   [[nodiscard]] index_t length(index_t row) const { return rows_[detail::checked_row("kv_cache", row, rows())].length; }
 
-  /// The memory that this cache and its forks hold.
-  [[nodiscard]] index_t bytes() const noexcept { return used_ ? used_->load() : 0; }
+  /// The memory that this cache holds, with its forks and all others that have its counter.
+  [[nodiscard]] index_t bytes() const noexcept { return options_.counter ? options_.counter->load() : 0; }
 
   /// Makes room for each row to reach its new length, and takes that length on. Every layer is then to be written.
   void grow(std::span<const index_t> lengths) {
@@ -107,6 +115,27 @@ class kv_cache {
     publish();
   }
 
+  // The rest serves the library's models and layers.
+
+  /// Takes the rows of several caches, in order, until `hand_back`. New blocks count against the first one's limit.
+  [[nodiscard]] static kv_cache joined(std::span<kv_cache* const> parts) {
+    kv_cache all(parts.front()->layout_, 0, parts.front()->options_);
+    for (kv_cache* part : parts) {
+      if (part->format() != all.format() || part->block_bytes() != all.block_bytes())
+        detail::fail(failure_code::invalid_argument, "kv_cache: caches of different formats cannot be read together");
+      std::move(part->rows_.begin(), part->rows_.end(), std::back_inserter(all.rows_));
+    }
+    all.publish();
+    return all;
+  }
+
+  void hand_back(std::span<kv_cache* const> parts) && {
+    for (auto next = rows_.begin(); kv_cache * part : parts) {
+      for (row_blocks& row : part->rows_) row = std::move(*next++);
+      part->publish();
+    }
+  }
+
   template <class T>
   [[nodiscard]] detail::cache_view<T> view(index_t layer) const {
     detail::checked_row("kv_cache: layer", layer, layout_.layers);
@@ -126,16 +155,12 @@ class kv_cache {
     return static_cast<std::size_t>(detail::divide_up(length, detail::block_length));
   }
 
-  [[nodiscard]] index_t block_bytes() const {
-    index_t bytes = layout_.layers * layout_.heads * 2 * detail::round_up(layout_.head_size, detail::panel_width);
-    detail::with_cache_element(format(), [&]<class T>() { bytes *= detail::block_length * index_t{sizeof(T)}; });
-    return bytes;
-  }
+  [[nodiscard]] index_t block_bytes() const { return detail::cache_block_bytes(layout_, format()); }
 
   void make_room(row_blocks& row, index_t length) {
     if (length <= row.length) return;
     const auto new_block = [&] {
-      return std::make_shared<detail::cache_block>(Device::id, block_bytes(), options_.max_bytes, used_);
+      return std::make_shared<detail::cache_block>(Device::id, block_bytes(), options_.max_bytes, options_.counter);
     };
     row.blocks.resize(blocks_for(row.length));
     if (row.length % detail::block_length != 0 && row.blocks.back().use_count() > 1) {
@@ -166,7 +191,6 @@ class kv_cache {
   cache_layout layout_;
   cache_options options_;
   std::vector<row_blocks> rows_;
-  std::shared_ptr<std::atomic<index_t>> used_ = std::make_shared<std::atomic<index_t>>(0);
   detail::storage table_;
   index_t blocks_per_row_ = 0;
 };

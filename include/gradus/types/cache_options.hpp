@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
+
 #include <gradus/types/extents.hpp>
 
 namespace gradus {
@@ -10,6 +13,9 @@ enum class cache_format { f32, f16, fp8 };
 struct cache_options {
   cache_format format = cache_format::f32;
   index_t max_bytes = 0;  ///< Growing past this throws. 0 means no limit.
+
+  /// Counts the bytes in use. Caches that are given the same counter share one limit; by default each has its own.
+  std::shared_ptr<std::atomic<index_t>> counter{};
 };
 
 }  // namespace gradus

@@ -1,0 +1,155 @@
+#pragma once
+
+// The two ways in which `generate` turns logits into the next input. Neither calls the model.
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/beam_search.hpp>
+#include <gradus/generation/hooks.hpp>
+#include <gradus/generation/option_steps.hpp>
+#include <gradus/generation/transcript.hpp>
+
+namespace gradus::detail {
+
+using sequence_lists = std::vector<std::vector<generated_sequence>>;
+
+template <class Model, class Device>
+any_stop<Device> stops_from(const Model& model, const generation_options& o, const generation_hooks<Device>& hooks) {
+  any_stop<Device> stop;
+  if (!o.ignore_eos_token.value_or(false)) stop |= stop_at_eos(*o.eos_token_id);
+  if (o.stop_strings && !o.stop_strings->empty()) stop |= stop_at_strings(*o.stop_strings, hooks.vocabulary);
+  stop |= hooks.stop;
+  stop |= stop_at_length(limit_of(o));
+  if (o.max_iterations) stop |= stop_at_length({*o.max_iterations});
+  stop |= stop_at_position_limit(model);
+  if (o.max_time) stop |= stop_after_time(std::chrono::duration<double>(*o.max_time));
+  if (hooks.cancel.stop_possible()) stop |= stop_on_request(hooks.cancel);
+  return stop;
+}
+
+/// Greedy choice and sampling: a token for each row.
+template <class Device>
+class token_strategy {
+ public:
+  token_strategy(const sequences<Device>& start, const generation_options& options,
+                 const generation_hooks<Device>& hooks, any_stop<Device> stop)
+      : copies_(options.num_return_sequences.value_or(1)),
+        choose_(
+            chain(processors_from<Device>(options, hooks.processor), selection_from<any_selector<Device>>(options))),
+        stop_(std::move(stop)),
+        record_(start.size(), copies_, hooks.on_token) {
+    choose_.start(start);
+    stop_.start(start);
+  }
+
+  [[nodiscard]] bool done() const noexcept { return record_.done(); }
+
+  /// Null until the rows have been copied for `num_return_sequences`.
+  [[nodiscard]] const any_selector<Device>* selector() const noexcept { return copies_ == 1 ? &choose_ : nullptr; }
+
+  /// Appends a token to each row. Rows that end are dropped, but only once `must_read(context)` says to wait for them.
+  template <class Model, class Input, class MustRead>
+  void advance(const Model& model, Input& input, scores<Device> logits, const MustRead& must_read) {
+    if (const index_t copies = std::exchange(copies_, 1); copies > 1) {
+      std::vector<index_t> parents(input.tokens.size() * copies);
+      for (index_t row = 0; row < std::ssize(parents); ++row) parents[row] = row / copies;
+      keep_rows(model, input, parents);
+      input.tokens.renumber();
+      logits = index_select<axis::batch>(logits.dense(), batch_of<index_t, Device, index_t>(parents));
+    }
+
+    const per_batch<token_id, Device> tokens = choose_(input.tokens, logits);
+    input.tokens.append(tokens);
+    choose_.accept(input.tokens);
+    stop_.accept(input.tokens);
+    const finish_reasons<Device> reasons = stop_(input.tokens);
+    record_.note(tokens, log_probabilities(logits, tokens), reasons);
+    if (must_read(input.tokens)) {
+      const std::vector<index_t>& rows = record_.read();
+      if (!rows.empty() && std::ssize(rows) < input.tokens.size()) keep_rows(model, input, rows);
+    } else {
+      input.tokens.note_ended(reasons);
+    }
+  }
+
+  void finish(finish_reason reason) { record_.finish(reason); }
+  sequence_lists take() { return record_.take(); }
+
+ private:
+  template <class Model, class Input>
+  void keep_rows(const Model& model, Input& input, std::span<const index_t> parents) {
+    reorder(model, input, parents);
+    choose_.reorder(parents);
+    stop_.reorder(parents);
+  }
+
+  index_t copies_;  ///< How many rows each row is still to become.
+  any_selector<Device> choose_;
+  any_stop<Device> stop_;
+  transcript<Device> record_;
+};
+
+/// Beam search, which streams the settled part of each prompt's best sequence.
+template <class Device>
+class beam_strategy {
+ public:
+  beam_strategy(const sequences<Device>& start, const generation_options& options,
+                const generation_hooks<Device>& hooks, any_stop<Device> stop)
+      : search_(start, {.beams = *options.num_beams,
+                        .returns = options.num_return_sequences.value_or(1),
+                        .eos_tokens = std::ssize(*options.eos_token_id),
+                        .length_penalty = options.length_penalty.value_or(1),
+                        .early_stopping = options.early_stopping.value_or(early_stopping::heuristic),
+                        .limit = limit_of(options),
+                        .processor = processors_from<Device>(options, hooks.processor),
+                        .stop = std::move(stop),
+                        .ranking = selection_from<any_ranking<Device>>(options)}),
+        listener_(hooks.on_token),
+        streamed_(start.size()) {}
+
+  [[nodiscard]] bool done() const noexcept { return search_.done(); }
+
+  template <class Model, class Input>
+  void advance(const Model& model, Input& input, const scores<Device>& logits) {
+    const beam_step next = search_.advance(input.tokens, logits);
+    if (!done()) {
+      input = output_to_input(model, model_output{logits, std::move(input.tokens), std::move(input.state)}, next);
+    }
+    stream_settled();
+  }
+
+  void finish(finish_reason reason) {
+    search_.finish(reason);
+    stream_settled();
+  }
+
+  sequence_lists take() {
+    sequence_lists lists;
+    for (index_t prompt = 0; prompt < std::ssize(streamed_); ++prompt) {
+      const auto best = search_.results(prompt);
+      lists.emplace_back(best.begin(), best.end());
+      for (index_t i = 1; listener_ && i < std::ssize(best); ++i) stream(prompt, i, best[i], 0);
+    }
+    return lists;
+  }
+
+ private:
+  void stream_settled() {
+    for (index_t prompt = 0; listener_ && prompt < std::ssize(streamed_); ++prompt) {
+      streamed_[prompt] = stream(prompt, 0, search_.settled(prompt), streamed_[prompt]);
+    }
+  }
+
+  std::size_t stream(index_t prompt, index_t index, const generated_sequence& sequence, std::size_t from) const {
+    for (; from < sequence.ids.size(); ++from) listener_({prompt, index, sequence.ids[from], sequence.logprobs[from]});
+    return from;
+  }
+
+  beam_search<Device> search_;
+  token_listener listener_;
+  std::vector<std::size_t> streamed_;
+};
+
+}  // namespace gradus::detail
