@@ -3,6 +3,7 @@ project(gradus VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Text generation over gra
 
 option(GRADUS_WITH_TEXT "Provide gradus::text: checkpoints, tokenizers, chat templates and grammars" ON)
 option(GRADUS_WITH_HUB "Provide gradus::hub: downloads from the Hugging Face Hub" ON)
+option(GRADUS_WITH_SERVING "Provide gradus::serving: span backends and continuous batching" ON)
 option(GRADUS_BUILD_EXAMPLES "Build the examples and the command line" ${PROJECT_IS_TOP_LEVEL})
 option(GRADUS_BUILD_TESTS "Build the tests" OFF)
 
@@ -22,6 +23,12 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 gradus_component(core OpenMP::OpenMP_CXX)
 target_include_directories(gradus_core SYSTEM INTERFACE ${GRADUS_HANA_INCLUDE_DIR} ${GRADUS_THRUST_INCLUDE_DIR})
 gradus_component(gradus gradus::core)
+
+if(GRADUS_WITH_SERVING)
+  find_package(tl-expected REQUIRED)
+  find_package(Threads REQUIRED)
+  gradus_component(serving gradus::core tl::expected Threads::Threads)
+endif()
 
 if(GRADUS_WITH_TEXT OR GRADUS_WITH_HUB)
   find_package(nlohmann_json 3.10 REQUIRED)

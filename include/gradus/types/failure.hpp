@@ -31,6 +31,8 @@ enum class failure_code {
   network,
   access_denied,
   cancelled,
+  busy,     ///< A backend's queue is full. The same request may succeed later.
+  foreign,  ///< Another kind of exception, from a callback, a step or a model, that a backend turned into a value.
 };
 
 /// The one exception that gradus throws. The message starts with the operation or the file, and gives the values.

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <gradus/types/extents.hpp>
+
+namespace gradus {
+
+enum class when_full { wait, refuse };
+
+/// The bounds of a backend. Members are only ever added.
+struct backend_options {
+  index_t max_batch = 16;                         ///< The requests that one worker runs together.
+  index_t max_queued = 256;                       ///< Those that may wait for a place or for memory.
+  gradus::when_full when_full = when_full::wait;  ///< What the next one does. A refusal has the code `busy`.
+  index_t max_cache_bytes = index_t{2} << 30U;    ///< For the keys and values of all requests and kept prefixes.
+  index_t max_prefixes = 32;                      ///< Rows kept for later requests that begin alike. 0 keeps none.
+  index_t prefill_tokens = 256;                   ///< Of prompts, in one step: what running requests wait for at most.
+  index_t threads = 0;                            ///< For each worker. By default, they share OpenMP's number.
+};
+
+/// A backend at one moment.
+struct backend_status {
+  index_t queued = 0;
+  index_t running = 0;
+  index_t prefixes = 0;
+  index_t cache_bytes = 0;
+};
+
+}  // namespace gradus

@@ -1,0 +1,83 @@
+#pragma once
+
+// A request as a backend holds it, and what a backend can learn from a model before it runs one.
+
+#include <algorithm>
+#include <concepts>
+#include <memory>
+#include <vector>
+
+#include <gradus/generation/generate.hpp>
+#include <gradus/kernels/portable/attention.hpp>
+#include <gradus/serving/ticket.hpp>
+
+namespace gradus::detail {
+
+template <class Model>
+struct model_device {
+  using type = cpu;
+};
+
+template <class Model>
+  requires known_device<typename Model::device_type>
+struct model_device<Model> {
+  using type = typename Model::device_type;
+};
+
+template <class Model>
+using device_of_model = typename model_device<Model>::type;
+
+template <class Model>
+using state_of = decltype(input_of<Model, device_of_model<Model>>::state);
+
+/// A model that says how much memory its cache takes.
+template <class Model>
+concept measured_model = requires(const Model& model, index_t length, cache_format format) {
+  { model.cache_bytes(length, format) } -> std::convertible_to<index_t>;
+};
+
+/// A model whose cache of one row can be kept, and serve as the start of others.
+template <class Model>
+concept resumable_model = measured_model<Model> && truncatable<state_of<Model>> && reorderable<state_of<Model>> &&
+                          requires(const state_of<Model>& state) {
+                            { state.fork() } -> std::same_as<state_of<Model>>;
+                          };
+
+template <class Model>
+bool has_encoder(const Model& model) {
+  if constexpr (requires { model.config().is_encoder_decoder; }) return model.config().is_encoder_decoder;
+  return false;
+}
+
+template <class Device>
+struct request {
+  std::vector<token_id> prompt;
+  generation_options options;  ///< Resolved.
+  generation_hooks<Device> hooks;
+  std::shared_ptr<answer_channel> channel;
+  index_t reserved_bytes = 0;
+};
+
+/// The most that a request's cache can ever hold. Setting that aside at the start means that a running request never
+/// has to give way, and never fails for another's sake. One that could outgrow `limit` gets all of it.
+template <class Model>
+index_t bytes_to_reserve(const Model& model, index_t prompt, const generation_options& options, index_t limit) {
+  if constexpr (measured_model<Model>) {
+    const auto bytes = [&](index_t length) -> index_t { return model.cache_bytes(length, cache_format_of(options)); };
+    const index_t start = has_encoder(model) ? 1 : prompt;
+    const index_t encoded = has_encoder(model) ? bytes(prompt) : 0;
+    if (encoded + bytes(start) > limit) {
+      fail(failure_code::limit_exceeded, "max_cache_bytes: a prompt of ", prompt, " tokens needs ",
+           encoded + bytes(start), " bytes, but the limit is ", limit);
+    }
+    const index_t longest = start + std::max<index_t>(1, tokens_left(model, options, start, 0)) - 1;
+    const index_t rows = std::max(options.num_beams.value_or(1), options.num_return_sequences.value_or(1));
+    const index_t shared = options.use_cache.value_or(true) ? bytes(start / block_length * block_length) : 0;
+    const index_t each = bytes(longest) - shared;
+    return each > (limit - encoded - shared) / rows ? limit : encoded + shared + rows * each;
+  } else {
+    return 0;
+  }
+}
+
+}  // namespace gradus::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+// The span contract, in terms of a backend's `submit`.
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <span>
+
+#include <gradus/generation/options.hpp>
+#include <gradus/serving/contract.hpp>
+#include <gradus/serving/ticket.hpp>
+
+namespace gradus::detail {
+
+/// Every option that the parameters speak for is set, so that the model's own cannot show through.
+inline generation_options options_from(const generation_params& generation, const sampling_params& sampling,
+                                       std::size_t room) {
+  if (room == 0) fail(failure_code::invalid_argument, "generate: the output span is empty");
+  constexpr std::size_t longest = std::numeric_limits<token_id>::max();
+  return {.max_new_tokens = static_cast<index_t>(std::min<std::size_t>({generation.max_new_tokens, room, longest})),
+          .ignore_eos_token = generation.ignore_eos_token,
+          .do_sample = true,
+          .seed = sampling.seed,
+          .temperature = sampling.temperature,
+          .top_k = sampling.top_k < longest ? sampling.top_k : 0,
+          .top_p = sampling.top_p,
+          .num_beams = 1,
+          .num_return_sequences = 1,
+          .repetition_penalty = sampling.repetition_penalty == 0 ? 1 : sampling.repetition_penalty,
+          .frequency_penalty = sampling.frequency_penalty};
+}
+
+/// The count is that of the tokens which the callback saw, however far the worker had run ahead of it.
+inline result<std::size_t> collect(ticket pending, std::span<token_id> output, const token_callback& callback) {
+  if (!callback) static_cast<void>(pending.wait());  // Then the worker need not wake this thread at every step.
+  std::size_t count = 0;
+  for (std::optional<served_token> token; count < output.size() && (token = pending.next());) {
+    output[count++] = token->id;
+    if (callback && callback({token->id, token->logprob, token->is_last}) == token_verdict::cancel) return count;
+  }
+  const result<generation_result> answer = pending.wait();
+  if (!answer) return tl::unexpected(answer.error());
+  return count;
+}
+
+}  // namespace gradus::detail

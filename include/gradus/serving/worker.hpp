@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <list>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/serving/job.hpp>
+
+namespace gradus::detail {
+
+/// Continuous batching: between any two steps, requests leave the batch and others join it.
+template <class Model>
+class worker {
+ public:
+  using job_type = job<Model>;
+
+  worker(const Model& model, typename job_type::scheduler_type& shared) : model_(model), shared_(shared) {
+    readers_.reserve(static_cast<std::size_t>(shared.options().max_batch));
+  }
+
+  /// Returns once the scheduler is closed and every request has its answer.
+  void run(int threads) noexcept {
+    const thread_count own_threads(threads);
+    while (admit()) {
+      index_t prefill_budget = shared_.options().prefill_tokens;
+      readers_.clear();
+      for (job_type& each : jobs_) {
+        if (each.begin_step(prefill_budget)) readers_.push_back(&each);
+      }
+      if constexpr (batching_model<Model, Device>) read_by_format(readers_);
+      jobs_.remove_if([](job_type& each) { return each.report(); });
+    }
+  }
+
+ private:
+  using Device = typename job_type::Device;
+
+  /// False if there will be no more work.
+  bool admit() noexcept {
+    auto taken = shared_.take(std::ssize(jobs_));
+    for (request<Device>& asked : taken) {
+      try {
+        jobs_.emplace_back(model_, shared_, std::move(asked));
+      } catch (...) {
+        asked.hooks = {};
+        shared_.release(asked.reserved_bytes, std::nullopt);
+        asked.channel->publish({}, current_failure());
+      }
+    }
+    return !jobs_.empty() || !taken.empty();
+  }
+
+  /// One pass over the weights serves all the caches of one format.
+  void read_by_format(std::span<job_type*> readers) noexcept {
+    while (!readers.empty()) {
+      const cache_format format = readers.front()->format();
+      const auto others = std::partition(readers.begin(), readers.end(),
+                                         [&](const job_type* each) { return each->format() == format; });
+      read({readers.begin(), others});
+      readers = {others, readers.end()};
+    }
+  }
+
+  void read(std::span<job_type* const> readers) noexcept {
+    try {
+      const fault_scope faults(Device::id);
+      std::vector<joint_call<typename job_type::input_type>> calls;
+      calls.reserve(readers.size());
+      for (const job_type* each : readers) calls.push_back(each->call());
+      const auto logits = model_.read_together(std::span(std::as_const(calls)));
+      for (std::size_t i = 0; i < readers.size(); ++i) readers[i]->end_step(logits[i]);
+    } catch (...) {
+      for (job_type* each : readers) each->repeat_alone();
+    }
+  }
+
+  const Model& model_;
+  typename job_type::scheduler_type& shared_;
+  std::list<job_type> jobs_;
+  std::vector<job_type*> readers_;  ///< Those that have a call for this step. It never needs more than it reserves.
+};
+
+}  // namespace gradus::detail
