@@ -3,14 +3,17 @@ if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
   return()
 endif()
 
-# Each public header is the first and only include of a file of its own, and those link with two files that have them all.
+# Each public header is the first and only include of a file of its own, and those link with one that has them all.
 file(GLOB public CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/gradus/*.hpp
      ${PROJECT_SOURCE_DIR}/include/gradus/interop/*.hpp)
 foreach(header IN LISTS public)
+  string(APPEND all "#include <${header}>\n")
+  if(header STREQUAL gradus/compiled.hpp) # The precompiled header starts with this one.
+    continue()
+  endif()
   string(MAKE_C_IDENTIFIER ${header} name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include <${header}>\n")
   list(APPEND alone ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  string(APPEND all "#include <${header}>\n")
 endforeach()
 file(CONFIGURE OUTPUT all_headers.hpp CONTENT "${all}")
 

@@ -1,4 +1,4 @@
-#include "all_headers.hpp"
+#include <gradus/tensor.hpp>
 
 using namespace gradus;
 

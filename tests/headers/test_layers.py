@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "include" / "gradus"
 FLOORS = ["types", "kernels", "tensor", "io", "text", "grammar", "nn", "generation", "models"]
-FLOORS += ["serving", "pipeline", "interop"]
+FLOORS += ["serving", "pipeline", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"hub": "io", "streams": "generation", "constraint": "generation"}
 
 

@@ -24,6 +24,18 @@ struct load_options {
   bool generation_config = true;  ///< If false, only the special tokens are taken from the checkpoint's settings.
 };
 
+namespace detail {
+
+/// All of a family's code is reached through here, so that <gradus/compiled.hpp> can declare it `extern`.
+template <template <class> class Family, class Device>
+std::shared_ptr<const architecture<Device>> load_network(const std::filesystem::path& folder,
+                                                         const config_file& settings, const load_options& options) {
+  const checkpoint weights(folder);
+  return std::make_shared<Family<Device>>(settings, weight_reader<Device>(weights, options.weights));
+}
+
+}  // namespace detail
+
 /// A model from a Hugging Face folder, of any of the given families. It is immutable, cheap to copy and shareable
 /// between threads. Use it through the aliases in <gradus/models.hpp>.
 template <known_device Device, pinned Sizes, template <class> class... Families>
@@ -44,10 +56,9 @@ class basic_model {
                                               : "this model class is for another family",
                       failure_code::unsupported);
     }
-    const detail::checkpoint weights(folder);
-    const detail::weight_reader<Device> reader(weights, options.weights);
     std::shared_ptr<const detail::architecture<Device>> net;
-    ((net = Families<Device>::reads(type) ? std::make_shared<Families<Device>>(settings, reader) : net), ...);
+    ((net = Families<Device>::reads(type) ? detail::load_network<Families, Device>(folder, settings, options) : net),
+     ...);
 
     detail::fit(detail::concat(folder, ": [vocab, embed]"),
                 detail::declared_shape<shape<dim<unnamed, Sizes.vocab>, dim<unnamed, Sizes.embed>>>,

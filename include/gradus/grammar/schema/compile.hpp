@@ -34,7 +34,8 @@ inline schema_plan plan_schema(regex_pool& pool, schema_document& document) {
   }
 }
 
-inline std::shared_ptr<network> compile_json_schema(std::string_view text, std::size_t max_whitespace) {
+template <class = void>  // So that <gradus/compiled.hpp> can declare it `extern`.
+std::shared_ptr<network> compile_json_schema(std::string_view text, std::size_t max_whitespace) {
   schema_document document(text);
   if (document.declares("json-schema.org/draft-03/")) {
     document.refuse(document.root().at("$schema"), failure_code::unsupported, "drafts before 4 are not supported");

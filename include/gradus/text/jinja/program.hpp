@@ -46,39 +46,48 @@ inline value from_json(const nlohmann::ordered_json& json, int depth = 0) {
 /// Views, so that nothing is copied before its depth is checked. A later entry hides an earlier one of the same name.
 using variable_list = std::vector<std::pair<std::string_view, const nlohmann::ordered_json*>>;
 
+template <class = void>  // So that <gradus/compiled.hpp> can declare it `extern`.
+block parse_program(std::string_view source, std::string_view origin) {
+  if (source.size() > max_source_bytes) {
+    fail(failure_code::limit_exceeded, origin, ": the template is over ", max_source_bytes >> 20, " MiB long");
+  }
+  reset_work();
+  const std::string plain = with_plain_line_ends(source);
+  token_stream tokens(plain);
+  try {
+    return statement_parser(tokens).parse_template();
+  } catch (const failure& error) {
+    fail(error.code(), origin, ", line ", tokens.line(), ": ", error.what());
+  }
+}
+
+template <class = void>  // Likewise.
+std::string render_program(const block& body, const variable_list& variables, std::string_view origin) {
+  reset_work();
+  scope top;
+  for (const auto& [name, json] : variables) {
+    try {
+      top.set(name, from_json(*json));
+    } catch (const failure& error) {
+      fail(error.code(), origin, ", the variable '", name, "': ", error.what());
+    }
+  }
+  renderer run(std::move(top));
+  try {
+    return run.render(body);
+  } catch (const failure& error) {
+    fail(error.code(), origin, ", line ", run.line(), ": ", error.what());
+  }
+}
+
 class program {
  public:
   /// `origin` names the source in errors.
-  program(std::string_view source, std::string origin) : origin_(std::move(origin)) {
-    if (source.size() > max_source_bytes) {
-      fail(failure_code::limit_exceeded, origin_, ": the template is over ", max_source_bytes >> 20, " MiB long");
-    }
-    reset_work();
-    const std::string plain = with_plain_line_ends(source);
-    token_stream tokens(plain);
-    try {
-      body_ = statement_parser(tokens).parse_template();
-    } catch (const failure& error) {
-      fail(error.code(), origin_, ", line ", tokens.line(), ": ", error.what());
-    }
-  }
+  program(std::string_view source, std::string origin)
+      : origin_(std::move(origin)), body_(parse_program(source, origin_)) {}
 
   [[nodiscard]] std::string render(const variable_list& variables) const {
-    reset_work();
-    scope top;
-    for (const auto& [name, json] : variables) {
-      try {
-        top.set(name, from_json(*json));
-      } catch (const failure& error) {
-        fail(error.code(), origin_, ", the variable '", name, "': ", error.what());
-      }
-    }
-    renderer run(std::move(top));
-    try {
-      return run.render(body_);
-    } catch (const failure& error) {
-      fail(error.code(), origin_, ", line ", run.line(), ": ", error.what());
-    }
+    return render_program(body_, variables, origin_);
   }
 
  private:

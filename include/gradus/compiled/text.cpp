@@ -1,0 +1,3 @@
+#include <gradus/compiled/text.hpp>
+
+GRADUS_TEXT_INSTANCES(template)
