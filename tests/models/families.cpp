@@ -22,7 +22,7 @@ TEMPLATE_TEST_CASE("every family has transformers' logits and hidden states", ""
 
 TEST_CASE("a row's logits have the same bits in any batch, on any threads, and however it is fed") {
   const std::string name = GENERATE(from_range(tiny_names));
-  const auto weights = GENERATE(weight_format::stored, weight_format::bf16);
+  const auto weights = GENERATE(weight_format::stored, weight_format::bf16, weight_format::q8, weight_format::q4);
   const cache_options cache{GENERATE(cache_format::f32, cache_format::fp8)};
   CAPTURE(name, weights, cache.format);
   const auto model = auto_model<cpu>::load(tiny(name), {.weights = weights});

@@ -42,6 +42,23 @@ TEMPLATE_TEST_CASE("linear equals matmul with the weights that it holds, and its
   CHECK_FAILS(layer(zeros<token_features<TestType>>({2, inputs + 1})), shape_mismatch, "linear");
 }
 
+TEMPLATE_TEST_CASE("quantised weights are as close as an even grid over their range allows", "", cpu, emulated) {
+  const auto [format, bits] =
+      GENERATE(table<weight_format, int>({{weight_format::q8, 8}, {weight_format::q6, 6}, {weight_format::q4, 4}}));
+  const auto held = [format = format](const weights_type& weights) {
+    const linear<in_dim, out_dim, TestType> layer(weights, {}, format);
+    return host(layer.lookup(arange<token_indices<TestType>>({weights.sizes()[0]})));
+  };
+  // Rounding to steps of 2 / 2^bits is off by half a step at most, save where the top end is clipped.
+  const auto weights = sin(random_tensor<weights_type>({50, 192}, 1, 100));
+  const auto errors = from_values<weights_type>({50, 192}, held(weights)) - weights;
+  CHECK(host(mean<axis::embed>(mean<axis::hidden>(errors * errors)))[0] < 4.0 / (1 << 2 * bits) / 4);
+
+  for (const float value : {0.0F, 0.5F, -2.0F})
+    CHECK(largest_difference(held(full<weights_type>({3, 5}, value)), std::vector<float>(15, value)) < 2e-3);
+  CHECK(std::isnan(held(full<weights_type>({1, 1}, INFINITY))[0]));
+}
+
 TEMPLATE_TEST_CASE("norms and activations equal their formulas", "", cpu, emulated) {
   using parameter = tensor<shape<in_dim>, float, TestType>;
   const auto x = random_tensor<token_features<TestType>>({5, 37}, 4, 4) + 1;

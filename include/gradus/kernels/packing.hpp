@@ -11,7 +11,7 @@
 #include <gradus/kernels/array.hpp>
 #include <gradus/kernels/cpu/parallel.hpp>
 #include <gradus/kernels/portable/functions.hpp>
-#include <gradus/kernels/portable/panels.hpp>
+#include <gradus/kernels/rounding.hpp>
 #include <gradus/kernels/transfer.hpp>
 
 namespace gradus {
@@ -22,6 +22,9 @@ enum class weight_format {
   f32,
   f16,
   bf16,
+  q8,  ///< 8.25 bits a weight: integers, with a scale for each 64.
+  q6,  ///< 6.5 bits, with a scale for each 32.
+  q4,  ///< 4.5 bits, with a scale for each 32. A model's embedding and head, which suffer most, are then held as q6.
 };
 
 namespace detail {
@@ -32,6 +35,9 @@ void with_step(weight_format format, const Visitor& visit) {
   switch (format) {
     case weight_format::f16: return visit.template operator()<f16_step>();
     case weight_format::bf16: return visit.template operator()<bf16_step>();
+    case weight_format::q8: return visit.template operator()<q8_step>();
+    case weight_format::q6: return visit.template operator()<q6_step>();
+    case weight_format::q4: return visit.template operator()<q4_step>();
     default: return visit.template operator()<f32_step>();
   }
 }
@@ -129,7 +135,8 @@ void pack_panel(const panel_rows& rows, index_t inputs, Step* panel) {
     for (int output = 0; output < panel_width; ++output) {
       std::array<float, run> values{};
       if (rows[output].data != nullptr) rows[output].widen(first, count, values.data());
-      for (index_t i = 0; i < count; i += Step::depth) panel[(first + i) / Step::depth].set(output, values.data() + i);
+      for (index_t i = 0; i < count; i += Step::depth)
+        round_into(panel[(first + i) / Step::depth], output, values.data() + i);
     }
   }
 }

@@ -96,14 +96,14 @@ class weight_reader {
     return layer<hidden_dim, embed_dim>(inputs, {part}, style);
   }
 
-  [[nodiscard]] token_table<Device> table(const std::string& name, const model_config& config,
-                                          std::optional<typename token_table<Device>::bias_tensor> bias = {}) const {
-    return {packed(config.hidden_size, {{name, config.vocab_size}}, false), std::move(bias)};
+  [[nodiscard]] token_table<Device> table(const std::string& name, const model_config& config) const {
+    return table_as(format_ == weight_format::q4 ? weight_format::q6 : format_, name, config.vocab_size,
+                    config.hidden_size);
   }
 
   /// A table of positions, which is only ever looked up, and so is never rounded.
   [[nodiscard]] token_table<Device> exact_table(const std::string& name, index_t rows, index_t size) const {
-    return {weight_reader(*weights_, weight_format::stored, prefix_).packed(size, {{name, rows}}, false), std::nullopt};
+    return table_as(weight_format::stored, name, rows, size);
   }
 
   /// The output head. A tied one is the embedding, unless the checkpoint also holds a head that differs from it.
@@ -142,6 +142,11 @@ class weight_reader {
     packed_weights result = pack(sources, format_, Device::id);
     for (const array& source : sources) release_pages(source);
     return result;
+  }
+
+  [[nodiscard]] token_table<Device> table_as(weight_format format, const std::string& name, index_t rows,
+                                             index_t size) const {
+    return {weight_reader(*weights_, format, prefix_).packed(size, {{name, rows}}, false), std::nullopt};
   }
 
   template <class In, class Out>

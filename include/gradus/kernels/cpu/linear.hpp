@@ -5,8 +5,10 @@
 #include <cstddef>
 
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
+#include <gradus/kernels/cpu/simd/dot_products.hpp>
+#include <gradus/kernels/cpu/simd/widening.hpp>
 #include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/panels.hpp>
+#include <gradus/kernels/portable/quantised.hpp>
 #include <gradus/kernels/storage.hpp>
 
 namespace gradus::detail {
@@ -31,9 +33,29 @@ struct tile {
   }
 };
 
+/// The activations that meet one step, as integers. Beside 8-bit weights they keep 16 bits, which AVX2 multiplies as
+/// fast as it can multiply full bytes without overflow.
+template <class Step>
+struct rounded_inputs {
+  using code = std::conditional_t<Step::bits == 8, std::int16_t, std::int8_t>;
+
+  std::array<code, Step::depth> codes;  ///< Words are in the order 0, 2, 1, 3 within each quad.
+  float scale;
+  std::int32_t offset;  ///< What the weights' `zero` adds to the sum.
+
+  [[gnu::always_inline]] void store(const std::array<std::int32_t, Step::depth>& wide) {
+    for (int i = 0; i < Step::depth; ++i) codes[i] = static_cast<code>(wide[i]);
+    for (int i = 0; sizeof(code) == 2 && i < Step::depth; i += 4) std::swap(codes[i + 1], codes[i + 2]);
+  }
+};
+
 }  // namespace gradus::detail
 
 #define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/linear.inl"
+#include <gradus/kernels/cpu/simd/for_each_isa.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/quantised.inl"
+#include <gradus/kernels/cpu/simd/for_each_isa.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/pairs.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {
@@ -91,6 +113,21 @@ void run_on_cpu(const linear_kernel<float_step<T, Depth>>& work) {
   for (index_t row = 0; row < work.rows; ++row)
     std::copy_n(work.x + row * inputs, inputs, x.data<float>() + row * padded);
   multiply_in_parallel(work, x.data<const float>(), padded);
+}
+
+template <int Bits, int Depth>
+void run_on_cpu(const linear_kernel<integer_step<Bits, Depth>>& work) {
+  using inputs_type = rounded_inputs<integer_step<Bits, Depth>>;
+  const index_t inputs = work.weights.inputs;
+  const index_t steps = work.weights.steps_per_panel();
+  const storage memory = storage_for<inputs_type>(cpu::id, work.rows * steps);
+  auto* x = memory.data<inputs_type>();
+  parallel_for(work.rows, inputs, [&](index_t begin, index_t end) {
+    with_isa([&](auto isa) {
+      for (index_t row = begin; row < end; ++row) round_row(isa, work.x + row * inputs, inputs, x + row * steps);
+    });
+  });
+  multiply_in_parallel(work, x, steps);
 }
 
 }  // namespace gradus::detail

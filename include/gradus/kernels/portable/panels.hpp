@@ -24,10 +24,6 @@ struct float_step {
   std::array<std::array<T, Depth>, panel_width> weights;
 
   [[nodiscard]] GRADUS_PORTABLE float at(index_t input, index_t output) const { return weights[output][input]; }
-
-  void set(index_t output, const float* values) {
-    for (int input = 0; input < Depth; ++input) weights[output][input] = T(values[input]);
-  }
 };
 
 using f32_step = float_step<float, 1>;

@@ -5,15 +5,23 @@
 #include <cstdlib>
 #include <string_view>
 
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 #include <gradus/kernels/cpu/simd/isa.hpp>
 #include <gradus/types/failure.hpp>
 
 namespace gradus {
 namespace detail {
 
+#if defined(__aarch64__)
+enum class isa_level { baseline, dotprod };
+inline constexpr std::array<std::string_view, 2> isa_names{"baseline", "dotprod"};
+#else
 enum class isa_level { baseline, avx2, avx512 };
-
 inline constexpr std::array<std::string_view, 3> isa_names{"baseline", "avx2", "avx512"};
+#endif
 
 inline isa_level best_isa() {
 #if defined(__x86_64__)
@@ -24,6 +32,10 @@ inline isa_level best_isa() {
   const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
   return wide ? isa_level::avx512 : isa_level::avx2;
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+  return isa_level::dotprod;
+#elif defined(__aarch64__) && defined(__linux__)
+  return (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? isa_level::dotprod : isa_level::baseline;
 #else
   return isa_level::baseline;
 #endif
@@ -36,7 +48,8 @@ inline isa_level best_isa() {
     if (cap == nullptr || *cap == '\0') return best_isa();
     const auto* found = std::find(isa_names.begin(), isa_names.end(), cap);
     if (found == isa_names.end()) {
-      fail(failure_code::invalid_argument, "GRADUS_MAX_ISA: '", cap, "' is not baseline, avx2 or avx512");
+      fail(failure_code::invalid_argument, "GRADUS_MAX_ISA: '", cap, "' is not one of this processor family's, from ",
+           isa_names.front(), " to ", isa_names.back());
     }
     return std::min(best_isa(), static_cast<isa_level>(found - isa_names.begin()));
   }();
@@ -50,13 +63,15 @@ decltype(auto) with_isa(const Visitor& visit) {
   const isa_level level = chosen_isa();
   if (level == isa_level::avx512) return visit(avx512::isa{});
   if (level == isa_level::avx2) return visit(avx2::isa{});
+#elif defined(__aarch64__)
+  if (chosen_isa() == isa_level::dotprod) return visit(dotprod::isa{});
 #endif
   return visit(baseline::isa{});
 }
 
 }  // namespace detail
 
-/// The instruction set that the `cpu` kernels use: "avx512", "avx2" or "baseline".
+/// The instruction set that the `cpu` kernels use: "avx512", "avx2", "dotprod" or "baseline".
 inline std::string_view instruction_set() { return detail::isa_names[static_cast<std::size_t>(detail::chosen_isa())]; }
 
 }  // namespace gradus

@@ -18,6 +18,10 @@ namespace gradus::detail::avx512 {
 #include GRADUS_SIMD_BODY
 }
 GRADUS_END_TARGET
+#elif defined(__aarch64__)
+namespace gradus::detail::dotprod {
+#include GRADUS_SIMD_BODY
+}
 #endif
 // NOLINTEND(readability-duplicate-include)
 

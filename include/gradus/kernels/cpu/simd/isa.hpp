@@ -46,8 +46,13 @@ namespace gradus::detail::baseline {
 
 struct isa {};
 inline constexpr int width = 4;
+#if defined(__aarch64__)
+inline constexpr int max_tile_rows = 4;
+inline constexpr int accumulators = 24;
+#else
 inline constexpr int max_tile_rows = 2;
 inline constexpr int accumulators = 8;
+#endif
 
 using floats [[gnu::vector_size(16)]] = float;
 using ints [[gnu::vector_size(16)]] = std::int32_t;
@@ -113,6 +118,18 @@ GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512
 
 }  // namespace gradus::detail::avx512
 GRADUS_END_TARGET
+
+#elif defined(__aarch64__)
+
+/// NEON with dot products of bytes.
+namespace gradus::detail::dotprod {
+
+struct isa {};
+using baseline::accumulators, baseline::max_tile_rows, baseline::width;
+using baseline::floats, baseline::ints, baseline::words;
+using baseline::lanes_set, baseline::multiply_add;
+
+}  // namespace gradus::detail::dotprod
 
 #endif
 

@@ -13,11 +13,11 @@ GRADUS_INLINE floats weights_of(const bf16_step& step, int input, int vector) {
   return floats(input == 0 ? pairs << 16 : pairs & 0xFFFF'0000U);
 }
 
-template <int Rows, int Vectors>
-using tile_sums = std::array<std::array<floats, Vectors>, Rows>;
+template <class Vector, int Rows, int Vectors>
+using tile_of = std::array<std::array<Vector, Vectors>, Rows>;
 
 template <int Rows, int Vectors>
-GRADUS_INLINE void start_tile(tile_sums<Rows, Vectors>& sums, const tile& place) {
+GRADUS_INLINE void start_tile(tile_of<floats, Rows, Vectors>& sums, const tile& place) {
   GRADUS_UNROLL
   for (int v = 0; v < Vectors; ++v) {
     const index_t first = index_t{v} * width;
@@ -28,7 +28,7 @@ GRADUS_INLINE void start_tile(tile_sums<Rows, Vectors>& sums, const tile& place)
 }
 
 template <int Rows, int Vectors>
-GRADUS_INLINE void finish_tile(const tile_sums<Rows, Vectors>& sums, const tile& place) {
+GRADUS_INLINE void finish_tile(const tile_of<floats, Rows, Vectors>& sums, const tile& place) {
   GRADUS_UNROLL
   for (int row = 0; row < Rows; ++row) {
     GRADUS_UNROLL
@@ -44,7 +44,7 @@ template <int Rows, int Panels, class T, int Depth>
   const index_t ahead_step = place.ahead_step;
   const std::byte* ahead = place.ahead;
 
-  tile_sums<Rows, vectors> sums;
+  tile_of<floats, Rows, vectors> sums;
   start_tile<Rows, vectors>(sums, place);
   for (const auto* end = panel + steps; panel != end; ++panel, x += Depth, ahead += ahead_step) {
     GRADUS_UNROLL
@@ -65,19 +65,6 @@ template <int Rows, int Panels, class T, int Depth>
     }
   }
   finish_tile<Rows, vectors>(sums, place);
-}
-
-/// Multiplies up to `tile_rows(isa)` rows by a pair of panels: both at once if the sums fit the registers.
-template <class T, int Depth>
-void multiply_pair(isa /*tag*/, index_t rows, const float* x, const float_step<T, Depth>* pair, const tile& place) {
-  with_count<max_tile_rows>(rows, [&]<int Rows>() {
-    if constexpr ((Rows + 1) * 2 * vectors_per_panel <= accumulators) {
-      multiply_tile<Rows, 2>(x, pair, place);
-    } else {
-      multiply_tile<Rows, 1>(x, pair, place);
-      multiply_tile<Rows, 1>(x, pair + place.steps, place.for_next_panel(sizeof *pair));
-    }
-  });
 }
 
 template <class T, int Depth>

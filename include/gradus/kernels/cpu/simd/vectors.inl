@@ -5,6 +5,11 @@ GRADUS_INLINE floats splat(float value) { return value - floats{}; }
 /// `b` if either is NaN.
 GRADUS_INLINE floats larger(floats a, floats b) { return a > b ? a : b; }
 
+GRADUS_INLINE floats magnitude(floats v) { return floats(words(v) & ~float_sign); }
+
+/// In two's complement, for magnitudes below 2^22. Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+GRADUS_INLINE words nearest_integers(floats v) { return words(v + 0x1.8p23F) - bits_as<std::uint32_t>(0x1.8p23F); }
+
 GRADUS_INLINE floats load(const float* p) {
   floats v;
   std::memcpy(&v, p, sizeof v);
@@ -39,8 +44,9 @@ GRADUS_INLINE void store_first(float* p, index_t count, floats v) {
   }
 }
 
-GRADUS_INLINE float sum_of_lanes(floats v) {
-  float sum = 0;
+template <class Vector>
+GRADUS_INLINE auto sum_of_lanes(Vector v) {
+  auto sum = Vector{}[0];
   GRADUS_UNROLL
   for (int lane = 0; lane < width; lane += 2) sum += v[lane] + v[lane + 1];
   return sum;

@@ -6,7 +6,16 @@
 
 namespace gradus::detail::baseline {
 
-GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) { return floats{p[0], p[1], p[2], p[3]}; }
+GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) {
+#if defined(__aarch64__)
+  float16x4_t halves;
+  std::memcpy(&halves, p, sizeof halves);
+  return vcvt_f32_f16(halves);
+#else
+  return floats{p[0], p[1], p[2], p[3]};
+#endif
+}
+
 GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) { return floats{p[0], p[1], p[2], p[3]}; }
 
 }  // namespace gradus::detail::baseline
@@ -47,4 +56,14 @@ GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) {
 
 }  // namespace gradus::detail::avx512
 GRADUS_END_TARGET
+
+#elif defined(__aarch64__)
+
+namespace gradus::detail::dotprod {
+
+GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) { return widen(baseline::isa{}, p); }
+GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) { return widen(baseline::isa{}, p); }
+
+}  // namespace gradus::detail::dotprod
+
 #endif

@@ -1,0 +1,144 @@
+// Products with block-scaled weights. Each step's integer sum is exact, and the steps are added in their order, so a
+// row gives the same bits alone as among many.
+
+/// Rounds one row of activations, step by step. A step with a NaN or an infinity gets NaN as its scale.
+template <class Step>
+void round_row(isa /*tag*/, const float* x, index_t inputs, rounded_inputs<Step>* out) {
+  using code = typename rounded_inputs<Step>::code;
+  constexpr float limit = std::numeric_limits<code>::max();
+  constexpr int vectors = Step::depth / width;
+  for (index_t first = 0; first < inputs; first += Step::depth, ++out) {
+    std::array<floats, vectors> values;
+    floats largest{};
+    floats probe{};
+    GRADUS_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      values[v] = load_first(x + first + index_t{v} * width, inputs - first - index_t{v} * width, 0);
+      largest = larger(largest, magnitude(values[v]));
+      probe += values[v];
+    }
+    const float scale = std::max(largest_lane(largest) / limit, std::numeric_limits<float>::min());
+    std::array<std::int32_t, Step::depth> wide;
+    words total{};
+    GRADUS_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      const words codes = nearest_integers(values[v] * (1 / scale));
+      std::memcpy(wide.data() + index_t{v} * width, &codes, sizeof codes);
+      total += codes;
+    }
+    out->store(wide);
+    out->scale = scale + 0 * sum_of_lanes(probe);
+    out->offset = static_cast<std::int32_t>(0 - Step::zero * sum_of_lanes(total));
+  }
+}
+
+GRADUS_INLINE words splat_lane(const void* p) {
+  std::uint32_t lane;
+  std::memcpy(&lane, p, sizeof lane);
+  return lane + words{};
+}
+
+/// The vector form of the unpacking in `integer_step::at`.
+template <class Step>
+GRADUS_INLINE words codes_of(const Step& step, int group, int member, int vector) {
+  const auto* planes = step.planes.data() + group * Step::group_planes;
+  if (member < Step::group_planes) return load_words(planes[member].data() + vector * width) & Step::code_mask;
+  words codes{};
+  GRADUS_UNROLL
+  for (int i = 0; i < Step::group_planes; ++i) {
+    const int place = i * Step::spare_bits;
+    codes |= load_words(planes[i].data() + vector * width) >> (Step::bits - place) & Step::spare_mask << place;
+  }
+  return codes;
+}
+
+/// One step's sums for a tile, from byte inputs.
+template <int Rows, int Vectors, class Step>
+  requires(Step::bits < 8)
+GRADUS_INLINE void add_step(tile_of<ints, Rows, Vectors>& sums, const rounded_inputs<Step>* x, const Step* panel,
+                            index_t steps) {
+  constexpr int run = std::numeric_limits<std::int16_t>::max() / (2 * 127 * (2 * Step::zero - 1));
+  GRADUS_UNROLL
+  for (int first = 0; first < Step::quads; first += run) {
+    tile_of<byte_sums, Rows, Vectors> partial{};
+    GRADUS_UNROLL
+    for (int quad = first; quad < first + run; ++quad) {
+      std::array<words, Vectors> codes;
+      GRADUS_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        codes[v] = codes_of(panel[v / vectors_per_panel * steps], quad / Step::group_quads, quad % Step::group_quads,
+                            v % vectors_per_panel);
+      }
+      GRADUS_UNROLL
+      for (int row = 0; row < Rows; ++row) {
+        const words inputs = splat_lane(x[row * steps].codes.data() + index_t{4} * quad);
+        GRADUS_UNROLL
+        for (int v = 0; v < Vectors; ++v) partial[row][v] = add_byte_products(partial[row][v], codes[v], inputs);
+      }
+    }
+    GRADUS_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i)
+      sums[i / Vectors][i % Vectors] += widened(partial[i / Vectors][i % Vectors]);
+  }
+}
+
+/// The same from 16-bit inputs. A quad's even bytes and its odd bytes are each a pair of words.
+template <int Rows, int Vectors>
+GRADUS_INLINE void add_step(tile_of<ints, Rows, Vectors>& sums, const rounded_inputs<q8_step>* x, const q8_step* panel,
+                            index_t steps) {
+  GRADUS_PRAGMA(GCC unroll 2)
+  for (index_t quad = 0; quad < q8_step::quads; ++quad) {
+    GRADUS_UNROLL
+    for (int odd = 0; odd < 2; ++odd) {
+      std::array<shorts, Vectors> codes;
+      GRADUS_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const auto& plane = panel[v / vectors_per_panel * steps].planes[quad];
+        const auto both = unsigned_shorts(load_words(plane.data() + v % vectors_per_panel * width));
+        codes[v] = shorts(odd != 0 ? both >> 8 : both & 0xFF);
+      }
+      GRADUS_UNROLL
+      for (int row = 0; row < Rows; ++row) {
+        const auto inputs = shorts(splat_lane(x[row * steps].codes.data() + 4 * quad + index_t{2} * odd));
+        GRADUS_UNROLL
+        for (int v = 0; v < Vectors; ++v) sums[row][v] = add_word_products(sums[row][v], codes[v], inputs);
+      }
+    }
+  }
+}
+
+template <int Rows, int Panels, class Step>
+[[gnu::noinline]] void multiply_tile(const rounded_inputs<Step>* x, const Step* panel, const tile& place) {
+  constexpr int vectors = Panels * vectors_per_panel;
+  const index_t steps = place.steps;
+  const std::byte* ahead = place.ahead;
+
+  tile_of<floats, Rows, vectors> totals;
+  start_tile<Rows, vectors>(totals, place);
+  for (const Step* end = panel + steps; panel != end; ++panel, ++x, ahead += place.ahead_step) {
+    for (index_t byte = 0; byte < place.ahead_step; byte += 64) {
+      GRADUS_UNROLL
+      for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + byte + p * steps * index_t{sizeof(Step)}, 0, 2);
+    }
+    tile_of<ints, Rows, vectors> sums;
+    GRADUS_UNROLL
+    for (int i = 0; i < Rows * vectors; ++i) sums[i / vectors][i % vectors] = ints{} + x[i / vectors * steps].offset;
+    add_step<Rows, vectors>(sums, x, panel, steps);
+    GRADUS_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      const floats scales =
+          widen(isa{}, panel[v / vectors_per_panel * steps].scales.data() + v % vectors_per_panel * width);
+      GRADUS_UNROLL
+      for (int row = 0; row < Rows; ++row) {
+        const floats sum = __builtin_convertvector(sums[row][v], floats);
+        totals[row][v] = multiply_add(sum, scales * x[row * steps].scale, totals[row][v]);
+      }
+    }
+  }
+  finish_tile<Rows, vectors>(totals, place);
+}
+
+template <int Bits, int Depth>
+constexpr index_t tile_rows(isa /*tag*/, const integer_step<Bits, Depth>* /*steps*/) {
+  return std::min(max_tile_rows, (Bits == 8 ? 10 : 8) / vectors_per_panel);
+}

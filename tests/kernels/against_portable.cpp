@@ -1,0 +1,205 @@
+// Runs every SIMD kernel beside the portable one. This is a plain program, so that it also builds for another
+// processor, where Catch2 is not installed. Usage: test_kernels [the instruction set that must be in use]
+
+#include <iostream>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+#include <gradus/kernels/cpu/attention.hpp>
+#include <gradus/kernels/cpu/layers.hpp>
+#include <gradus/kernels/cpu/linear.hpp>
+#include <gradus/kernels/cpu/selection.hpp>
+#include <gradus/kernels/packing.hpp>
+
+namespace {
+
+using namespace gradus;
+using namespace gradus::detail;
+using values = std::vector<float>;
+
+int failures = 0;
+
+template <class... Words>
+void check(bool holds, const Words&... words) {
+  if (holds) return;
+  ++failures;
+  ((std::cerr << words << ' '), ...) << "failed\n";
+}
+
+values normal(index_t count, unsigned seed) {
+  std::mt19937 engine(seed);
+  std::normal_distribution<float> draw;
+  values result(count);
+  for (float& value : result) value = draw(engine);
+  return result;
+}
+
+bool close(const values& a, const values& b, float tolerance) {
+  return std::ranges::equal(a, b, [&](float x, float y) { return std::fabs(x - y) <= tolerance * (1 + std::fabs(y)); });
+}
+
+template <class Kernel>
+values simd(Kernel work, index_t count) {
+  values result(count);
+  work.out = result.data();
+  run_on_cpu(work);
+  return result;
+}
+
+template <class Kernel>
+values portable(Kernel work, index_t count) {
+  values result(count);
+  work.out = result.data();
+  run_portable(work, 0, work.size());
+  return result;
+}
+
+template <class Step>
+struct layer {
+  std::vector<Step> steps;
+  packed_matrix<Step> matrix;
+  values bias;
+
+  layer(const values& weights, index_t inputs)
+      : matrix{nullptr, inputs, std::ssize(weights) / inputs}, bias(normal(matrix.outputs, 1)) {
+    steps.resize(matrix.step_count());
+    matrix.steps = steps.data();
+    for (index_t first = 0; first < matrix.outputs; first += panel_width) {
+      panel_rows rows;
+      for (index_t i = 0; i < panel_width && first + i < matrix.outputs; ++i) {
+        rows[i] = {reinterpret_cast<const std::byte*>(&weights[(first + i) * inputs]), sizeof(float)};
+      }
+      pack_panel(rows, inputs, &steps[first / panel_width * matrix.steps_per_panel()]);
+    }
+  }
+
+  [[nodiscard]] linear_kernel<Step> on(const float* x, index_t rows) const {
+    return {x, matrix, bias.data(), nullptr, rows};
+  }
+};
+
+/// `levels` is how many steps an activation may have on each side of zero.
+template <class Step>
+void check_linear(const char* name, float levels) {
+  constexpr index_t rows = 19;
+  for (const auto& [outputs, inputs] : {std::pair<index_t, index_t>{1, 1}, {33, 7}, {50, 64}, {96, 331}}) {
+    const layer<Step> random(normal(outputs * inputs, 2), inputs);
+    values x = normal(rows * inputs, 3);
+    // On these levels, with the largest in each step, rounding the activations changes nothing.
+    for (index_t i = 0; i < rows * inputs; ++i) {
+      x[i] = i % inputs % 32 == 0 ? 1 : std::round(std::clamp(x[i] / 3, -1.0F, 1.0F) * levels) / levels;
+    }
+    const values whole = simd(random.on(x.data(), rows), rows * outputs);
+    check(close(whole, portable(random.on(x.data(), rows), rows * outputs), 1e-4F), name, "product", outputs, inputs);
+    for (index_t few = 1; few < rows; ++few) {
+      const values part = simd(random.on(&x[(rows - few) * inputs], few), few * outputs);
+      check(std::equal(part.rbegin(), part.rend(), whole.rbegin()), name, "same bits with rows:", few);
+    }
+  }
+
+  // The largest codes of both signs, where a narrow sum would overflow.
+  values weights(std::size_t{2} * 128, 1);
+  for (int i = 0; i < 128; i += 32) weights[i] = -1.001F;
+  const layer<Step> extreme(weights, 128);
+  for (const float level : {3.0F, -3.0F, 0.0F}) {
+    const values x(128, level);
+    check(close(simd(extreme.on(x.data(), 1), 2), portable(extreme.on(x.data(), 1), 2), 1e-4F), name, "at", level);
+  }
+  for (const float poison : {NAN, INFINITY}) {
+    values x(std::size_t{2} * 128, 1);
+    x[77] = poison;
+    const values result = simd(extreme.on(x.data(), 2), 4);
+    check(!std::isfinite(result[0]) && std::isfinite(result[2]), name, "keeping", poison, "to its row");
+  }
+}
+
+template <class T>
+void check_attention(const char* name, index_t heads, index_t size) {
+  constexpr index_t length = 300;
+  constexpr index_t queries = 13;
+  const index_t block_size = 2 * round_up(size, panel_width) * block_length;
+  std::vector<T> memory(divide_up(length, block_length) * block_size);
+  std::vector<std::byte*> blocks;
+  for (index_t i = 0; i < std::ssize(memory); i += block_size)
+    blocks.push_back(reinterpret_cast<std::byte*>(&memory[i]));
+  const std::int32_t lengths = length;
+  const cache_view<T> cache{blocks.data(), std::ssize(blocks), &lengths, 0, 1, size};
+  const std::vector<std::int32_t> rows(length);
+  std::vector<std::int32_t> positions(length);
+  std::iota(positions.begin(), positions.end(), 0);
+  const values data = normal(2 * length * size, 4);
+  run_on_cpu(cache_write_kernel<T>{
+      cache, {length, rows.data(), positions.data()}, {data.data(), size}, {&data[length * size], size}});
+
+  const values asked = normal(queries * heads * size, 5);
+  const values bias = normal(heads * 9, 6);
+  for (const index_t first : {0, 250, 287}) {
+    for (const index_t window : {0, 70}) {
+      const attention_task task{{queries, rows.data(), &positions[first]},
+                                {asked.data(), heads * size},
+                                heads,
+                                0.3F,
+                                first != 287,
+                                window,
+                                window > 0 ? bias.data() : nullptr,
+                                4,
+                                nullptr};
+      attention_kernel<T> work{task, cache};
+      const values whole = simd(work, std::ssize(asked));
+      check(close(whole, portable(work, std::ssize(asked)), 1e-5F), name, "attention at", first, window);
+      work.tokens.count = 1;
+      const values alone = simd(work, heads * size);
+      check(std::equal(alone.begin(), alone.end(), whole.begin()), name, "attention of one token at", first, window);
+    }
+  }
+}
+
+void check_rows(index_t length) {
+  const values x = normal(length, 7);
+  const values y = normal(length, 8);
+  for (const bool centre : {false, true}) {
+    const norm_kernel work{1, length, {x.data(), length}, y.data(), centre ? x.data() : nullptr, nullptr, 0.1F, centre};
+    check(close(simd(work, length), portable(work, length), 1e-5F), "norm", length);
+  }
+  for (const auto function : {activation::relu, activation::gelu, activation::gelu_tanh, activation::silu}) {
+    const activation_kernel work{1, length, {x.data(), length}, {y.data(), length}, nullptr, function};
+    check(close(simd(work, length), portable(work, length), 1e-5F), "activation", static_cast<int>(function), length);
+  }
+
+  const auto passes = [&]<class Passes>(Passes /*kind*/) {
+    values all(4 * length);
+    std::vector<std::int32_t> ids(length);
+    all.push_back(static_cast<float>(Passes::best(x.data(), length)));
+    all.push_back(static_cast<float>(Passes::mass(x.data(), length, 1.0F, 0.7F, all.data())));
+    Passes::affine(x.data(), length, 1.0F, 0.7F, 2.0F, &all[length]);
+    all.push_back(static_cast<float>(Passes::keep(x.data(), nullptr, 5, length, 0.5F, &all[2 * length], ids.data())));
+    std::ranges::copy(ids, &all[3 * length]);
+    for (std::uint32_t seed = 0; seed < 20; ++seed) {
+      race state{{x.data(), nullptr, length}, {seed, 9}, 0.8};
+      run_race(Passes{}, state);
+      all.push_back(static_cast<float>(state.leader));
+    }
+    return all;
+  };
+  check(close(passes(simd_passes{}), passes(plain_passes{}), 1e-5F), "passes", length);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  check(argc < 2 || instruction_set() == argv[1], "choosing the instruction set:", instruction_set());
+  check_linear<f32_step>("f32", 1000);
+  check_linear<f16_step>("f16", 1000);
+  check_linear<bf16_step>("bf16", 1000);
+  check_linear<q8_step>("q8", 32'767);
+  check_linear<q6_step>("q6", 127);
+  check_linear<q4_step>("q4", 127);
+  check_attention<float>("f32", 1, 64);
+  check_attention<f16>("f16", 3, 128);
+  check_attention<fp8>("fp8", 7, 20);
+  for (const index_t length : {1, 15, 64, 1037}) check_rows(length);
+  std::cout << instruction_set() << ": " << failures << " failures\n";
+  return failures == 0 ? 0 : 1;
+}
