@@ -6,6 +6,7 @@ endif()
 # Each public header is the first and only include of a file of its own, and those link with one that has them all.
 file(GLOB public CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/gradus/*.hpp
      ${PROJECT_SOURCE_DIR}/include/gradus/interop/*.hpp)
+list(REMOVE_ITEM public gradus/cuda.hpp) # It is for nvcc alone: see tests/device.
 foreach(header IN LISTS public)
   string(APPEND all "#include <${header}>\n")
   if(header STREQUAL gradus/compiled.hpp) # The precompiled header starts with this one.

@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "include" / "gradus"
 FLOORS = ["types", "kernels", "tensor", "io", "text", "grammar", "nn", "generation", "models"]
 FLOORS += ["serving", "pipeline", "compiled", "interop"]
-FLOOR_OF_PUBLIC_HEADER = {"hub": "io", "streams": "generation", "constraint": "generation"}
+FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
 
 
 def includes(header):

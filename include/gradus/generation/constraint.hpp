@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -10,6 +11,27 @@
 #include <gradus/grammar/matcher.hpp>
 
 namespace gradus {
+namespace detail {
+
+/// A mask's bits on a device. Each thread keeps its latest ones there, since a text visits few masks many times.
+template <class Device>
+storage mask_on(const token_mask& mask, index_t words) {
+  struct entry {
+    std::uint64_t id = 0;
+    index_t words = 0;
+    storage bits;
+  };
+  thread_local std::array<entry, 256> kept;
+  entry& place = kept[mask.id() % kept.size()];
+  if (place.id == mask.id() && place.words == words) return place.bits;
+  const storage on_host = storage_for<std::uint32_t>(cpu::id, words);
+  const std::span bits(on_host.data<std::uint32_t>(), static_cast<std::size_t>(words));
+  mask.write(bits);
+  place = {mask.id(), words, std::same_as<Device, cpu> ? on_host : uploaded<std::uint32_t>(Device::id, bits)};
+  return place.bits;
+}
+
+}  // namespace detail
 
 /// Holds each row's generated tokens to a grammar. As a processor it masks the tokens that would break the grammar, and
 /// all scores past the tokenizer's size. As a stop it ends the rows whose text is finished, which an eager grammar's
@@ -32,11 +54,15 @@ class constrain : public detail::link_tag, public detail::stop_tag {
     detail::check_score_count(candidates.vocabulary_size(), first_.index().vocabulary().size());
     follow(context);
     const index_t words = detail::divide_up(candidates.vocabulary_size(), 32);
-    bits_.resize(static_cast<std::size_t>(context.size() * words));
-    for (index_t row = 0; row < context.size(); ++row)
-      write_mask(rows_[row].matcher, std::span(bits_).subspan(row * words, words));
-    const detail::storage bits = detail::uploaded<std::uint32_t>(Device::id, bits_);
-    return candidates.edited(context, detail::edits::keep_bits{bits.data<std::uint32_t>()});
+    masks_.clear();
+    addresses_.clear();
+    for (const row_matcher& row : rows_) {
+      masks_.push_back(row.matcher.is_finished() ? end_mask<Device>(words)
+                                                 : detail::mask_on<Device>(row.matcher.mask(), words));
+      addresses_.push_back(masks_.back().data<std::uint32_t>());
+    }
+    const detail::storage table = detail::uploaded<const std::uint32_t*>(Device::id, addresses_);
+    return candidates.edited(context, detail::edits::keep_bits{table.data<const std::uint32_t*>()});
   }
 
   template <class Device>
@@ -86,16 +112,18 @@ class constrain : public detail::link_tag, public detail::stop_tag {
   }
 
   /// A finished row may only end. With no end token it is left free, since a stop must end it.
-  static void write_mask(const grammar_matcher& matcher, std::span<std::uint32_t> words) {
-    if (!matcher.is_finished()) return matcher.mask().write(words);
-    const std::span<const token_id> end_tokens = matcher.index().end_tokens();
-    std::fill(words.begin(), words.end(), end_tokens.empty() ? ~0U : 0U);
+  template <class Device>
+  [[nodiscard]] detail::storage end_mask(index_t count) const {
+    const std::span<const token_id> end_tokens = first_.index().end_tokens();
+    std::vector<std::uint32_t> words(static_cast<std::size_t>(count), end_tokens.empty() ? ~0U : 0U);
     for (const token_id id : end_tokens) words[id / 32] |= 1U << static_cast<unsigned>(id % 32);
+    return detail::uploaded<std::uint32_t>(Device::id, words);
   }
 
   grammar_matcher first_;
   std::vector<row_matcher> rows_;
-  std::vector<std::uint32_t> bits_;
+  std::vector<detail::storage> masks_;
+  std::vector<const std::uint32_t*> addresses_;
 };
 
 }  // namespace gradus

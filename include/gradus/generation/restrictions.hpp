@@ -36,10 +36,10 @@ class id_restriction : public link_tag {
   scores<Device> operator()(const sequences<Device>& context, const scores_on<Device>& candidates) const {
     require_known_ids(name_, ids_, candidates.vocabulary_size());
     const auto rows = context.states();
-    if (ids_.empty() ||
-        std::none_of(rows.begin(), rows.end(), [&](const row_state& row) { return when_.holds(row); })) {
-      return candidates;
-    }
+    // A graph is replayed at other lengths, so there only the kernel may decide.
+    const bool applies = graph::recording(Device::id) != nullptr ||
+                         std::any_of(rows.begin(), rows.end(), [&](const row_state& row) { return when_.holds(row); });
+    if (ids_.empty() || !applies) return candidates;
     const storage listed = uploaded<token_id>(Device::id, ids_);
     return candidates.edited(context, edits::restrict_ids{{listed.data<token_id>(), std::ssize(ids_)}, when_, force_});
   }

@@ -32,7 +32,7 @@ class scores {
   [[nodiscard]] score_matrix<Device> dense() const {
     if (!listed_ && temperature_ == 1) return values_;
     auto [result, out] = detail::uninitialised<score_matrix<Device>>(values_.sizes());
-    detail::launch<Device>(detail::spread_kernel{rows(), view(), out});
+    detail::launch<Device>(detail::spread_kernel{{rows(), vocabulary_size()}, view(), out});
     return result;
   }
 
@@ -77,8 +77,8 @@ class scores {
     const score_matrix<Device> before = dense();
     auto [after, values] = detail::uninitialised<score_matrix<Device>>(before.sizes());
     detail::copy_within(Device::id, values, detail::device_data(before), detail::array_of(before).bytes());
-    detail::launch<Device>(
-        detail::edit_kernel<Edit>{edit, context.view(), {detail::device_data(before), values, vocabulary_size()}});
+    detail::launch<Device>(detail::edit_kernel<Edit>{
+        {rows(), 1}, edit, context.view(), {detail::device_data(before), values, vocabulary_size()}});
     return after;
   }
 

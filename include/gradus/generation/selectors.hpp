@@ -62,7 +62,7 @@ class sample : public detail::link_tag {
     detail::require_one_per_row("sample", dense.sizes()[0], context.size());
     detail::array keys = detail::writable(std::move(dense));
     detail::launch<Device>(
-        detail::add_noise_kernel{keys.sizes[0], keys.sizes[1], context.view().states, seed_, keys.as<float>()});
+        detail::add_noise_kernel{{keys.sizes[0], keys.sizes[1]}, context.view().states, seed_, keys.as<float>()});
     return detail::wrap<score_matrix<Device>>(std::move(keys));
   }
 

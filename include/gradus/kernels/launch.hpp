@@ -2,12 +2,14 @@
 
 // A kernel is a plain struct of pointers and extents. It has `size()` independent items, and `operator()(item)` does
 // one of them in code that any device can run. An overload of `run_on_cpu`, in kernels/cpu, may do them all faster.
+// A GPU runs the kernels that kernels/gpu_kernels.hpp lists.
 
 #include <concepts>
 #include <type_traits>
 
 #include <gradus/kernels/cpu/parallel.hpp>
 #include <gradus/kernels/device_state.hpp>
+#include <gradus/kernels/graph.hpp>
 #include <gradus/kernels/thrust.hpp>
 
 namespace gradus::detail {
@@ -34,6 +36,31 @@ void run_on_cpu(const Kernel& work) {
   }
 }
 
+/// What `emulated` and a GPU are given in place of a kernel. An overload may fold many kernels into one.
+template <class Kernel>
+const Kernel& queued_form(const Kernel& work) {
+  return work;  // NOLINT(bugprone-return-const-ref-from-parameter)
+}
+
+template <kernel Kernel>
+void run_emulated(device_id /*device*/, const void* erased) {
+  const Kernel& work = *static_cast<const Kernel*>(erased);
+  run_portable(work, 0, work.size());
+}
+
+template <class Device, kernel Kernel>
+void enqueue(device_id device, const Kernel& work) {
+  if constexpr (may_be_on<Device, emulated>) {
+    if (device == emulated::id) {
+      if (submit(device, &run_emulated<Kernel>, &work, sizeof work)) ++emulated_tally.launches;
+      return;
+    }
+  }
+  if constexpr (!std::same_as<Device, emulated>) {
+    if (work.size() > 0) submit(device, launcher_on<Kernel>(device), &work, sizeof work);
+  }
+}
+
 /// `Device` may be `any_device`. When it is known, only its own code is instantiated.
 template <class Device, kernel Kernel>
 void launch(device_id device, const Kernel& work) {
@@ -44,14 +71,7 @@ void launch(device_id device, const Kernel& work) {
       return;
     }
   }
-  if constexpr (may_be_on<Device, emulated>) {
-    if (device == emulated::id) {
-      ++emulated_tally.launches;
-      run_portable(work, 0, work.size());
-      return;
-    }
-  }
-  fail_without_device(device);
+  if constexpr (!std::same_as<Device, cpu>) enqueue<Device>(device, queued_form(work));
 }
 
 template <known_device Device, kernel Kernel>

@@ -6,6 +6,7 @@
 
 #include <gradus/kernels/array.hpp>
 #include <gradus/kernels/cpu/strided.hpp>
+#include <gradus/kernels/portable/any_map.hpp>
 #include <gradus/kernels/transfer.hpp>
 
 namespace gradus::detail {

@@ -1,122 +1,84 @@
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <bit>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <utility>
 
-#if defined(__linux__)
-#include <sys/mman.h>
-#endif
-
-#include <gradus/kernels/device_state.hpp>
-#include <gradus/kernels/thrust.hpp>
+#include <gradus/kernels/memory_pool.hpp>
 
 namespace gradus::detail {
 
-class memory_pool;
-
-/// A counted block of memory: a pool's, or a foreign one that `owner` keeps alive.
-struct allocation {
-  std::atomic<int> references{1};
-  std::byte* data = nullptr;
-  std::size_t size_class = 0;
-  memory_pool* pool = nullptr;
-  allocation* next_free = nullptr;
-  std::shared_ptr<const void> owner;
-};
-
-/// Keeps freed blocks, with their counts, so that a loop in its steady state allocates nothing.
-/// Thrust's own pools would be part of this type, and Thrust's types differ between nvcc and the host compiler.
-class memory_pool {
+/// Keeps from the pool every block that this thread takes or frees between construction and `close()`, for as long as
+/// it lives. Recorded kernels hold the addresses of those blocks.
+class memory_hold {
  public:
-  explicit memory_pool(device_id device) : device_(device) {}
-
-  /// Never destroyed, since tensors with static storage may outlive any other object.
-  static memory_pool& of(device_id device) {
-    if (device.kind == device_kind::gpu) fail_without_device(device);
-    static auto* const on_cpu = new memory_pool(cpu::id);
-    static auto* const on_emulated = new memory_pool(emulated::id);
-    return device.kind == device_kind::cpu ? *on_cpu : *on_emulated;
+  explicit memory_hold(device_id device) : pool_(&memory_pool::of(device)) { open_ = this; }
+  memory_hold(const memory_hold&) = delete;
+  memory_hold& operator=(const memory_hold&) = delete;
+  ~memory_hold() {
+    close();
+    for (allocation* block : {taken_, kept_}) {
+      while (block != nullptr) release(std::exchange(block, block->next));
+    }
   }
 
-  [[gnu::noinline]] allocation* take(std::size_t bytes) {
-    const std::size_t size_class = class_of(bytes);
-    {
-      const std::lock_guard lock(mutex_);
-      if (allocation* block = free_[size_class]) {
-        free_[size_class] = block->next_free;
-        idle_bytes_ -= bytes_of(size_class);
-        block->references.store(1, std::memory_order_relaxed);
-        return block;
-      }
-    }
-    if (device_ == emulated::id) ++emulated_tally.allocations;
-    auto block = std::make_unique<allocation>();
-    block->data = allocate(bytes_of(size_class));
-    block->size_class = size_class;
-    block->pool = this;
-    return block.release();
+  void close() noexcept {
+    if (open_ != this) return;
+    open_ = nullptr;
+    for (allocation* block = taken_; block != nullptr; block = block->next) ++block->references;
   }
 
-  void give_back(allocation* block) noexcept {
-    const std::size_t bytes = bytes_of(block->size_class);
-    {
-      const std::lock_guard lock(mutex_);
-      if (idle_bytes_ + bytes <= max_idle_bytes) {
-        idle_bytes_ += bytes;
-        block->next_free = std::exchange(free_[block->size_class], block);
-        return;
-      }
+  /// Memory that nothing else is ever given.
+  std::byte* reserve(std::size_t bytes) { return link(kept_, pool_->take(bytes))->data; }
+
+  [[gnu::noinline]] static allocation* take(device_id device, std::size_t bytes) {
+    memory_pool& pool = memory_pool::of(device);
+    if (open_ == nullptr || open_->pool_ != &pool) return pool.take(bytes);
+    for (allocation* block = open_->taken_; block != nullptr; block = block->next) {
+      if (block->size_class != memory_pool::class_of(bytes) || block->references != 0) continue;
+      block->references = 1;
+      return block;
     }
-    thrust::cpp::allocator<cache_line>{}.deallocate(
-        thrust::cpp::pointer<cache_line>(reinterpret_cast<cache_line*>(block->data)), bytes / sizeof(cache_line));
-    delete block;
+    return link(open_->taken_, pool.take(bytes));
+  }
+
+  [[gnu::noinline]] static void release(allocation* block) noexcept {
+    if (block->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    if (block->pool == nullptr) {
+      delete block;
+    } else if (open_ != nullptr && open_->pool_ == block->pool) {
+      open_->keep(block);
+    } else {
+      block->pool->give_back(block);
+    }
   }
 
  private:
-  struct alignas(64) cache_line {
-    std::array<std::byte, 64> bytes;
-  };
-
-  static constexpr std::size_t max_idle_bytes = std::size_t{128} << 20U;
-
-  // Four classes for each power of two, from 256 bytes up.
-  static constexpr std::size_t bytes_of(std::size_t size_class) { return (4 + size_class % 4) << (size_class / 4 + 6); }
-
-  static constexpr std::size_t class_of(std::size_t bytes) {
-    if (bytes <= bytes_of(0)) return 0;
-    const auto shift = static_cast<std::size_t>(std::bit_width(bytes - 1)) - 3;
-    return (shift - 6) * 4 + ((bytes - 1) >> shift) - 3;
+  static allocation* link(allocation*& list, allocation* block) noexcept {
+    block->next = std::exchange(list, block);
+    return block;
   }
 
-  static std::byte* allocate(std::size_t bytes) {
-    auto* data =
-        reinterpret_cast<std::byte*>(thrust::cpp::allocator<cache_line>{}.allocate(bytes / sizeof(cache_line)).get());
-#if defined(MADV_HUGEPAGE)
-    // Weights are read once for each token, and small pages would cost a TLB miss every 4 KB.
-    if (constexpr std::size_t huge_page = std::size_t{2} << 20U; bytes >= 2 * huge_page) {
-      const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % huge_page;
-      ::madvise(data + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+  /// A block from before the hold has contents that every replay reads, so it must not serve as a temporary.
+  void keep(allocation* freed) noexcept {
+    for (const allocation* block = taken_; block != nullptr; block = block->next) {
+      if (block == freed) return;
     }
-#endif
-    return data;
+    link(kept_, freed)->references = 1;
   }
 
-  device_id device_;
-  std::mutex mutex_;
-  std::array<allocation*, 224> free_{};
-  std::size_t idle_bytes_ = 0;
+  static inline thread_local memory_hold* open_ = nullptr;
+  memory_pool* pool_;
+  allocation* taken_ = nullptr;
+  allocation* kept_ = nullptr;
 };
 
 /// Shared ownership of a block of device memory.
 class storage {
  public:
   storage() = default;
-  storage(device_id device, index_t bytes) : block_(memory_pool::of(device).take(static_cast<std::size_t>(bytes))) {}
+  storage(device_id device, index_t bytes) : block_(memory_hold::take(device, static_cast<std::size_t>(bytes))) {}
 
   explicit storage(std::shared_ptr<const void> owner) : block_(owner.use_count() > 0 ? new allocation : nullptr) {
     if (block_ != nullptr) block_->owner = std::move(owner);
@@ -131,7 +93,7 @@ class storage {
     return *this;
   }
   ~storage() {
-    if (block_ != nullptr) release(block_);
+    if (block_ != nullptr) memory_hold::release(block_);
   }
 
   template <class T = std::byte>
@@ -145,15 +107,6 @@ class storage {
   }
 
  private:
-  [[gnu::noinline]] static void release(allocation* block) noexcept {
-    if (block->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-    if (block->pool != nullptr) {
-      block->pool->give_back(block);
-    } else {
-      delete block;
-    }
-  }
-
   allocation* block_ = nullptr;
 };
 

@@ -139,7 +139,7 @@ class weight_reader {
       const array source = fetch(name + ".weight", transposed ? extents{inputs, outputs} : extents{outputs, inputs});
       sources.push_back(transposed ? with_axis_moved(source, 0, 1) : source);
     }
-    packed_weights result = pack(sources, format_, Device::id);
+    packed_weights result = weights_on<Device>(sources, format_);
     for (const array& source : sources) release_pages(source);
     return result;
   }

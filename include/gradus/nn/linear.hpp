@@ -8,6 +8,7 @@
 #include <gradus/kernels/cpu/linear.hpp>
 #include <gradus/kernels/cpu/simd/widening.hpp>
 #include <gradus/kernels/packing.hpp>
+#include <gradus/kernels/plain_weights.hpp>
 #include <gradus/nn/features.hpp>
 
 namespace gradus {
@@ -18,10 +19,14 @@ array project(const array& x, const packed_weights& weights, const float* bias, 
   const array rows = made_contiguous<float, Device>(x);
   array result = allocate(dtype::f32, Device::id, result_sizes);
   if (result.count() == 0) return result;
-  with_step(weights.format, [&]<class Step>() {
-    launch<Device>(linear_kernel<Step>{rows.as<float>(), weights.as<Step>(), bias, result.as<float>(),
-                                       result.count() / weights.outputs});
-  });
+  if constexpr (is_gpu<Device>) {
+    project_plain<Device>(rows, weights, bias, result);
+  } else {
+    with_step(weights.format, [&]<class Step>() {
+      launch<Device>(linear_kernel<Step>{rows.as<float>(), weights.as<Step>(), bias, result.as<float>(),
+                                         result.count() / weights.outputs});
+    });
+  }
   return result;
 }
 
@@ -36,7 +41,7 @@ class linear {
 
   explicit linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
                   weight_format format = weight_format::stored)
-      : linear(detail::pack({&detail::array_of(weights), 1}, format, Device::id), std::move(bias)) {}
+      : linear(detail::weights_on<Device>({&detail::array_of(weights), 1}, format), std::move(bias)) {}
 
   linear(detail::packed_weights weights, std::optional<bias_tensor> bias) : weights_(std::move(weights)) {
     if (!bias) return;
@@ -58,10 +63,14 @@ class linear {
     using namespace detail;
     const auto ids = contiguous(outputs);
     const auto result = uninitialised<token_features<Device, In>>({ids.element_count(), weights_.inputs});
-    with_step(weights_.format, [&]<class Step>() {
-      launch<Device>(lookup_kernel<Step>{weights_.as<Step>(), device_data(ids), ids.element_count(), result.second,
-                                         fault_of(Device::id)});
-    });
+    if constexpr (is_gpu<Device>) {
+      look_up_plain<Device>(weights_, device_data(ids), ids.element_count(), result.second);
+    } else {
+      with_step(weights_.format, [&]<class Step>() {
+        launch<Device>(lookup_kernel<Step>{weights_.as<Step>(), device_data(ids), ids.element_count(), result.second,
+                                           fault_of(Device::id)});
+      });
+    }
     return result.first;
   }
 

@@ -29,6 +29,7 @@ struct emulated {
   static constexpr device_id id{device_kind::emulated};
 };
 
+/// A CUDA device. One .cu file of the program must include <gradus/cuda.hpp>.
 template <int Index>
 struct gpu {
   static constexpr device_id id{device_kind::gpu, Index};
@@ -49,6 +50,9 @@ namespace detail {
 
 template <class Device, class Candidate>
 inline constexpr bool may_be_on = std::same_as<Device, Candidate> || std::same_as<Device, any_device>;
+
+template <known_device Device>
+inline constexpr bool is_gpu = Device::id.kind == device_kind::gpu;
 
 }  // namespace detail
 }  // namespace gradus

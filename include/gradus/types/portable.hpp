@@ -7,6 +7,13 @@
 #define GRADUS_PORTABLE
 #endif
 
+/// Stands before a loop that is not worth unrolling on a GPU, where that takes most of the time to compile.
+#if defined(__CUDA_ARCH__)
+#define GRADUS_ROLLED _Pragma("unroll 1")
+#else
+#define GRADUS_ROLLED
+#endif
+
 #include <limits>
 
 namespace gradus::detail {

@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include <gradus/kernels/portable/passes.hpp>
-#include <gradus/kernels/portable/quantile.hpp>
 
 namespace gradus::detail {
 
@@ -64,8 +63,10 @@ struct sieve {
   }
 
   GRADUS_PORTABLE void keep_only(std::int32_t id, float value) {
-    ids[0] = id;
-    values[0] = value;
+    Passes::once([&] {
+      ids[0] = id;
+      values[0] = value;
+    });
     count = 1;
   }
 
@@ -80,7 +81,7 @@ struct sieve {
                             values + count, ids + count);
       if (count < k) continue;
       if (float top = 0; !find_top_of({values, ids, count}, top)) return top;
-      floor = find_quantile(values, nullptr, count, static_cast<double>(k), scratch).key;
+      floor = Passes::quantile_of(values, nullptr, count, static_cast<double>(k), scratch).key;
       narrow(floor);
     }
     if (count == 0) keep_only(in.id(0), -infinity);
@@ -106,8 +107,8 @@ struct sieve {
   /// The entropy of the list, which must hold every finite score, and its terms in `terms`.
   GRADUS_PORTABLE double entropy(float top, float* terms, double& total) const {
     total = mass({values, ids, count}, top, terms);
-    double surprise = 0;
-    for (index_t i = 0; i < count; ++i) surprise += terms[i] * ((double{top} - values[i]) / temperature);
+    const double surprise = Passes::fold(
+        count, 0.0, functions::add{}, [&](index_t i) { return terms[i] * ((double{top} - values[i]) / temperature); });
     return std::log(total) + surprise / total;
   }
 
@@ -130,24 +131,22 @@ struct filter_kernel : row_kernel<filter_kernel<Rule>> {
     const index_t first = row * in.vocabulary;
     sieve<Passes> work{in[row], values + first, ids + first, scratch + 3 * first, in.temperature, at_least};
     rule.apply(work);
-    counts[row] = static_cast<std::int32_t>(work.count);
+    Passes::once([&] { counts[row] = static_cast<std::int32_t>(work.count); });
   }
 };
 
 /// Writes every token's score, with the temperature applied.
-struct spread_kernel {
-  index_t rows;
+struct spread_kernel : row_kernel<spread_kernel> {
   candidate_view in;
   float* out;
 
-  [[nodiscard]] index_t size() const { return rows; }
-  [[nodiscard]] index_t cost() const { return in.vocabulary; }
-
-  GRADUS_PORTABLE void operator()(index_t row) const {
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
     const candidate_row list = in[row];
-    float* dense = out + row * in.vocabulary;
-    for (index_t i = 0; list.count < in.vocabulary && i < in.vocabulary; ++i) dense[i] = -infinity;
-    for (index_t i = 0; i < list.count; ++i) dense[list.id(i)] = list.values[i] / in.temperature;
+    const float temperature = in.temperature;
+    float* dense = out + row * length;
+    if (list.count < length) Passes::each(length, [=](index_t i) { dense[i] = -infinity; });
+    Passes::each(list.count, [=](index_t i) { dense[list.id(i)] = list.values[i] / temperature; });
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include <gradus/kernels/portable/passes.hpp>
 #include <gradus/kernels/portable/sequences.hpp>
 
 namespace gradus::detail {
@@ -22,16 +23,15 @@ struct edited_row {
 };
 
 template <class Edit>
-struct edit_kernel {
+struct edit_kernel : row_kernel<edit_kernel<Edit>> {
   Edit edit;
   context_view context;
   edited_row first;
 
-  [[nodiscard]] index_t size() const { return context.rows; }
-
-  GRADUS_PORTABLE void operator()(index_t row) const {
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
     const index_t offset = row * first.vocabulary;
-    edit.apply(context, row, {first.before + offset, first.after + offset, first.vocabulary});
+    edit.template apply<Passes>(context, row, {first.before + offset, first.after + offset, first.vocabulary});
   }
 };
 
@@ -42,12 +42,13 @@ struct repetition {
   float penalty;
   bool over_prompt;
 
+  template <class Passes>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run seen = over_prompt ? context.prompt(row) : context.tokens(row);
-    for (index_t i = 0; i < seen.count; ++i) {
+    Passes::each(seen.count, [&](index_t i) {
       const float score = scores.has(seen.ids[i]) ? scores.before[seen.ids[i]] : 0;
       scores.set(seen.ids[i], score < 0 ? score * penalty : score / penalty);
-    }
+    });
   }
 };
 
@@ -55,12 +56,15 @@ struct occurrence {
   float penalty;
   bool each_time;
 
+  template <class Passes>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run seen = context.generated(row);
     const float* base = each_time ? scores.after : scores.before;
-    for (index_t i = 0; i < seen.count; ++i) {
-      if (scores.has(seen.ids[i])) scores.after[seen.ids[i]] = base[seen.ids[i]] - penalty;
-    }
+    Passes::once([&] {  // In order, since an id may occur twice.
+      for (index_t i = 0; i < seen.count; ++i) {
+        if (scores.has(seen.ids[i])) scores.after[seen.ids[i]] = base[seen.ids[i]] - penalty;
+      }
+    });
   }
 };
 
@@ -68,12 +72,13 @@ struct ban_ngrams {
   index_t size;
   bool from_prompt;
 
+  template <class Passes>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run tokens = context.tokens(row);
     const token_run source = from_prompt ? context.prompt(row) : tokens;
-    for (index_t i = 0; i <= source.count - size; ++i) {
+    Passes::each(source.count - size + 1, [&](index_t i) {
       if (tokens.ends_with(source.ids + i, size - 1)) scores.set(source.ids[i + size - 1], -infinity);
-    }
+    });
   }
 };
 
@@ -81,31 +86,36 @@ struct ban_ngrams {
 struct bias_sequences {
   token_run table;
 
+  template <class Passes>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run tokens = context.tokens(row);
-    for (const std::int32_t* entry = table.ids; entry < table.ids + table.count; entry += 2 + entry[0]) {
-      const index_t length = entry[0];
-      // Like transformers, pass over a sequence that is longer than the row, even if all but its last id match.
-      if (length > tokens.count || !tokens.ends_with(entry + 2, length - 1)) continue;
-      scores.after[entry[1 + length]] += bits_as<float>(entry[1]);
-    }
+    Passes::once([&] {
+      for (const std::int32_t* entry = table.ids; entry < table.ids + table.count; entry += 2 + entry[0]) {
+        const index_t length = entry[0];
+        // Like transformers, pass over a sequence that is longer than the row, even if all but its last id match.
+        if (length > tokens.count || !tokens.ends_with(entry + 2, length - 1)) continue;
+        scores.after[entry[1 + length]] += bits_as<float>(entry[1]);
+      }
+    });
   }
 };
 
-/// Masks the tokens whose bit is clear. Each row has as many words as its scores need.
+/// Masks the tokens whose bit is clear. Each row's mask has as many words as its scores need.
 struct keep_bits {
-  const std::uint32_t* words;
+  const std::uint32_t* const* masks;
 
+  template <class Passes>
   GRADUS_PORTABLE void apply(const context_view& /*context*/, index_t row, edited_row scores) const {
-    const std::uint32_t* word = words + row * divide_up(scores.vocabulary, 32);
-    for (index_t first = 0; first < scores.vocabulary; first += 32, ++word) {
-      if (*word == ~0U) continue;
+    Passes::each(divide_up(scores.vocabulary, 32), [=, words = masks[row]](index_t place) {
+      const std::uint32_t word = words[place];
+      if (word == ~0U) return;
+      const index_t first = 32 * place;
       const index_t count = scores.vocabulary - first < 32 ? scores.vocabulary - first : 32;
       for (index_t i = 0; i < count; ++i) scores.after[first + i] = -infinity;
-      for (index_t i = 0; i < count && (*word >> i) != 0; ++i) {
-        if ((*word >> i & 1U) != 0) scores.after[first + i] = scores.before[first + i];
+      for (index_t i = 0; i < count && (word >> i) != 0; ++i) {
+        if ((word >> i & 1U) != 0) scores.after[first + i] = scores.before[first + i];
       }
-    }
+    });
   }
 };
 
@@ -127,10 +137,11 @@ struct restrict_ids {
   stretch when;
   bool force;
 
+  template <class Passes>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     if (!when.holds(context.states[row])) return;
-    for (index_t i = 0; force && i < scores.vocabulary; ++i) scores.after[i] = -infinity;
-    for (index_t i = 0; i < listed.count; ++i) scores.set(listed.ids[i], force ? 0 : -infinity);
+    if (force) Passes::each(scores.vocabulary, [&](index_t i) { scores.after[i] = -infinity; });
+    Passes::each(listed.count, [&](index_t i) { scores.set(listed.ids[i], force ? 0 : -infinity); });
   }
 };
 

@@ -78,7 +78,7 @@ struct top_p {
       row.take(row.score_of(top, spare / static_cast<double>(row.in.count)));
       row.mass({row.values, row.ids, row.count}, top, terms);
     }
-    const quantile cut = find_quantile(row.values, terms, row.count, wanted, row.scratch);
+    const quantile cut = Passes::quantile_of(row.values, terms, row.count, wanted, row.scratch);
     row.narrow(cut.key);
 
     // Equal scores at the cut are split as transformers' ascending sort splits them: the lower ids go.
@@ -94,9 +94,11 @@ struct top_p {
   template <class Passes>
   GRADUS_PORTABLE static void drop_first_ties(sieve<Passes>& row, float tied, index_t surplus) {
     if (surplus <= 0) return;
-    for (index_t i = 0; i < row.count; ++i) {
-      if (row.values[i] == tied && surplus-- > 0) row.values[i] = -infinity;
-    }
+    Passes::running_sums(
+        row.count, [&](index_t i) { return index_t{row.values[i] == tied ? 1 : 0}; },
+        [&](index_t i, index_t ties) {
+          if (row.values[i] == tied && ties <= surplus) row.values[i] = -infinity;
+        });
     row.narrow(tied);
   }
 };
@@ -116,15 +118,14 @@ struct typical {
     const auto closeness = [&](index_t i) {
       return static_cast<float>(-std::fmin(std::fabs(row.values[i] - typical_score), FLT_MAX));
     };
+    const auto closeness_at = [&](const float* weights, double target) {
+      Passes::each(row.count, [&](index_t i) { row.scratch[i] = closeness(i); });
+      return Passes::quantile_of(row.scratch, weights, row.count, target, row.scratch).key;
+    };
 
-    float* keys = row.scratch;
-    for (index_t i = 0; i < row.count; ++i) keys[i] = closeness(i);
-    float floor = find_quantile(keys, terms, row.count, mass * total * within_rounding, keys).key;
-    if (row.at_least > 1) {
-      for (index_t i = 0; i < row.count; ++i) keys[i] = closeness(i);
-      floor = std::fmin(floor, find_quantile(keys, nullptr, row.count, static_cast<double>(row.at_least), keys).key);
-    }
-    for (index_t i = 0; i < row.count; ++i) row.values[i] = closeness(i) < floor ? -infinity : row.values[i];
+    float floor = closeness_at(terms, mass * total * within_rounding);
+    if (row.at_least > 1) floor = std::fmin(floor, closeness_at(nullptr, static_cast<double>(row.at_least)));
+    Passes::each(row.count, [&](index_t i) { row.values[i] = closeness(i) < floor ? -infinity : row.values[i]; });
     row.narrow(-FLT_MAX);
   }
 };

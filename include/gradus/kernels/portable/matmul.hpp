@@ -7,11 +7,11 @@ namespace gradus::detail {
 
 /// For each matrix of `batch`: out[rows, columns] = a[rows, depth] * b[depth, columns]. The matrices of `a` and `out`
 /// are contiguous.
-template <class T>
+template <class T, class Out = T>
 struct matmul_kernel {
   const T* a;
   const T* b;
-  T* out;
+  Out* out;
   strided_walk<2> batch;
   index_t rows, depth, columns;
   index_t b_depth_stride, b_column_stride;
@@ -28,7 +28,7 @@ struct matmul_kernel {
       sum = functions::add{}(
           sum, functions::multiply{}(arithmetic_t<T>(row[i]), arithmetic_t<T>(column[i * b_depth_stride])));
     }
-    out[item] = T(sum);
+    out[item] = Out(sum);
   }
 };
 

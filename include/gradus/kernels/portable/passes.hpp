@@ -1,16 +1,48 @@
 #pragma once
 
 // Kernels that work row by row are written once, in terms of a few passes over a row. These are the plain passes;
-// kernels/cpu/passes.hpp has the SIMD ones.
+// kernels/cpu/passes.hpp has the SIMD ones, and kernels/team/passes.hpp those of a GPU. There many threads run a
+// kernel's code side by side and share out each pass, so a kernel writes to memory only inside a pass.
 
 #include <cmath>
 
 #include <gradus/kernels/portable/functions.hpp>
+#include <gradus/kernels/portable/quantile.hpp>
 #include <gradus/types/extents.hpp>
 
 namespace gradus::detail {
 
 struct plain_passes {
+  template <class Body>
+  GRADUS_PORTABLE static void once(Body body) {
+    body();
+  }
+
+  /// Calls `body` for each position, in any order.
+  template <class Body>
+  GRADUS_PORTABLE static void each(index_t count, Body body) {
+    for (index_t i = 0; i < count; ++i) body(i);
+  }
+
+  /// Joins `term(i)` over all positions. Joining `neutral` to a value leaves it as it is.
+  template <class T, class Join, class Term>
+  GRADUS_PORTABLE static T fold(index_t count, T neutral, Join join, Term term) {
+    for (index_t i = 0; i < count; ++i) neutral = join(neutral, term(i));
+    return neutral;
+  }
+
+  /// Calls `store` with each position and the sum of the terms up to it.
+  template <class Term, class Store>
+  GRADUS_PORTABLE static void running_sums(index_t count, Term term, Store store) {
+    decltype(term(0)) total = 0;
+    for (index_t i = 0; i < count; ++i) store(i, total = functions::add{}(total, term(i)));
+  }
+
+  GRADUS_PORTABLE static quantile quantile_of(const float* keys, const float* weights, index_t count, double target,
+                                              float* scratch) {
+    return find_quantile(keys, weights, count, target, scratch);
+  }
+
   /// The position of the first NaN, or else of the first largest value. The row is not empty.
   template <class T>
   GRADUS_PORTABLE static index_t best(const T* values, index_t count) {

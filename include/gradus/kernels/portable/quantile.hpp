@@ -12,6 +12,12 @@ struct quantile {
   float key;
   index_t ties;         ///< How many keys equal it.
   index_t ties_needed;  ///< How many of those it takes to reach the target.
+
+  /// `share` is the weight that is still missing above the ties, over the weight of one of them.
+  GRADUS_PORTABLE static quantile among_ties(float key, index_t ties, double share) {
+    const double needed = std::ceil(share);
+    return {key, ties, needed < static_cast<double>(ties) ? (needed > 1 ? static_cast<index_t>(needed) : 1) : ties};
+  }
 };
 
 /// Going down from the largest key, the one at which the weights add up to `target`; the smallest if they never do.
@@ -28,11 +34,7 @@ GRADUS_PORTABLE inline quantile find_quantile(const float* keys, const float* we
       low = keys[i] < low ? keys[i] : low;
       high = keys[i] > high ? keys[i] : high;
     }
-    if (low == high) {
-      const double needed = std::ceil(target / (weights != nullptr ? weights[0] : 1));
-      return {high, count,
-              needed < static_cast<double>(count) ? (needed > 1 ? static_cast<index_t>(needed) : 1) : count};
-    }
+    if (low == high) return quantile::among_ties(high, count, target / (weights != nullptr ? weights[0] : 1));
 
     const double scale = (buckets - 0.5) / (double{high} - low);
     const auto bucket_of = [=](float key) { return static_cast<int>((double{high} - key) * scale); };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels over the rows of a contiguous matrix. One thread sums a whole row, so no sum depends on the thread count.
+// Kernels over the rows of a contiguous matrix. On `cpu` one thread sums a whole row, whatever the thread count.
 
 #include <cmath>
 #include <cstdint>
@@ -9,7 +9,6 @@
 #include <gradus/kernels/portable/passes.hpp>
 #include <gradus/kernels/thrust.hpp>
 
-#include <thrust/reduce.h>
 #include <thrust/sequence.h>
 #include <thrust/sort.h>
 
@@ -19,13 +18,6 @@ namespace gradus::detail {
 template <class T>
 using accumulator_t =
     std::conditional_t<std::integral<T>, std::conditional_t<std::same_as<T, bool>, bool, index_t>, double>;
-
-template <class Function, class T>
-struct accumulate_with {
-  GRADUS_PORTABLE accumulator_t<T> operator()(accumulator_t<T> total, accumulator_t<T> value) const {
-    return Function{}(total, value);
-  }
-};
 
 /// Folds each row from `start`, and divides the result by `divisor`, which makes a sum a mean.
 template <class Function, class T>
@@ -38,9 +30,9 @@ struct reduce_kernel : row_kernel<reduce_kernel<Function, T>> {
   template <class Passes>
   GRADUS_PORTABLE void run(index_t row) const {
     const T* first = values + row * this->length;
-    auto total = thrust::reduce(thrust::seq, first, first + this->length, start, accumulate_with<Function, T>{});
+    auto total = Passes::fold(this->length, start, Function{}, [=](index_t i) { return accumulator_t<T>(first[i]); });
     if constexpr (!std::integral<T>) total /= divisor;
-    out[row] = convert<T>(total);
+    Passes::once([&] { out[row] = convert<T>(total); });
   }
 };
 
@@ -51,7 +43,8 @@ struct argmax_kernel : row_kernel<argmax_kernel<T>> {
 
   template <class Passes>
   GRADUS_PORTABLE void run(index_t row) const {
-    out[row] = static_cast<std::int32_t>(Passes::best(values + row * this->length, this->length));
+    const index_t best = Passes::best(values + row * this->length, this->length);
+    Passes::once([&] { out[row] = static_cast<std::int32_t>(best); });
   }
 };
 
@@ -62,11 +55,10 @@ struct cumsum_kernel : row_kernel<cumsum_kernel<T>> {
 
   template <class Passes>
   GRADUS_PORTABLE void run(index_t row) const {
-    accumulator_t<T> total = 0;
-    for (index_t i = row * this->length; i < (row + 1) * this->length; ++i) {
-      total = accumulate_with<functions::add, T>{}(total, values[i]);
-      out[i] = convert<T>(total);
-    }
+    const index_t first = row * this->length;
+    Passes::running_sums(
+        this->length, [&](index_t i) { return accumulator_t<T>(values[first + i]); },
+        [&](index_t i, accumulator_t<T> total) { out[first + i] = convert<T>(total); });
   }
 };
 

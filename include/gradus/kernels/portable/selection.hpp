@@ -79,7 +79,8 @@ struct greedy_kernel : row_kernel<greedy_kernel> {
 
   template <class Passes>
   GRADUS_PORTABLE void run(index_t row) const {
-    out[row] = checked_choice(in[row], Passes::best(in[row].values, in[row].count), row, states, "greedy", faults);
+    const index_t best = Passes::best(in[row].values, in[row].count);
+    Passes::once([&] { out[row] = checked_choice(in[row], best, row, states, "greedy", faults); });
   }
 };
 
@@ -94,26 +95,23 @@ struct sample_kernel : row_kernel<sample_kernel> {
   GRADUS_PORTABLE void run(index_t row) const {
     race state{in[row], noise_key::of(seed, states[row]), in.temperature};
     run_race(Passes{}, state);
-    out[row] = checked_choice(state.row, state.leader, row, states, "sample", faults);
+    Passes::once([&] { out[row] = checked_choice(state.row, state.leader, row, states, "sample", faults); });
   }
 };
 
 /// Adds the noise of `sample_kernel` to dense scores.
-struct add_noise_kernel {
-  index_t rows, vocabulary;
+struct add_noise_kernel : row_kernel<add_noise_kernel> {
   const row_state* states;
   std::uint64_t seed;
   float* values;
 
-  [[nodiscard]] index_t size() const { return rows; }
-  [[nodiscard]] index_t cost() const { return 8 * vocabulary; }
-
-  GRADUS_PORTABLE void operator()(index_t row) const {
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
     const noise_key key = noise_key::of(seed, states[row]);
-    for (std::int32_t token = 0; token < vocabulary; ++token) {
-      float& value = values[row * vocabulary + token];
-      if (value != -infinity) value = static_cast<float>(value + key.gumbel(token));
-    }
+    Passes::each(length, [&](index_t token) {
+      float& value = values[row * length + token];
+      if (value != -infinity) value = static_cast<float>(value + key.gumbel(static_cast<std::int32_t>(token)));
+    });
   }
 };
 
@@ -159,14 +157,14 @@ struct log_probability_kernel : row_kernel<log_probability_kernel> {
   template <class Passes>
   GRADUS_PORTABLE void run(index_t row) const {
     const float* values = logits + row * length;
-    out[row] = -infinity;
-    if (tokens[row] < 0 || tokens[row] >= length) {
-      return faults->record(fault::bad_index, "log_probabilities", tokens[row], length);
-    }
     const float top = values[Passes::best(values, length)];
-    if (is_nan(top) || top == infinity) faults->record(fault::nan_score, "log_probabilities", row);
     const double total = Passes::mass(values, length, top, 1.0F, static_cast<float*>(nullptr));
-    out[row] = static_cast<float>(values[tokens[row]] - top - std::log(total));
+    Passes::once([&] {
+      const bool exists = tokens[row] >= 0 && tokens[row] < length;
+      if (!exists) faults->record(fault::bad_index, "log_probabilities", tokens[row], length);
+      if (is_nan(top) || top == infinity) faults->record(fault::nan_score, "log_probabilities", row);
+      out[row] = exists ? static_cast<float>(values[tokens[row]] - top - std::log(total)) : -infinity;
+    });
   }
 };
 

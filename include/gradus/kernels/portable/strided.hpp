@@ -36,6 +36,7 @@ struct strided_walk {
 
   [[nodiscard]] GRADUS_PORTABLE std::array<index_t, Count> offsets(index_t item) const {
     std::array<index_t, Count> result{};
+    GRADUS_ROLLED
     for (int axis = sizes.rank() - 1; axis >= 0; --axis) {
       const index_t position = axis == 0 ? item : item % sizes[axis];
       if (axis > 0) item /= sizes[axis];
@@ -109,7 +110,7 @@ struct indexed_copy_body {
   const Index* indices;
   index_t axis_size;
   index_t axis_stride;
-  const char* operation;
+  operation_name operation;
   fault* faults;
 
   GRADUS_PORTABLE void operator()(index_t dense, index_t indexed, index_t at) const {
