@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gradus/generation/constraint.hpp>
@@ -39,6 +40,7 @@ struct text_hooks {
   std::stop_token cancel{};
   any_processor<Device> processor{};
   any_stop<Device> stop{};
+  any_drafter<Device> draft{};
 };
 
 namespace detail {
@@ -66,60 +68,102 @@ inline generation_options under_grammar(generation_options options, const std::o
   return options;
 }
 
-/// Wraps one call of `generate`, which `run(hooks)` makes, in text. Without a tokenizer the texts stay empty.
-template <class Device, class Run>
-text_result complete(const std::optional<tokenizer>& source, const std::vector<std::vector<token_id>>& prompts,
-                     bool continues_prompt, const generation_options& options, text_hooks<Device> hooks,
-                     const Run& run) {
-  struct writer {
-    text_stream stream;
-    std::string text{};
-  };
-  std::vector<std::vector<writer>> writers(prompts.size());
-  // A decoder drops the space at the very start of a text, but to a grammar that space is part of it.
-  const auto opening =
-      source && hooks.grammar ? source->encode("a", {.add_special_tokens = false}) : std::vector<token_id>{};
-  const auto writer_of = [&](index_t prompt, index_t sequence) -> writer& {
-    while (std::ssize(writers[prompt]) <= sequence) {
-      const std::vector<token_id>& context = continues_prompt ? prompts[prompt] : opening;
-      writers[prompt].push_back({{*source, context, options.stop_strings.value_or(std::vector<std::string>{})}});
-    }
-    return writers[prompt][sequence];
-  };
-  const auto write = [&](index_t prompt, index_t sequence, const std::string& chunk) {
-    writer_of(prompt, sequence).text += chunk;
-    if (hooks.on_text && !chunk.empty()) hooks.on_text({prompt, sequence, chunk});
-  };
-
-  generation_hooks<Device> steps{std::move(hooks.processor), std::move(hooks.stop), {}, hooks.cancel};
+/// All of `hooks` but `on_text`, as `generate` takes them.
+template <class Device>
+generation_hooks<Device> steps_from(const text_hooks<Device>& hooks, const std::optional<tokenizer>& source) {
+  generation_hooks<Device> steps{
+      .processor = hooks.processor, .stop = hooks.stop, .cancel = hooks.cancel, .draft = hooks.draft};
   if (hooks.grammar) {
     steps.processor |= constrain(*hooks.grammar);
     steps.stop |= constrain(*hooks.grammar);
   }
-  if (source) {
-    steps.vocabulary = source->vocabulary();
-    steps.on_token = [&](const streamed_token& token) {
-      write(token.prompt, token.sequence, writer_of(token.prompt, token.sequence).stream.push(token.id));
-    };
-  }
-
-  generation_result generated = run(std::move(steps));
-  text_result result{std::vector<std::vector<completion>>(prompts.size()), generated.seed, generated.statistics};
-  for (index_t prompt = 0; prompt < std::ssize(prompts); ++prompt) {
-    for (index_t i = 0; i < std::ssize(generated.sequences[prompt]); ++i) {
-      completion each{std::move(generated.sequences[prompt][i]), {}};
-      bool cut = false;
-      if (source) {
-        write(prompt, i, writer_of(prompt, i).stream.finish());
-        each.text = std::move(writer_of(prompt, i).text);
-        cut = writer_of(prompt, i).stream.stopped();
-      }
-      each.complete = !hooks.grammar || completes(*hooks.grammar, each, cut);
-      result.sequences[prompt].push_back(std::move(each));
-    }
-  }
-  return result;
+  if (source) steps.vocabulary = source->vocabulary();
+  return steps;
 }
 
+/// Turns the tokens of one call into its texts. Without a tokenizer they stay empty.
+class text_writer {
+ public:
+  /// `contexts` has what each prompt's texts continue.
+  text_writer(std::optional<tokenizer> source, std::vector<std::vector<token_id>> contexts,
+              std::vector<std::string> stops, std::function<void(const streamed_text&)> on_text,
+              std::optional<grammar_matcher> grammar)
+      : source_(std::move(source)),
+        contexts_(std::move(contexts)),
+        stops_(std::move(stops)),
+        on_text_(std::move(on_text)),
+        grammar_(std::move(grammar)),
+        texts_(contexts_.size()) {}
+
+  void push(const streamed_token& token) {
+    if (source_) write(token.prompt, token.sequence, text_of(token.prompt, token.sequence).stream.push(token.id));
+  }
+
+  /// After every token of `generated` was pushed.
+  text_result finish(generation_result generated) {
+    text_result result{std::vector<std::vector<completion>>(contexts_.size()), generated.seed, generated.statistics};
+    for (index_t prompt = 0; prompt < std::ssize(contexts_); ++prompt) {
+      for (index_t i = 0; i < std::ssize(generated.sequences[prompt]); ++i) {
+        completion each{std::move(generated.sequences[prompt][i]), {}};
+        bool cut = false;
+        if (source_) {
+          write(prompt, i, text_of(prompt, i).stream.finish());
+          each.text = std::move(text_of(prompt, i).so_far);
+          cut = text_of(prompt, i).stream.stopped();
+        }
+        each.complete = !grammar_ || completes(*grammar_, each, cut);
+        result.sequences[prompt].push_back(std::move(each));
+      }
+    }
+    return result;
+  }
+
+ private:
+  struct text {
+    text_stream stream;
+    std::string so_far{};
+  };
+
+  text& text_of(index_t prompt, index_t sequence) {
+    while (std::ssize(texts_[prompt]) <= sequence) texts_[prompt].push_back({{*source_, contexts_[prompt], stops_}});
+    return texts_[prompt][sequence];
+  }
+
+  void write(index_t prompt, index_t sequence, const std::string& chunk) {
+    text_of(prompt, sequence).so_far += chunk;
+    if (on_text_ && !chunk.empty()) on_text_({prompt, sequence, chunk});
+  }
+
+  std::optional<tokenizer> source_;
+  std::vector<std::vector<token_id>> contexts_;
+  std::vector<std::string> stops_;
+  std::function<void(const streamed_text&)> on_text_;
+  std::optional<grammar_matcher> grammar_;
+  std::vector<std::vector<text>> texts_;
+};
+
 }  // namespace detail
+
+/// A backend's `ticket`, wrapped in text by `pipeline::submit`.
+template <class Ticket>
+class [[nodiscard]] text_ticket {
+ public:
+  text_ticket(Ticket tokens, detail::text_writer writer) : tokens_(std::move(tokens)), writer_(std::move(writer)) {}
+
+  [[nodiscard]] bool ready() const { return tokens_.ready(); }
+  void cancel() const noexcept { tokens_.cancel(); }
+
+  /// Streams to `on_text` on this thread, and gives the result or throws the failure, as the pipeline's own calls do.
+  text_result wait() && {
+    while (const auto token = tokens_.next()) writer_.push(*token);
+    auto answer = tokens_.wait();
+    if (!answer) throw failure(answer.error());
+    return writer_.finish(std::move(*answer));
+  }
+
+ private:
+  Ticket tokens_;
+  detail::text_writer writer_;
+};
+
 }  // namespace gradus

@@ -41,10 +41,9 @@ class conversation {
                    prompt.size(), " tokens, which is more than ", limit);
     }
 
-    text_result result =
-        pipeline_.complete({prompt}, options, std::move(hooks), [&](const generation_options& asked, auto steps) {
-          return cache_.generate(pipeline_.model(), {prompt}, asked, std::move(steps));
-        });
+    text_result result = pipeline_.complete({prompt}, options, hooks, [&](const generation_options& asked, auto steps) {
+      return cache_.generate(pipeline_.model(), {prompt}, asked, std::move(steps));
+    });
     messages_.insert(messages_.end(), {question, {"assistant", result.sequences[0].at(0).text}});
     first_kept_ = first;
     return result;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -33,10 +34,21 @@ class pipeline {
       : folder_(hub::resolve(name_or_folder, fetching)), model_(Model::load(folder_, loading)) {
     if (exists(folder_ / "tokenizer.json") || exists(folder_ / "qwen.tiktoken"))
       tokenizer_ = gradus::tokenizer::load(folder_);
+    read_template_ = [folder = folder_] { return gradus::chat_template::load(folder); };
   }
+
+  /// From parts that were loaded elsewhere. `read_template` is called when the chat template is first needed.
+  pipeline(Model model, std::optional<gradus::tokenizer> tokenizer,
+           std::function<std::optional<gradus::chat_template>()> read_template = {})
+      : folder_("pipeline"),
+        model_(std::move(model)),
+        tokenizer_(std::move(tokenizer)),
+        read_template_(std::move(read_template)) {}
 
   [[nodiscard]] const Model& model() const noexcept { return model_; }
   [[nodiscard]] const model_config& config() const noexcept { return model_.config(); }
+
+  [[nodiscard]] bool has_tokenizer() const noexcept { return tokenizer_.has_value(); }
 
   [[nodiscard]] const gradus::tokenizer& tokenizer() const {
     if (!tokenizer_) detail::fail(failure_code::not_found, folder_, ": there is no tokenizer.json, so give token ids");
@@ -59,10 +71,18 @@ class pipeline {
 
   text_result generate_from_ids(const std::vector<std::vector<token_id>>& prompts,
                                 const generation_options& options = {}, hooks_type hooks = {}) const {
-    return complete(prompts, options, std::move(hooks),
-                    [&](const generation_options& asked, generation_hooks<device_type> steps) {
-                      return gradus::generate(model_, sequences<device_type>(prompts), asked, std::move(steps));
-                    });
+    return complete(prompts, options, hooks, [&](const generation_options& asked, generation_hooks<device_type> steps) {
+      return gradus::generate(model_, sequences<device_type>(prompts), asked, std::move(steps));
+    });
+  }
+
+  /// Queues a prompt on a backend of <gradus/serving.hpp> that was made from `model()`.
+  template <class Backend>
+  auto submit(const Backend& backend, const std::vector<token_id>& prompt, const generation_options& options = {},
+              const hooks_type& hooks = {}) const {
+    const generation_options asked = detail::under_grammar(options, hooks.grammar);
+    return text_ticket(backend.submit(prompt, asked, detail::steps_from(hooks, tokenizer_)),
+                       writer_for({prompt}, asked, hooks));
   }
 
   /// The token that follows `ids`. The pipeline keeps the cache of the last such call, so a loop that appends each
@@ -83,7 +103,7 @@ class pipeline {
   /// The model's own template. It is read at the first call.
   [[nodiscard]] const gradus::chat_template& chat_template() const {
     const std::lock_guard lock(shared_->lazy_mutex);
-    if (!shared_->chat) shared_->chat = gradus::chat_template::load(folder_);
+    if (!shared_->chat && read_template_) shared_->chat = read_template_();
     if (!shared_->chat) detail::fail(failure_code::not_found, folder_, ": the model has no chat template");
     return *shared_->chat;
   }
@@ -127,11 +147,24 @@ class pipeline {
 
   template <class Run>
   text_result complete(const std::vector<std::vector<token_id>>& prompts, const generation_options& options,
-                       hooks_type hooks, const Run& run) const {
+                       const hooks_type& hooks, const Run& run) const {
     const generation_options asked = detail::under_grammar(options, hooks.grammar);
-    return detail::complete(tokenizer_, prompts, !config().is_encoder_decoder,
-                            laid_over(asked, model_.default_options()), std::move(hooks),
-                            [&](generation_hooks<device_type> steps) { return run(asked, std::move(steps)); });
+    detail::text_writer writer = writer_for(prompts, asked, hooks);
+    generation_hooks<device_type> steps = detail::steps_from(hooks, tokenizer_);
+    if (tokenizer_) steps.on_token = [&](const streamed_token& token) { writer.push(token); };
+    return writer.finish(run(asked, std::move(steps)));
+  }
+
+  [[nodiscard]] detail::text_writer writer_for(std::vector<std::vector<token_id>> prompts,
+                                               const generation_options& options, const hooks_type& hooks) const {
+    if (config().is_encoder_decoder) {
+      // A decoder drops the space at the very start of a text, but to a grammar that space is part of it.
+      const bool keeps_space = tokenizer_ && hooks.grammar;
+      prompts.assign(prompts.size(),
+                     keeps_space ? tokenizer_->encode("a", {.add_special_tokens = false}) : std::vector<token_id>{});
+    }
+    const auto stops = laid_over(options, model_.default_options()).stop_strings;
+    return {tokenizer_, std::move(prompts), stops.value_or(std::vector<std::string>{}), hooks.on_text, hooks.grammar};
   }
 
   /// Some tokenizers have tokens that their model has no score for.
@@ -147,9 +180,10 @@ class pipeline {
     return vocabulary(std::move(pieces), special);
   }
 
-  std::filesystem::path folder_;
+  std::filesystem::path folder_;  ///< What messages call it.
   Model model_;
   std::optional<gradus::tokenizer> tokenizer_;
+  std::function<std::optional<gradus::chat_template>()> read_template_;
   std::shared_ptr<shared_parts> shared_ = std::make_shared<shared_parts>();
 };
 

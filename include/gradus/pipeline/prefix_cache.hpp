@@ -23,23 +23,28 @@ class prefix_cache {
     const index_t reused = reuse(input, resolved);
     generation_result result = call.run();
     result.statistics.tokens_reused = reused;
-    // A call that was cancelled, or a beam search, leaves no row behind. The old one then serves again.
-    if (input.state.cache.rows() == 1 && !model.config().is_encoder_decoder) last_ = std::move(input);
+    // A call that was cancelled inside the model leaves no row behind, and a beam search several. The old one then
+    // serves again.
+    if (input.tokens.size() == 1 && result.statistics.iterations > 0 && !model.config().is_encoder_decoder) {
+      last_ = std::move(input);
+      format_ = cache_format_of(resolved);
+    }
     return result;
   }
 
  private:
   index_t reuse(typename Model::input& input, const generation_options& options) const {
-    if (!last_ || last_->state.cache.format() != input.state.cache.format() || !may_resume(options)) return 0;
+    if (!last_ || format_ != cache_format_of(options) || !may_resume(options)) return 0;
     const auto& now = host_rows(input.tokens);
     const auto& before = host_rows(last_->tokens);
-    const index_t common = resumable_length(now[0].tokens, before[0].tokens.first(last_->state.cache.length(0)));
+    const index_t common = resumable_length(now[0].tokens, before[0].tokens.first(before.length(0) - 1));
     input.state = last_->state.fork();
     input.state.truncate(std::array{common});
     return common;
   }
 
-  std::optional<typename Model::input> last_;
+  std::optional<typename Model::input> last_;  ///< The model has read all of its row but the last token.
+  cache_format format_ = cache_format::f32;
 };
 
 }  // namespace gradus::detail

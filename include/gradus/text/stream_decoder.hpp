@@ -16,7 +16,7 @@ class stream_decoder {
  public:
   /// The text continues `prompt`, and so keeps a leading space that the start of a text would lose.
   explicit stream_decoder(tokenizer source, std::span<const token_id> prompt = {}, decode_options options = {})
-      : source_(std::move(source)), reader_(*source_.codec_, options.skip_special_tokens) {
+      : source_(std::move(source)), reader_(source_.reader(options)) {
     std::string prompt_text;
     for (const token_id id : prompt) reader_.push(id, prompt_text);
     reader_.drop_whole_characters();

@@ -30,6 +30,13 @@ inline const token_table& tokens_of(const word_model& model) {
   return std::visit([](const auto& chosen) -> const token_table& { return chosen.tokens(); }, model);
 }
 
+inline void check_text(std::string_view text) {
+  check_text_size(text);
+  if (const std::size_t valid = valid_utf8_size(text); valid < text.size()) {
+    fail(failure_code::invalid_argument, "tokenizer: the text is not valid UTF-8 at byte ", valid);
+  }
+}
+
 /// The special tokens that go round a text.
 struct text_frame {
   std::vector<token_id> before, after;
@@ -77,10 +84,7 @@ class codec {
   }
 
   void encode(std::string_view text, token_output& output) const {
-    check_text_size(text);
-    if (const std::size_t valid = valid_utf8_size(text); valid < text.size()) {
-      fail(failure_code::invalid_argument, "tokenizer: the text is not valid UTF-8 at byte ", valid);
-    }
+    check_text(text);
     const piece_sink encode_piece = chained(parts_.pre_tokenizers, word_encoder(output));
     const text_piece whole{text, true};
     std::string storage;
@@ -133,19 +137,28 @@ class token_reader {
  public:
   /// `source` must outlive it.
   token_reader(const codec& source, bool skip_special_tokens)
-      : codec_(&source), assembler_(source.parts().decoding), skip_special_tokens_(skip_special_tokens) {}
+      : codec_(&source),
+        pieces_(source.known()),
+        assembler_(source.parts().decoding),
+        skip_special_tokens_(skip_special_tokens) {}
+
+  /// With no codec, a token is its bytes wherever it stands.
+  token_reader(vocabulary pieces, bool skip_special_tokens)
+      : pieces_(std::move(pieces)), assembler_(no_rules), skip_special_tokens_(skip_special_tokens) {}
 
   void push(token_id id, std::string& text) {
+    const bool is_special = pieces_.is_special(id);
+    if (is_special && skip_special_tokens_) return;
+    if (codec_ == nullptr) return assembler_.push(pieces_[id], false, text);
     const std::optional<std::string_view> token = codec_->token_of(id);
-    const bool is_special = codec_->known().is_special(id);
-    if (!token || (is_special && skip_special_tokens_)) return;
+    if (!token) return;
 
     const decoding_rules& rules = codec_->parts().decoding;
     const bool is_first = std::exchange(at_start_, false);
     if (is_first || is_special) {
       assembler_.push(rules.bytes_of(*token, is_first), rules.is_byte_token(*token), text);
     } else {
-      assembler_.push(codec_->known()[id], rules.is_byte_token(*token), text);
+      assembler_.push(pieces_[id], rules.is_byte_token(*token), text);
     }
   }
 
@@ -153,7 +166,10 @@ class token_reader {
   void drop_whole_characters() { assembler_.drop_whole_characters(); }
 
  private:
-  const codec* codec_;
+  static inline const decoding_rules no_rules;
+
+  const codec* codec_ = nullptr;
+  vocabulary pieces_;
   text_assembler assembler_;
   bool skip_special_tokens_;
   bool at_start_ = true;
