@@ -4,6 +4,7 @@ project(gradus VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Text generation over gra
 option(GRADUS_WITH_TEXT "Provide gradus::text: checkpoints, tokenizers, chat templates and grammars" ON)
 option(GRADUS_WITH_HUB "Provide gradus::hub: downloads from the Hugging Face Hub" ON)
 option(GRADUS_WITH_SERVING "Provide gradus::serving: span backends and continuous batching" ON)
+option(GRADUS_WITH_LLAMA_CPP "Provide gradus::llama_cpp: GGUF models, run by llama.cpp" OFF)
 option(GRADUS_BUILD_EXAMPLES "Build the examples and the command line" ${PROJECT_IS_TOP_LEVEL})
 option(GRADUS_BUILD_TESTS "Build the tests" OFF)
 option(GRADUS_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})

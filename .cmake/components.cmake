@@ -9,5 +9,6 @@ gradus_component(text HEADERS PCRE2=pcre2.h UTF8PROC=utf8proc.h LIBRARIES PCRE2=
 gradus_component(hub PACKAGES "nlohmann_json 3.10" CURL "OpenSSL COMPONENTS Crypto"
                  LINK nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
 gradus_component(serving NEEDS core PACKAGES tl-expected Threads LINK tl::expected Threads::Threads)
+gradus_component(llama_cpp NEEDS core text PACKAGES llama LINK llama)
 gradus_component(gradus NEEDS core text hub)
 gradus_component(compiled NEEDS gradus SOURCES compiled/cpu.cpp compiled/text.cpp)

@@ -27,12 +27,20 @@ inline const backend_options& checked_options(const backend_options& o, index_t 
   return o;
 }
 
+/// Some models have a cache of a fixed size.
+template <class Model>
+backend_options within_capacity(const Model& model, backend_options options) {
+  if constexpr (requires { model.cache_capacity(); })
+    options.max_cache_bytes = std::min<index_t>(options.max_cache_bytes, model.cache_capacity());
+  return options;
+}
+
 /// A model, a scheduler and the threads that work for them. It stays where it is, since the threads refer to it.
 template <class Model>
 class worker_pool {
  public:
   worker_pool(Model served, index_t workers, const backend_options& options)
-      : model(std::move(served)), shared(checked_options(options, workers), workers) {
+      : model(std::move(served)), shared(within_capacity(model, checked_options(options, workers)), workers) {
     const index_t available = threads_for(thread_count::limit, index_t{1} << 30U);
     const auto threads =
         static_cast<int>(options.threads > 0 ? options.threads : std::max<index_t>(1, available / workers));
