@@ -38,6 +38,12 @@ function(gradus_test_each_isa name)
   endforeach()
 endfunction()
 
+# Stands for a test whose package is missing. It skips aloud, or fails where CI is set.
+function(gradus_missing_test name package)
+  add_test(NAME ${name} COMMAND sh -c [[echo "SKIPPED, for want of $0" && test -z "$CI" && exit 77]] ${package})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
 # gradus_benchmark(<name> SOURCES <file>... [LIBRARIES <target>...]) makes bench_<name>, which is built on request.
 function(gradus_benchmark name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,7 +21,14 @@ struct arguments {
   std::optional<std::string> input;
   bool chat = false;
   bool json = false;
-  std::size_t batch_size = 8;
+  std::size_t batch_size = 16;
+  std::size_t skip = 0;
+  bool progress = false;
+  std::optional<std::int64_t> cache_megabytes;
+
+  std::optional<std::string> draft;
+  bool lookup = false;
+  std::int64_t gguf_cache_tokens = 8192;
 
   std::optional<std::string> system;
   std::optional<std::int64_t> max_context_length;
@@ -36,5 +44,8 @@ exit_status score(const arguments& given);
 exit_status tokenize(const arguments& given);
 exit_status match(const arguments& given);
 std::string option_help();
+
+/// The whole program. `generator` carries out the command `generate`.
+int run(int argc, char** argv, exit_status (*generator)(const arguments&));
 
 }  // namespace cli

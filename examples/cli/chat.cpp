@@ -11,12 +11,12 @@ exit_status chat(const arguments& given) {
   gradus::generation_options options = gradus::parse_options(given.options);
   if (!options.max_new_tokens && !options.max_length) options.max_new_tokens = 1024;
   const std::optional<gradus::grammar> language = grammar_of(given);
-  const std::unique_ptr<engine> model = load(given);
+  const std::unique_ptr<engine> model = load(given, options);
   model->check(options);
 
   const gradus::conversation_options setting{.system = given.system, .max_context_length = given.max_context_length};
   model->begin_chat(setting);
-  listeners with{[](const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); }};
+  listeners with{write_first_sequence};
   if (language) with.grammar = model->matcher(*language);
 
   const bool interactive = ::isatty(STDIN_FILENO) != 0;
@@ -24,16 +24,16 @@ exit_status chat(const arguments& given) {
   exit_status status = success;
   for (line_reader lines("-");;) {
     if (interactive) std::cerr << "> ";
-    const std::optional<std::string> line = lines.next();
+    const std::optional<input_line> line = lines.next();
     if (!line) return status;
-    if (*line == "/clear") {
+    if (line->text == "/clear") {
       model->begin_chat(setting);
       continue;
     }
     try {
       const interruptible reply;
       with.cancel = reply.token();
-      const gradus::text_result result = model->say(*line, options, with);
+      const gradus::text_result result = model->say(line->checked_text(), options, with);
       write("\n");
       const gradus::completion& answer = result.sequences[0][0];
       if (!answer.complete) std::cerr << "gradus: the text is incomplete: " << to_string(answer.reason) << '\n';

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
 #include "engine.hpp"
 
 namespace cli {
 
-template <class Device>
-class device_engine final : public engine {
+template <class Model>
+class model_engine final : public engine {
  public:
-  device_engine(const std::string& folder, const gradus::load_options& options) : pipeline_(folder, options) {}
+  using opener = std::function<gradus::pipeline<Model>(const std::string&)>;
+
+  model_engine(const std::string& path, opener open) : open_(std::move(open)), pipeline_(open_(path)) {}
 
   [[nodiscard]] const gradus::tokenizer& tokenizer() const override { return pipeline_.tokenizer(); }
   [[nodiscard]] const gradus::chat_template& chat_template() const override { return pipeline_.chat_template(); }
@@ -20,41 +26,68 @@ class device_engine final : public engine {
     gradus::processors_from<Device>(gradus::resolve_options(pipeline_.model(), options));
   }
 
-  [[nodiscard]] gradus::text_result generate(const std::vector<token_list>& prompts,
-                                             const gradus::generation_options& options,
-                                             const listeners& with) const override {
-    return pipeline_.generate_from_ids(prompts, options, {with.on_text, with.grammar, with.cancel});
+  void guess_with(const std::string& draft) override {
+    const gradus::pipeline<Model> smaller = open_(draft);
+    if (smaller.has_tokenizer() && pipeline_.has_tokenizer() && !agree(smaller.tokenizer(), tokenizer()))
+      throw std::runtime_error("--draft: " + draft + " has other tokens than the model");
+    draft_.emplace(smaller.model());
   }
 
-  [[nodiscard]] gradus::continuation_score score(const token_list& prompt, const token_list& continuation,
-                                                 gradus::cache_options cache) const override {
-    return gradus::score(with_cache{pipeline_.model(), cache}, gradus::sequences<Device>{prompt}, {continuation})
-        .front();
+  void guess_from_prompts() override { looks_up_ = true; }
+
+  void begin_serving(const gradus::backend_options& bounds) override { backend_.emplace(pipeline_.model(), bounds); }
+
+  text_ticket submit(const token_list& prompt, const gradus::generation_options& options,
+                     const listeners& with) const override {
+    return pipeline_.submit(*backend_, prompt, options, hooks_for(with));
+  }
+
+  [[nodiscard]] std::vector<gradus::continuation_score> score(
+      const std::vector<token_list>& prompts, const std::vector<token_list>& continuations,
+      const gradus::generation_options& options) const override {
+    return gradus::score(pipeline_.model(), gradus::sequences<Device>(prompts), continuations, options);
   }
 
   void begin_chat(const gradus::conversation_options& options) override { chat_.emplace(pipeline_, options); }
 
   gradus::text_result say(const std::string& text, const gradus::generation_options& options,
                           const listeners& with) override {
-    return chat_->say(text, options, {with.on_text, with.grammar, with.cancel});
+    return chat_->say(text, options, hooks_for(with));
   }
 
  private:
-  struct with_cache : gradus::auto_model<Device> {
-    gradus::cache_options cache;
+  using Device = typename Model::device_type;
 
-    [[nodiscard]] auto start(const gradus::sequences<Device>& prompts) const {
-      return gradus::auto_model<Device>::start(prompts, cache);
+  /// Models of one family often differ in their special tokens, or in how many unused ones they have.
+  static bool agree(const gradus::tokenizer& first, const gradus::tokenizer& second) {
+    const gradus::vocabulary& a = first.vocabulary();
+    const gradus::vocabulary& b = second.vocabulary();
+    for (gradus::token_id id = 0; std::cmp_less(id, std::min(a.size(), b.size())); ++id) {
+      if (a[id] != b[id] && !a.is_special(id) && !b.is_special(id)) return false;
     }
-  };
+    return true;
+  }
 
-  gradus::pipeline<gradus::auto_model<Device>> pipeline_;
-  std::optional<gradus::conversation<gradus::auto_model<Device>>> chat_;
+  [[nodiscard]] gradus::text_hooks<Device> hooks_for(const listeners& with) const {
+    gradus::text_hooks<Device> hooks{with.on_text, with.grammar, with.cancel};
+    if (draft_) hooks.draft = gradus::draft_model(*draft_);
+    if (looks_up_) hooks.draft = gradus::prompt_lookup();
+    return hooks;
+  }
+
+  opener open_;
+  gradus::pipeline<Model> pipeline_;
+  std::optional<Model> draft_;
+  bool looks_up_ = false;
+  std::optional<gradus::single_worker_backend<Model>> backend_;
+  std::optional<gradus::conversation<Model>> chat_;
 };
 
 template <class Device>
 std::unique_ptr<engine> load_engine(const std::string& folder, const gradus::load_options& options) {
-  return std::make_unique<device_engine<Device>>(folder, options);
+  using model = gradus::auto_model<Device>;
+  const auto open = [options](const std::string& path) { return gradus::pipeline<model>(path, options); };
+  return std::make_unique<model_engine<model>>(folder, open);
 }
 
 }  // namespace cli

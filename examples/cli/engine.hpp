@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <gradus/pipeline.hpp>
+#include <gradus/serving.hpp>
 
 namespace cli {
 
@@ -20,9 +21,11 @@ struct listeners {
   std::stop_token cancel{};
 };
 
-/// A pipeline on a device that is chosen at run time.
+/// A pipeline whose model and device are chosen at run time.
 class engine {
  public:
+  using text_ticket = gradus::text_ticket<gradus::ticket>;
+
   virtual ~engine() = default;
 
   [[nodiscard]] virtual const gradus::tokenizer& tokenizer() const = 0;
@@ -31,11 +34,17 @@ class engine {
   [[nodiscard]] virtual bool has_encoder() const = 0;
   virtual void check(const gradus::generation_options& options) const = 0;
 
-  [[nodiscard]] virtual gradus::text_result generate(const std::vector<token_list>& prompts,
-                                                     const gradus::generation_options& options,
-                                                     const listeners& with) const = 0;
-  [[nodiscard]] virtual gradus::continuation_score score(const token_list& prompt, const token_list& continuation,
-                                                         gradus::cache_options cache) const = 0;
+  /// Later calls speculate, with a draft model that is loaded as this one was, or by prompt lookup.
+  virtual void guess_with(const std::string& draft) = 0;
+  virtual void guess_from_prompts() = 0;
+
+  virtual void begin_serving(const gradus::backend_options& bounds) = 0;
+  virtual text_ticket submit(const token_list& prompt, const gradus::generation_options& options,
+                             const listeners& with) const = 0;
+
+  [[nodiscard]] virtual std::vector<gradus::continuation_score> score(
+      const std::vector<token_list>& prompts, const std::vector<token_list>& continuations,
+      const gradus::generation_options& options) const = 0;
 
   virtual void begin_chat(const gradus::conversation_options& options) = 0;
   virtual gradus::text_result say(const std::string& text, const gradus::generation_options& options,

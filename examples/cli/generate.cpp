@@ -1,152 +1,20 @@
-#include <span>
+#include <unistd.h>
+
+#include <iomanip>
+#include <random>
 #include <utility>
 
+#include "answers.hpp"
 #include "interrupts.hpp"
-#include "setup.hpp"
 
 namespace cli {
 namespace {
-
-struct request {
-  std::string place;
-  std::optional<json> id{};
-  token_list prompt{};
-  std::string options{};
-  std::optional<std::string> error{};
-};
-
-json as_json(const gradus::completion& sequence, bool with_grammar) {
-  json result{{"ids", sequence.ids},
-              {"text", sequence.text},
-              {"logprobs", sequence.logprobs},
-              {"score", sequence.score},
-              {"finish_reason", to_string(sequence.reason)}};
-  if (with_grammar) result["complete"] = sequence.complete;
-  return result;
-}
-
-/// Gathers neighbouring requests with the same options into batches, and answers all of them in order.
-class batcher {
- public:
-  batcher(const arguments& given, const engine& model, gradus::generation_options options,
-          std::optional<gradus::grammar_matcher> grammar)
-      : given_(given), model_(model), options_(std::move(options)), grammar_(std::move(grammar)) {}
-
-  void add(request next) {
-    if (!batch_.empty() && (next.error || next.options != batch_.front().options)) flush();
-    if (next.error) return refuse(next, *next.error);
-    batch_.push_back(std::move(next));
-    if (batch_.size() == given_.batch_size) flush();
-  }
-
-  void flush() {
-    const std::vector<request> batch = std::exchange(batch_, {});
-    if (batch.empty() || run(batch)) return;
-    for (const request& alone : batch) run({&alone, 1});
-  }
-
-  exit_status finish() {
-    flush();
-    if (given_.stats) report(statistics_);
-    return status_;
-  }
-
-  [[nodiscard]] bool was_interrupted() const { return status_ == interrupted; }
-
- private:
-  /// False if a batch of several failed, which says nothing of which request is at fault.
-  bool run(std::span<const request> batch) {
-    if (was_interrupted()) return true;
-    std::vector<token_list> prompts;
-    for (const request& each : batch) prompts.push_back(each.prompt);
-    const bool streams = !given_.json && batch.size() == 1;
-    const interruptible running;
-    listeners with{{}, grammar_, running.token()};
-    if (streams)
-      with.on_text = [](const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); };
-
-    gradus::text_result result;
-    gradus::generation_options options;
-    try {
-      options = laid_over(gradus::parse_options(batch.front().options), options_);
-      result = model_.generate(prompts, options, with);
-    } catch (const gradus::failure& error) {
-      if (batch.size() == 1) refuse(batch.front(), error.what());
-      return batch.size() == 1;
-    }
-    cli::add(statistics_, result.statistics);
-    if (running.token().stop_requested()) status_ = interrupted;
-    for (std::size_t i = 0; i < batch.size(); ++i) answer(batch[i], result.sequences[i], result.seed, streams);
-    if (result.seed && !options.seed) {  // One seed serves the whole run, so that giving it repeats the run.
-      options_.seed = result.seed;
-      if (!given_.json) std::cerr << "seed " << *result.seed << '\n';
-    }
-    return true;
-  }
-
-  void answer(const request& asked, std::span<const gradus::completion> sequences, std::optional<std::uint64_t> seed,
-              bool streamed) {
-    if (!given_.json) {
-      for (const gradus::completion& each : sequences) {
-        write((std::exchange(streamed, false) ? "" : each.text) + '\n');
-        if (!each.complete)
-          std::cerr << "gradus: " << asked.place << ": the text is incomplete: " << to_string(each.reason) << '\n';
-      }
-      return;
-    }
-    json reply = reply_to(asked);
-    for (const gradus::completion& each : sequences) reply["sequences"].push_back(as_json(each, grammar_.has_value()));
-    if (seed) reply["seed"] = *seed;
-    write_line(reply);
-  }
-
-  void refuse(const request& asked, const std::string& reason) {
-    if (was_interrupted()) return;
-    status_ = failed;
-    json reply = reply_to(asked);
-    reply["error"] = asked.place + ": " + reason;
-    if (given_.json) return write_line(reply);
-    std::cerr << "gradus: " << asked.place << ": " << reason << '\n';
-    if (given_.input || given_.prompts.size() > 1) write("\n");
-  }
-
-  static json reply_to(const request& asked) { return asked.id ? json{{"id", *asked.id}} : json::object(); }
-
-  const arguments& given_;
-  const engine& model_;
-  gradus::generation_options options_;
-  std::optional<gradus::grammar_matcher> grammar_;
-  std::vector<request> batch_;
-  gradus::generation_statistics statistics_;
-  exit_status status_ = success;
-};
-
-request read_request(const arguments& given, const engine& model, std::string place, const std::string& line,
-                     bool is_json) {
-  request result{std::move(place)};
-  try {
-    json fields = is_json ? parse_request(line, {"prompt", "ids", "messages", "options"}) : json{{"prompt", line}};
-    if (fields.contains("id")) result.id = fields["id"];
-    if (fields.contains("options")) result.options = text_of(fields, "options");
-    const std::string kind = one_of(fields, {"prompt", "ids", "messages"});
-    if (kind == "ids") {
-      result.prompt = ids_of(fields, "ids");
-    } else if (kind == "prompt" && !given.chat) {
-      result.prompt = model.tokenizer().encode(text_of(fields, "prompt"));
-    } else {
-      if (kind == "prompt") fields["messages"].push_back({{"role", "user"}, {"content", text_of(fields, "prompt")}});
-      result.prompt = encode_messages(model.tokenizer(), model.chat_template(), fields["messages"]);
-    }
-  } catch (const std::exception& error) {
-    result.error = error.what();
-  }
-  return result;
-}
 
 /// A file is JSON Lines if its name says so, or if its first line opens as an object does.
 bool is_json_lines(const std::string& path, std::string_view first_line) {
   if (path.ends_with(".jsonl")) return true;
   const std::size_t first = first_line.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return false;
   const std::size_t second = first_line.find_first_not_of(" \t", first + 1);
   const bool alone = second == std::string_view::npos;
   if ((first_line[first] == '[' && (alone || path.ends_with(".json"))) || (first_line[first] == '{' && alone)) {
@@ -157,28 +25,91 @@ bool is_json_lines(const std::string& path, std::string_view first_line) {
 
 }  // namespace
 
-exit_status generate(const arguments& given) {
-  interruptible::listen();
-  const gradus::thread_count threads(given.threads);
-  const gradus::generation_options options = gradus::parse_options(given.options);
-  const std::optional<gradus::grammar> language = grammar_of(given);
-  std::optional<line_reader> lines;
-  if (given.input) lines.emplace(*given.input);
-  const std::unique_ptr<engine> model = load(given);
-
-  batcher batches(given, *model, options, language ? std::optional(model->matcher(*language)) : std::nullopt);
-  for (std::size_t i = 0; i < given.prompts.size(); ++i) {
-    batches.add(read_request(given, *model, "prompt " + std::to_string(i + 1), given.prompts[i], false));
-  }
-  std::optional<bool> is_json;
-  for (std::optional<std::string> line; lines && !batches.was_interrupted() && (line = lines->next());) {
-    if (!is_json) is_json = is_json_lines(*given.input, *line);
-    batches.add(read_request(given, *model, lines->place(), *line, *is_json));
-    if (lines->would_wait()) batches.flush();
-  }
-  return batches.finish();
+task_reader::task_reader(const arguments& given) : given_(given) {
+  if (given.input) lines_.emplace(*given.input);
 }
 
-std::string option_help() { return gradus::option_help(); }
+std::optional<task> task_reader::next(waiting patience) {
+  std::optional<task> found = read(patience);
+  while (found && ++read_ <= given_.skip) found = read(patience);
+  return found;
+}
+
+std::optional<task> task_reader::read(waiting patience) {
+  if (read_ < given_.prompts.size()) return task{{"prompt " + std::to_string(read_ + 1), given_.prompts[read_]}};
+  std::optional<input_line> line = lines_ ? lines_->next(patience) : std::nullopt;
+  if (!line) return std::nullopt;
+  if (!is_json_) is_json_ = is_json_lines(*given_.input, line->text);
+  return task{std::move(*line), *is_json_};
+}
+
+answer_writer::answer_writer(const arguments& given, std::uint64_t seed)
+    : given_(given),
+      seed_(seed),
+      shows_progress_(given.progress || (given.input && ::isatty(STDERR_FILENO) != 0 && ::isatty(STDOUT_FILENO) == 0)) {
+}
+
+void answer_writer::write(const answer& each) {
+  cli::write(each.output);
+  std::cerr << each.notes;
+  if (each.used_drawn_seed && !std::exchange(seed_was_used_, true) && !given_.json)
+    std::cerr << "seed " << seed_ << '\n';
+  ++answers_;
+  failures_ += each.failed ? 1 : 0;
+  tokens_ += each.tokens;
+  if (clock::now() - shown_ >= std::chrono::seconds(1)) show_progress(false);
+}
+
+std::string answer_writer::way_to_resume() const {
+  if (!given_.input) return {};
+  return "\ngradus: interrupted; go on with --skip " + std::to_string(given_.skip + answers_) +
+         (seed_was_used_ ? " and the option seed=" + std::to_string(seed_) : "") + '\n';
+}
+
+exit_status answer_writer::finish() {
+  show_progress(true);
+  return failures_ > 0 ? failed : success;
+}
+
+void answer_writer::show_progress(bool at_end) {
+  shown_ = clock::now();
+  if (!shows_progress_) return;
+  const double seconds = std::chrono::duration<double>(shown_ - begun_).count();
+  std::cerr << "gradus: " << given_.skip + answers_ << " answered, " << failures_ << " failed, " << std::fixed
+            << std::setprecision(1) << static_cast<double>(tokens_) / seconds << " tokens/s  "
+            << (at_end || ::isatty(STDERR_FILENO) == 0 ? '\n' : '\r');
+}
+
+std::uint64_t draw_seed() { return std::random_device{}(); }
+
+exit_status generate(const arguments& given) {
+  interruptible::listen();
+  const std::uint64_t seed = draw_seed();
+  task_reader tasks(given);
+  answerer model(given, seed, !given.json && !given.input);
+  answer_writer writer(given, seed);
+  interruptible::on_exit_say(writer.way_to_resume());
+
+  // With nothing under way there is nothing to lose, so Ctrl-C ends the program even while it waits for a line.
+  std::stop_token stop;
+  for (std::optional<task> next; !stop.stop_requested() && (next = tasks.next());) {
+    const interruptible running;
+    stop = running.token();
+    model.submit(*next, stop);
+    while (model.pending() > 0) {
+      while (model.pending() < answerer::window(given) && (next = tasks.next(waiting::no))) model.submit(*next, stop);
+      const answer oldest = model.next();
+      // An answer that may be cut short is left out of a file, so that the file can be continued.
+      if (stop.stop_requested() && given.input) break;
+      writer.write(oldest);
+      interruptible::on_exit_say(writer.way_to_resume());
+    }
+  }
+  const exit_status status = writer.finish();
+  if (given.stats) model.report_statistics();
+  if (!stop.stop_requested()) return status;
+  std::cerr << writer.way_to_resume();
+  return interrupted;
+}
 
 }  // namespace cli

@@ -49,28 +49,28 @@ std::optional<token_list> exact_tokens(const gradus::tokenizer& tokenizer, std::
   return result;
 }
 
-/// Scoring chooses no tokens, so it takes only the options that say how the model runs.
-gradus::generation_options scoring_options(const std::string& text) {
-  gradus::generation_options options = gradus::parse_options(text);
-  std::istringstream items(text);
-  for (std::string item; std::getline(items >> std::ws, item, ',');) {
-    if (item.empty() || item.starts_with("threads") || item.find("kv_cache_") != std::string::npos) continue;
-    throw std::runtime_error(item + ": has no effect on score, which takes threads, kv_cache_f16 and kv_cache_fp8");
+/// What `tokenize` and `match` need of a model: of a folder, not its weights.
+struct text_parts {
+  gradus::tokenizer tokenizer;
+  std::function<std::optional<gradus::chat_template>()> read_template;
+};
+
+text_parts load_text_parts(const arguments& given) {
+  if (is_gguf(given.model)) {
+    const std::shared_ptr<const engine> model = load(given, {});
+    return {model->tokenizer(), [model] { return model->chat_template(); }};
   }
-  return options;
+  const std::filesystem::path folder = fetch(given.model, given.revision, false);
+  return {gradus::tokenizer::load(folder), [folder] { return gradus::chat_template::load(folder); }};
 }
 
 }  // namespace
 
 exit_status score(const arguments& given) {
-  const gradus::generation_options options = scoring_options(given.options);
-  const auto thread_choice =
-      std::clamp<gradus::index_t>(options.threads.value_or(given.threads), -1, gradus::thread_count::limit + 1);
-  const gradus::thread_count threads(static_cast<int>(thread_choice));
-  gradus::cache_options cache;
-  if (options.kv_cache_f16 == true) cache.format = gradus::cache_format::f16;
-  if (options.kv_cache_fp8 == true) cache.format = gradus::cache_format::fp8;
-  const std::unique_ptr<engine> model = load(given);
+  const gradus::thread_count threads(given.threads);
+  const gradus::generation_options options = gradus::parse_options(given.options);
+  const std::unique_ptr<engine> model = load(given, options);
+  static_cast<void>(model->score({}, {}, options));  // Wrong options fail the run, not each line.
   gradus::generation_statistics statistics;
   const exit_status status = answer_lines(*given.input, {"prompt", "continuation"}, [&](const json& request) {
     const auto tokens = [&](const std::string& key) {
@@ -82,7 +82,7 @@ exit_status score(const arguments& given) {
     const token_list prompt = tokens("prompt");
     const token_list continuation = tokens("continuation");
     stopwatch watch;
-    const gradus::continuation_score result = model->score(prompt, continuation, cache);
+    const gradus::continuation_score result = model->score({prompt}, {continuation}, options).front();
     const double seconds = watch.lap() / 1e6;
     add(statistics, {.time_to_first_token = seconds,
                      .duration = seconds,
@@ -96,12 +96,12 @@ exit_status score(const arguments& given) {
 }
 
 exit_status tokenize(const arguments& given) {
-  const std::filesystem::path folder = fetch(given, false);
-  const auto tokenizer = gradus::tokenizer::load(folder);
+  const text_parts parts = load_text_parts(given);
+  const gradus::tokenizer& tokenizer = parts.tokenizer;
   std::optional<gradus::chat_template> format;
   return answer_lines(*given.input, {"text", "messages"}, [&](const json& request) {
     const bool is_chat = one_of(request, {"text", "messages"}) == "messages";
-    if (is_chat && !format) format = gradus::chat_template::load(folder);
+    if (is_chat && !format) format = parts.read_template();
     if (is_chat && !format) throw std::runtime_error("the model has no chat template");
     const token_list ids =
         is_chat ? encode_messages(tokenizer, *format, request["messages"]) : tokenizer.encode(text_of(request, "text"));
@@ -110,7 +110,7 @@ exit_status tokenize(const arguments& given) {
 }
 
 exit_status match(const arguments& given) {
-  const auto tokenizer = gradus::tokenizer::load(fetch(given, false));
+  const gradus::tokenizer tokenizer = load_text_parts(given).tokenizer;
   const gradus::token_index index(tokenizer.vocabulary());
   return answer_lines(*given.input, {"texts", "json_schema", "kbnf", "gbnf", "regex"}, [&](const json& request) {
     const std::string language = one_of(request, {"json_schema", "kbnf", "gbnf", "regex"});

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <optional>
 #include <stop_token>
+#include <string>
 #include <thread>
+#include <utility>
 
 #include "arguments.hpp"
 
@@ -23,9 +25,17 @@ class interruptible {
     std::thread([signals] {
       for (int signal = 0; sigwait(&signals, &signal) == 0;) {
         const std::lock_guard lock(mutex);
-        if (current == nullptr || !current->request_stop()) std::_Exit(interrupted);
+        if (current != nullptr && current->request_stop()) continue;
+        std::fputs(farewell.c_str(), stderr);
+        std::_Exit(interrupted);
       }
     }).detach();
+  }
+
+  /// What to write to standard error if Ctrl-C ends the program.
+  static void on_exit_say(std::string text) {
+    const std::lock_guard lock(mutex);
+    farewell = std::move(text);
   }
 
   interruptible() { point_at(&source_); }
@@ -43,6 +53,7 @@ class interruptible {
 
   static inline std::mutex mutex;
   static inline std::stop_source* current = nullptr;
+  static inline std::string& farewell = *new std::string;  // The listener outlives every static object.
   std::stop_source source_;
 };
 

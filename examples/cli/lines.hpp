@@ -1,129 +1,117 @@
 #pragma once
 
-// Reading requests and writing answers, a line each.
+// Reading and writing, a line at a time.
 
-#include <algorithm>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
 #include <cerrno>
+#include <cstddef>
 #include <cstring>
+#include <deque>
 #include <filesystem>
-#include <fstream>
-#include <initializer_list>
 #include <iostream>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include <nlohmann/json.hpp>
-
-#include "arguments.hpp"
+#include <gradus/io/text_file.hpp>
 
 namespace cli {
 
-using json = nlohmann::ordered_json;
+/// Far above any prompt that a model can read. It bounds the memory that a file with no line ends can take.
+inline constexpr std::size_t max_line_bytes = std::size_t{64} << 20U;
+
+struct input_line {
+  std::string place;
+  std::string text;
+  bool too_long = false;  ///< `text` is then only its start.
+
+  [[nodiscard]] const std::string& checked_text() const {
+    if (too_long)
+      throw std::runtime_error("longer than the limit of " + std::to_string(max_line_bytes >> 20U) + " MiB");
+    return text;
+  }
+};
+
+enum class waiting : bool { no, yes };
 
 /// The lines of a file or of standard input that are not blank, without their ends or a byte order mark.
 class line_reader {
  public:
   explicit line_reader(const std::string& path) : name_(path == "-" ? "standard input" : path) {
     if (path == "-") return;
-    if (std::filesystem::is_directory(path)) throw std::runtime_error(path + ": this is a folder");
-    file_.open(path, std::ios::binary);
-    if (!file_) throw std::runtime_error(path + ": " + std::strerror(errno));
-    stream_ = &file_;
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) fail(EISDIR);
+    descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor_ < 0) fail(errno);
+  }
+  line_reader(const line_reader&) = delete;
+  line_reader& operator=(const line_reader&) = delete;
+  ~line_reader() {
+    if (descriptor_ != STDIN_FILENO) ::close(descriptor_);
   }
 
-  std::optional<std::string> next() {
-    for (std::string line; std::getline(*stream_, line);) {
-      if (++number_ == 1) {
-        if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF") || line.find('\0') < 2) {
-          throw std::runtime_error(name_ + ": the text is UTF-16; save it as UTF-8");
-        }
-        if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-      }
-      if (line.ends_with('\r')) line.pop_back();
-      if (line.find_first_not_of(" \t\r") != std::string::npos) return line;
-    }
-    if (stream_->bad()) throw std::runtime_error(name_ + ": cannot be read");
-    return std::nullopt;
+  /// Nothing at the end. With `waiting::no`, also nothing while whoever writes the input has not finished a line.
+  std::optional<input_line> next(waiting patience = waiting::yes) {
+    while (whole_.empty() && !at_end_ && is_readable(patience)) read_more();
+    if (whole_.empty()) return std::nullopt;
+    input_line first = std::move(whole_.front());
+    whole_.pop_front();
+    return first;
   }
-
-  /// Whether reading on could mean waiting for whoever writes the input.
-  [[nodiscard]] bool would_wait() const { return stream_->rdbuf()->in_avail() <= 0; }
-  [[nodiscard]] std::string place() const { return "line " + std::to_string(number_); }
 
  private:
-  std::string name_;
-  std::ifstream file_;
-  std::istream* stream_ = &std::cin;
-  std::size_t number_ = 0;
-};
+  [[noreturn]] void fail(int error_number) const { gradus::detail::fail_on_file(name_, error_number); }
 
-struct write_error : std::runtime_error {
-  write_error() : std::runtime_error(std::string("standard output: ") + std::strerror(errno)) {}
+  [[nodiscard]] bool is_readable(waiting patience) const {
+    pollfd input{.fd = descriptor_, .events = POLLIN, .revents = 0};
+    return ::poll(&input, 1, patience == waiting::yes ? -1 : 0) > 0 || patience == waiting::yes;
+  }
+
+  void read_more() {
+    std::array<char, 16384> buffer{};
+    const ssize_t count = ::read(descriptor_, buffer.data(), buffer.size());
+    if (count < 0 && (errno == EINTR || errno == EAGAIN)) return;
+    if (count < 0) fail(errno);
+    std::string_view rest(buffer.data(), static_cast<std::size_t>(count));
+    for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+      extend(rest.substr(0, end));
+      end_line();
+    }
+    extend(rest);
+    at_end_ = count == 0;
+    if (at_end_) end_line();
+  }
+
+  void extend(std::string_view part) {
+    if (partial_.too_long) return;
+    partial_.text += part;
+    if (partial_.text.size() > max_line_bytes) partial_ = {"", partial_.text.substr(0, 256), true};
+  }
+
+  void end_line() {
+    input_line line = std::exchange(partial_, {});
+    line.place = "line " + std::to_string(++number_);
+    if (number_ == 1) line.text = std::string(gradus::detail::without_byte_order_mark(line.text, name_));
+    if (line.text.ends_with('\r')) line.text.pop_back();
+    if (line.too_long || line.text.find_first_not_of(" \t\r") != std::string::npos) whole_.push_back(std::move(line));
+  }
+
+  std::string name_;
+  int descriptor_ = STDIN_FILENO;
+  std::deque<input_line> whole_;
+  input_line partial_;
+  std::size_t number_ = 0;
+  bool at_end_ = false;
 };
 
 inline void write(std::string_view text) {
-  if (!(std::cout << text << std::flush)) throw write_error();
-}
-
-inline void write_line(const json& answer) {
-  write(answer.dump(-1, ' ', false, json::error_handler_t::replace) + '\n');
-}
-
-/// The JSON object on a line. A key that is not listed is an error, so that a misspelt one cannot pass unnoticed.
-inline json parse_request(const std::string& line, std::initializer_list<std::string_view> keys) {
-  json request;
-  try {
-    request = json::parse(line, [](int depth, json::parse_event_t /*event*/, const json& /*value*/) {
-      return depth <= 256 ? true : throw std::runtime_error("the JSON is nested more than 256 levels deep");
-    });
-  } catch (const json::exception& error) {
-    const std::string_view reason = error.what();
-    throw std::runtime_error("not valid JSON: " + std::string(reason.substr(reason.find("] ") + 2)));
-  }
-  if (!request.is_object()) throw std::runtime_error("not a JSON object");
-  for (const auto& [key, value] : request.items()) {
-    if (key == "id" || std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
-    std::string message = "unknown key '" + key + "'; a line may have id";
-    for (const std::string_view known : keys) message.append(", ").append(known);
-    throw std::runtime_error(message);
-  }
-  return request;
-}
-
-/// Which one of some keys a request has.
-inline std::string one_of(const json& request, std::initializer_list<std::string> keys) {
-  const auto given = [&](const std::string& key) { return request.contains(key); };
-  if (std::count_if(keys.begin(), keys.end(), given) == 1) return *std::find_if(keys.begin(), keys.end(), given);
-  std::string names;
-  for (const std::string& key : keys) names += (names.empty() ? "" : ", ") + key;
-  throw std::runtime_error(keys.size() == 1 ? names + " is missing" : "exactly one of these is needed: " + names);
-}
-
-inline std::string text_of(const json& request, const std::string& key) {
-  if (!request[one_of(request, {key})].is_string()) throw std::runtime_error(key + " must be a string");
-  return request[key];
-}
-
-/// Writes `answer(request)` for each line, or an error in its place. A request's `id` is copied to its answer.
-template <class Answer>
-exit_status answer_lines(const std::string& path, std::initializer_list<std::string_view> keys, const Answer& answer) {
-  exit_status status = success;
-  line_reader lines(path);
-  while (const auto line = lines.next()) {
-    json reply = json::object();
-    try {
-      const json request = parse_request(*line, keys);
-      if (request.contains("id")) reply["id"] = request["id"];
-      reply.update(answer(request));
-    } catch (const std::exception& error) {
-      reply["error"] = lines.place() + ": " + error.what();
-      status = failed;
-    }
-    write_line(reply);
-  }
-  return status;
+  if (!(std::cout << text << std::flush))
+    throw std::runtime_error(std::string("standard output: ") + std::strerror(errno));
 }
 
 }  // namespace cli

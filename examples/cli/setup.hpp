@@ -2,7 +2,6 @@
 
 // From the arguments to a model, a grammar and options.
 
-#include <fstream>
 #include <iomanip>
 #include <iostream>
 #include <map>
@@ -11,25 +10,44 @@
 
 #include "arguments.hpp"
 #include "engine.hpp"
-#include "lines.hpp"
+#include "gguf.hpp"
+#include "json_lines.hpp"
 
 namespace cli {
 
-inline std::filesystem::path fetch(const arguments& given, bool with_weights) {
+inline std::filesystem::path fetch(const std::string& name, const std::string& revision, bool with_weights) {
+  if (is_gguf(name)) return name;
   return gradus::hub::resolve(
-      given.model, {.revision = given.revision, .weights = with_weights, .on_progress = gradus::hub::progress_bar()});
+      name, {.revision = revision, .weights = with_weights, .on_progress = gradus::hub::progress_bar()});
 }
 
-inline std::unique_ptr<engine> load(const arguments& given) {
+inline std::unique_ptr<engine> load_checkpoint(const arguments& given) {
   using gradus::weight_format;
-  const std::map<std::string, weight_format> formats{{"stored", weight_format::stored},
-                                                     {"f32", weight_format::f32},
-                                                     {"f16", weight_format::f16},
-                                                     {"bf16", weight_format::bf16}};
+  const std::map<std::string, weight_format> formats{{"stored", weight_format::stored}, {"f32", weight_format::f32},
+                                                     {"f16", weight_format::f16},       {"bf16", weight_format::bf16},
+                                                     {"q8", weight_format::q8},         {"q6", weight_format::q6},
+                                                     {"q4", weight_format::q4}};
   if (given.device == "cuda") throw std::runtime_error("--device cuda: this program was built without a GPU back end");
   const auto load_on = given.device == "cpu" ? load_engine<gradus::cpu> : load_engine<gradus::emulated>;
-  return load_on(fetch(given, true), {.weights = formats.at(given.weights)});
+  return load_on(fetch(given.model, given.revision, true), {.weights = formats.at(given.weights)});
 }
+
+inline std::unique_ptr<engine> load_gguf(const arguments& given, const gradus::generation_options& options) {
+  if (given.device != "cpu" || given.weights != "stored")
+    throw std::runtime_error(given.model + ": a GGUF file runs as it is, with no --device or --weights");
+  return load_gguf_engine(given, options.kv_cache_f16.value_or(false));
+}
+
+inline std::unique_ptr<engine> load(const arguments& given, const gradus::generation_options& options) {
+  if (given.draft && is_gguf(*given.draft) != is_gguf(given.model))
+    throw std::runtime_error("--draft: either both models or neither must be a GGUF file");
+  std::unique_ptr<engine> model = is_gguf(given.model) ? load_gguf(given, options) : load_checkpoint(given);
+  if (given.draft) model->guess_with(fetch(*given.draft, "main", true));
+  if (given.lookup) model->guess_from_prompts();
+  return model;
+}
+
+inline void write_first_sequence(const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); }
 
 inline gradus::grammar compile(const std::string& language, const std::string& text) {
   if (language == "kbnf") return gradus::grammar::kbnf(text);
@@ -41,25 +59,12 @@ inline std::optional<gradus::grammar> grammar_of(const arguments& given) {
   if (given.regex) return compile("regex", *given.regex);
   const auto& path = given.kbnf ? given.kbnf : given.gbnf ? given.gbnf : given.json_schema;
   if (!path) return std::nullopt;
-  std::ifstream file(*path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(*path)) throw std::runtime_error(*path + ": cannot be read");
-  std::ostringstream text;
-  text << file.rdbuf();
+  const std::string text = gradus::detail::read_text_file(*path);
   try {
-    return compile(given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text.str());
+    return compile(given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text);
   } catch (const gradus::failure& error) {
     throw std::runtime_error(*path + ": " + error.what());
   }
-}
-
-inline token_list ids_of(const json& request, const std::string& key) {
-  const json& ids = request[one_of(request, {key})];
-  const auto is_id = [](const json& id) {
-    return id.is_number_unsigned() && id <= std::numeric_limits<gradus::token_id>::max();
-  };
-  if (!ids.is_array() || !std::all_of(ids.begin(), ids.end(), is_id))
-    throw std::runtime_error(key + " must be a list of token ids");
-  return ids.get<token_list>();
 }
 
 inline token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format,
@@ -75,13 +80,20 @@ inline void add(gradus::generation_statistics& total, const gradus::generation_s
   total.tokens_in += call.tokens_in;
   total.tokens_reused += call.tokens_reused;
   total.tokens_out += call.tokens_out;
+  total.tokens_drafted += call.tokens_drafted;
+  total.tokens_accepted += call.tokens_accepted;
 }
 
+/// In one write, so that the reports of several processes do not mingle.
 inline void report(const gradus::generation_statistics& statistics) {
-  std::cerr << std::fixed << std::setprecision(3) << "time to first token " << statistics.time_to_first_token
-            << " s, duration " << statistics.duration << " s, iterations " << statistics.iterations << ", tokens in "
-            << statistics.tokens_in << " (" << statistics.tokens_reused << " cached), tokens out "
-            << statistics.tokens_out << ", " << std::setprecision(1) << statistics.tokens_per_second() << " tokens/s\n";
+  std::ostringstream line;
+  line << std::fixed << std::setprecision(3) << "time to first token " << statistics.time_to_first_token
+       << " s, duration " << statistics.duration << " s, iterations " << statistics.iterations << ", tokens in "
+       << statistics.tokens_in << " (" << statistics.tokens_reused << " cached), tokens out " << statistics.tokens_out
+       << ", " << std::setprecision(1) << statistics.tokens_per_second() << " tokens/s";
+  if (statistics.tokens_drafted > 0)
+    line << ", guessed " << statistics.tokens_drafted << " (" << statistics.tokens_accepted << " right)";
+  std::cerr << line.str() + '\n';
 }
 
 }  // namespace cli

@@ -158,6 +158,15 @@ class OtherCommands(unittest.TestCase):
         numpy.testing.assert_allclose(rounded["logprobs"], exact["logprobs"], atol=0.05)
         self.assertIn("top_k", run("score", "--input", "-", "--options", "top_k=3", status=1)[1])
 
+    def test_fewer_bits_move_the_scores_more(self):
+        def logprobs(weights):
+            lines = [{"prompt": "ab", "continuation": CHARACTERS}]
+            return numpy.array(answers("score", lines, "--weights", weights)[0]["logprobs"])
+
+        exact = logprobs("stored")
+        f32, q8, q6, q4 = (numpy.abs(logprobs(weights) - exact).mean() for weights in ("f32", "q8", "q6", "q4"))
+        self.assertTrue(0 == f32 < q8 < q6 < q4, (f32, q8, q6, q4))
+
     def test_match(self):
         lines = [
             {"regex": "ab+", "texts": ["abb", "a", "ba"]},

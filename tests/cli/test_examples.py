@@ -30,6 +30,9 @@ class WithModels(unittest.TestCase):
             with self.subTest(name):
                 self.assertEqual(output(name), text + "\n")
 
+    def test_serve(self):
+        self.assertEqual(output("serve"), (EXPECTED["greedy_loop"] + "\n") * 2)
+
     def test_sampling(self):
         self.assertRegex(output("sampling"), r"\A[^eE]{30,}\Z")
 

@@ -17,9 +17,13 @@
 using namespace gradus;
 using ids = std::vector<token_id>;
 
+inline std::filesystem::path tiny_folder(const std::string& name) {
+  return std::filesystem::path(GRADUS_TESTS_DIR) / "parity" / "checkpoints" / name;
+}
+
 template <class Device = cpu>
 auto_model<Device> tiny(const std::string& name) {
-  return auto_model<Device>::load(std::filesystem::path(GRADUS_TESTS_DIR) / "parity" / "checkpoints" / name);
+  return auto_model<Device>::load(tiny_folder(name));
 }
 
 /// Ids that every tiny checkpoint has, and none of them special.

@@ -1,5 +1,3 @@
-// Also the test to run under the presets `sanitize` and `threads`.
-
 #include <malloc.h>
 
 #include <atomic>
@@ -10,7 +8,7 @@
 
 namespace {
 
-using tiny_backend = multi_worker_backend<auto_model<>>;
+using tiny_backend = multi_worker_backend<llama<cpu>>;  // One family, since this file is compiled twice.
 
 /// Makes requests of ten kinds, and says of each whether its answer is the right one.
 class client {
@@ -107,7 +105,7 @@ std::size_t heap_in_use() { return ::mallinfo2().uordblks + ::mallinfo2().hblkhd
 }  // namespace
 
 TEST_CASE("a thousand mixed requests from sixteen threads, under a tight cache limit", "[stress]") {
-  const auto model = tiny("llama");
+  const auto model = llama<cpu>::load(tiny_folder("llama"));
   const index_t limit = model.cache_bytes(320);  // About five of the requests.
   // OpenMP's own synchronisation is invisible to ThreadSanitizer, so no thread here starts a team.
   const tiny_backend backend(model, 3, {.max_batch = 4, .max_queued = 6, .max_cache_bytes = limit, .threads = 1});
