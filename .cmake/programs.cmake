@@ -33,3 +33,17 @@ function(gradus_build_quickly target)
   target_precompile_headers(${target} REUSE_FROM gradus_precompiled)
   target_compile_options(${target} PRIVATE -O0)
 endfunction()
+
+# For a shared library that another language loads. It exports only the symbols that match `pattern`, so it cannot clash
+# with other C++ in the process. Among the tests it is built quickly, too.
+function(gradus_binding target pattern)
+  target_link_libraries(${target} PRIVATE gradus::compiled)
+  target_link_options(${target} PRIVATE $<TARGET_OBJECTS:gradus_compiled>)
+  if(GRADUS_BUILD_TESTS)
+    target_compile_options(${target} PRIVATE -O0 -Werror)
+  endif()
+  if(NOT APPLE)
+    file(CONFIGURE OUTPUT ${target}.map CONTENT "{ global: ${pattern}; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  endif()
+endfunction()

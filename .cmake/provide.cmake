@@ -87,9 +87,8 @@ endfunction()
 function(gradus_find_file command suffix pair found)
   string(REGEX REPLACE "=.*" "_${suffix}" variable GRADUS_${pair})
   string(REGEX REPLACE ".*=" "" file ${pair})
-  # CCCL 3 keeps Thrust in a folder of its own, and conda puts that among CUDA's files.
-  set(conda targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
-  cmake_language(CALL ${command} ${variable} ${file} PATH_SUFFIXES cccl ${conda}/cccl ${conda})
+  # CCCL 3 keeps Thrust in a folder of its own.
+  cmake_language(CALL ${command} ${variable} ${file} PATH_SUFFIXES cccl)
   if(${variable})
     set(${found} ${${found}} ${${variable}} PARENT_SCOPE)
   else()

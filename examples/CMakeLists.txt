@@ -5,12 +5,14 @@ endfunction()
 
 gradus_example(tensors gradus::core)
 gradus_example(own_model gradus::core)
+set_property(TARGET tensors own_model APPEND PROPERTY COMPILE_OPTIONS -O0)
 if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
   return()
 endif()
 
 # This one stays a header-only build.
 gradus_example(greedy_loop gradus::gradus)
+target_compile_options(greedy_loop PRIVATE -O1)
 
 # These generate a few tokens each, so compiling takes far longer than running.
 find_package(range-v3 REQUIRED)
@@ -22,6 +24,7 @@ endforeach()
 if(GRADUS_WITH_SERVING)
   gradus_example(serve gradus::gradus gradus::serving)
   gradus_build_quickly(serve)
+  add_subdirectory(c_api)
   add_subdirectory(cli)
   add_subdirectory(mpi)
 endif()

@@ -10,6 +10,13 @@ FLOORS = ["types", "kernels", "tensor", "io", "text", "grammar", "nn", "generati
 FLOORS += ["serving", "pipeline", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
 
+EXAMPLES = {
+    "cpp": "examples/*.cpp",
+    "c": "examples/c_api/*.c",
+    "python": "examples/python/*.py",
+    "cmake": "tests/package/consumer/CMakeLists.txt",
+}
+
 
 def includes(header):
     return re.findall(
@@ -59,10 +66,11 @@ class Layers(unittest.TestCase):
         def lines(text):
             return [line.strip() for line in text.splitlines() if line.strip()]
 
-        known = {line for path in (ROOT / "examples").glob("*.cpp") for line in lines(path.read_text())}
-        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-            for block in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL):
-                self.assertEqual([line for line in lines(block) if line not in known], [], page.name)
+        for language, sources in EXAMPLES.items():
+            known = {line for path in ROOT.glob(sources) for line in lines(path.read_text())}
+            for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+                for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL):
+                    self.assertEqual([line for line in lines(block) if line not in known], [], page.name)
 
 
 if __name__ == "__main__":

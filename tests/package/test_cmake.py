@@ -84,6 +84,13 @@ class Consumers(unittest.TestCase):
         configure("find_package(gradus REQUIRED)\nfind_package(gradus REQUIRED)" + COUNT + EXPORT)
         self.assertEqual(set(compiled_files()), {"count.cpp"})
 
+    def test_the_manual_s_project_finds_or_fetches_it(self):
+        body = (ROOT / "tests" / "package" / "consumer" / "CMakeLists.txt").read_text().split("CXX)")[1]
+        (FOLDER / "main.cpp").touch()
+        for url, folder in (("", PREFIX), ("unused", ROOT)):
+            configure(body, f"-Durl={url}", "-Dcommit=main", f"-DFETCHCONTENT_SOURCE_DIR_GRADUS={ROOT}")
+            self.assertIn(str(folder / "include"), compiled_files()["main.cpp"])
+
     def test_the_compiled_component_is_built_from_the_installed_files(self):
         configure("find_package(gradus REQUIRED COMPONENTS compiled serving)")
         self.assertIn(str(PREFIX / "include" / "gradus" / "compiled" / "cpu.cpp"), compiled_files()["cpu.cpp"])

@@ -1,0 +1,176 @@
+#include "gradus.h"
+
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include <gradus/compiled.hpp>
+#include <gradus/pipeline.hpp>
+#include <gradus/serving.hpp>
+
+#include "../weight_names.hpp"
+#include "boundary.hpp"
+
+struct gradus_cancellation {
+  std::stop_source source;
+};
+
+struct gradus_backend {
+  gradus::pipeline<> text;
+  gradus::any_backend tokens;
+};
+
+namespace boundary {
+namespace {
+
+std::stop_token token_of(const gradus_cancellation* cancellation) {
+  return cancellation != nullptr ? cancellation->source.get_token() : std::stop_token();
+}
+
+gradus::pipeline<> load(const char* model, const gradus_backend_params& params) {
+  gradus::load_options loading;
+  if (params.weights != nullptr) loading.weights = weight_format_named(params.weights);
+  gradus::hub::options fetching{.stop = token_of(params.cancellation)};
+  if (params.revision != nullptr) fetching.revision = params.revision;
+  return gradus::pipeline<>(model, loading, fetching);
+}
+
+gradus::any_backend serve(const gradus::auto_model<>& model, const gradus_backend_params& params) {
+  gradus::backend_options options{.threads = params.threads};
+  if (params.max_batch != 0) options.max_batch = params.max_batch;
+  if (params.max_queued != 0) options.max_queued = params.max_queued;
+  if (params.refuse_when_full != 0) options.when_full = gradus::when_full::refuse;
+  if (params.max_cache_bytes != 0) {
+    options.max_cache_bytes = static_cast<gradus::index_t>(std::min<std::uint64_t>(params.max_cache_bytes, INT64_MAX));
+  }
+  return gradus::multi_worker_backend(model, std::max(params.workers, 1U), options);
+}
+
+gradus::generation_params ending_of(const gradus_generate_params& params) {
+  gradus::generation_params ending{.ignore_eos_token = params.ignore_eos_token != 0,
+                                   .cancel = token_of(params.cancellation)};
+  if (params.max_new_tokens != 0) ending.max_new_tokens = params.max_new_tokens;
+  return ending;
+}
+
+gradus::sampling_params sampling_of(const gradus_generate_params& params) {
+  return {.top_k = params.top_k,
+          .top_p = params.top_p == 0 ? 1 : params.top_p,
+          .frequency_penalty = params.frequency_penalty,
+          .repetition_penalty = params.repetition_penalty,
+          .seed = params.seed,
+          .temperature = params.temperature};
+}
+
+/// Adds each token's text on the way to the caller.
+gradus::token_callback relay(const gradus::pipeline<>& model, std::span<const gradus::token_id> prompt,
+                             gradus_token_callback callback, void* user_data) {
+  if (callback == nullptr) return {};
+  std::optional<gradus::stream_decoder> decoder;
+  if (model.has_tokenizer()) {
+    decoder.emplace(model.tokenizer(), model.config().is_encoder_decoder ? prompt.first(0) : prompt,
+                    gradus::decode_options{.skip_special_tokens = true});
+  }
+  return [=](const gradus::generated_token& next) mutable {
+    std::string text = decoder ? decoder->push(next.id) : "";
+    if (decoder && next.is_last) text += decoder->finish();
+    const gradus_token token{next.id, next.logprob, text.c_str(), text.size(), next.is_last};
+    return callback(&token, user_data) == 0 ? gradus::token_verdict::go_on : gradus::token_verdict::cancel;
+  };
+}
+
+std::string_view text_of(const char* name, const char* text, std::size_t length) {
+  return {span_of(name, text, length).data(), length};
+}
+
+nlohmann::ordered_json parse_messages(std::string_view text) {
+  try {
+    return nlohmann::ordered_json::parse(text);
+  } catch (const nlohmann::json::exception& error) {
+    throw failure(failure_code::bad_format, std::string("messages: ") + error.what());
+  }
+}
+
+}  // namespace
+}  // namespace boundary
+
+using namespace boundary;
+
+const char* gradus_last_error() { return last_error.data(); }
+
+const char* gradus_version() { return GRADUS_VERSION; }
+
+gradus_status gradus_cancellation_create(gradus_cancellation** created) {
+  return guarded([&] {
+    gradus_cancellation*& result = cleared("created", created);
+    result = new gradus_cancellation;
+  });
+}
+
+void gradus_cancellation_request(gradus_cancellation* cancellation) {
+  if (cancellation != nullptr) cancellation->source.request_stop();
+}
+
+void gradus_cancellation_free(gradus_cancellation* cancellation) { delete cancellation; }
+
+gradus_status gradus_backend_create(const char* model, const gradus_backend_params* params, gradus_backend** created) {
+  return guarded([&] {
+    gradus_backend*& result = cleared("created", created);
+    const gradus_backend_params asked = current_version(params);
+    const gradus::pipeline<> text = load(&required("model", model), asked);
+    result = new gradus_backend{text, serve(text.model(), asked)};
+  });
+}
+
+void gradus_backend_shutdown(gradus_backend* backend) {
+  if (backend != nullptr) guarded([&] { backend->tokens.shutdown(); });
+}
+
+void gradus_backend_free(gradus_backend* backend) { delete backend; }
+
+gradus_status gradus_encode(const gradus_backend* backend, const char* text, size_t length, int32_t* ids,
+                            size_t capacity, size_t* count) {
+  return guarded([&] {
+    size_t& result = cleared("count", count);
+    const gradus::tokenizer& words = required("backend", backend).text.tokenizer();
+    deliver("ids", words.encode(text_of("text", text, length)), span_of("ids", ids, capacity), result);
+  });
+}
+
+gradus_status gradus_encode_chat(const gradus_backend* backend, const char* messages, size_t length, int32_t* ids,
+                                 size_t capacity, size_t* count) {
+  return guarded([&] {
+    size_t& result = cleared("count", count);
+    const gradus::pipeline<>& model = required("backend", backend).text;
+    const std::string prompt = model.chat_template().render(parse_messages(text_of("messages", messages, length)));
+    deliver("ids", model.tokenizer().encode(prompt, {.add_special_tokens = false}), span_of("ids", ids, capacity),
+            result);
+  });
+}
+
+gradus_status gradus_decode(const gradus_backend* backend, const int32_t* ids, size_t count, char* text,
+                            size_t capacity, size_t* length) {
+  return guarded([&] {
+    size_t& result = cleared("length", length);
+    const gradus::tokenizer& words = required("backend", backend).text.tokenizer();
+    deliver("text", words.decode(span_of("ids", ids, count), {.skip_special_tokens = true}),
+            span_of("text", text, capacity), result);
+  });
+}
+
+gradus_status gradus_generate(const gradus_backend* backend, const int32_t* prompt, size_t prompt_length,
+                              const gradus_generate_params* params, gradus_token_callback callback, void* user_data,
+                              int32_t* output, size_t capacity, size_t* count) {
+  return guarded([&] {
+    size_t& result = cleared("count", count);
+    const gradus_backend& own = required("backend", backend);
+    const gradus_generate_params asked = current_version(params);
+    const std::span input = span_of("prompt", prompt, prompt_length);
+    const auto written = own.tokens.generate(input, span_of("output", output, capacity), ending_of(asked),
+                                             sampling_of(asked), relay(own.text, input, callback, user_data));
+    if (!written) throw failure(written.error());
+    result = *written;
+  });
+}

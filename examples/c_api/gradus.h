@@ -1,0 +1,129 @@
+/* The C interface of gradus: generation into the caller's buffer, with continuous batching behind it.
+ *
+ * No exception leaves these functions, and none keeps a pointer after it returns. Any number of threads may call them
+ * at once, on one handle too, except that a handle must not be in use when it is freed.
+ *
+ * Each parameter struct starts with its own size. Zero it, set `size` to its `sizeof`, and set what you need: zero is
+ * every member's default, and a null pointer stands for a struct of defaults. Members are only ever added, at the end.
+ * A program therefore runs with a newer library, and with an older one unless it sets a member which that one lacks.
+ */
+
+#ifndef GRADUS_H
+#define GRADUS_H
+
+/* NOLINTBEGIN(modernize-*): this is C. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Codes are only ever added. Treat one that you do not know as a failure. */
+typedef enum gradus_status {
+  GRADUS_OK = 0,
+  GRADUS_INVALID_ARGUMENT = 1,
+  GRADUS_BUFFER_TOO_SMALL = 2, /* The count that was asked for holds the size that is needed. */
+  GRADUS_LIMIT_EXCEEDED = 3,   /* A prompt past the model's positions, or the cache's limit. */
+  GRADUS_OUT_OF_MEMORY = 4,
+  GRADUS_NOT_FOUND = 5,
+  GRADUS_IO = 6,
+  GRADUS_BAD_FORMAT = 7,
+  GRADUS_UNSUPPORTED = 8,
+  GRADUS_NETWORK = 9,
+  GRADUS_ACCESS_DENIED = 10,
+  GRADUS_CANCELLED = 11, /* The backend was shut down, or a download was cancelled. */
+  GRADUS_BUSY = 12,      /* The queue is full. The same request may succeed later. */
+  GRADUS_FAILED = 13     /* Anything else. */
+} gradus_status;
+
+/* Why this thread's last failed call failed. It is never null, and stays until the thread's next failure. */
+const char* gradus_last_error(void);
+
+/* Such as "0.1.0". */
+const char* gradus_version(void);
+
+/* Lets one thread end what others wait for. Once requested it stays so. */
+typedef struct gradus_cancellation gradus_cancellation;
+
+gradus_status gradus_cancellation_create(gradus_cancellation** created);
+void gradus_cancellation_request(gradus_cancellation* cancellation);
+void gradus_cancellation_free(gradus_cancellation* cancellation);
+
+/* A model, its tokenizer, and the threads that run it. */
+typedef struct gradus_backend gradus_backend;
+
+typedef struct gradus_backend_params {
+  size_t size;
+  const char* weights;                     /* "stored" (the default), "f32", "f16", "bf16", "q8", "q6" or "q4". */
+  const char* revision;                    /* A branch, a tag or a commit on the hub. Default: "main". */
+  const gradus_cancellation* cancellation; /* Ends a download. */
+  uint64_t max_cache_bytes;                /* For the keys and values of all requests. Default: 2 GiB. */
+  uint32_t workers;                        /* Each runs a batch of its own. Default: 1. */
+  uint32_t threads;                        /* For each worker. By default they share the cores. */
+  uint32_t max_batch;                      /* The requests that a worker runs together. Default: 16. */
+  uint32_t max_queued;                     /* Those that may wait. Default: 256. */
+  uint32_t refuse_when_full;               /* If not 0, one more gets GRADUS_BUSY, and does not wait. */
+  uint32_t reserved;                       /* Must be 0. */
+} gradus_backend_params;
+
+/* `model` is a folder, or a name on the Hugging Face Hub. On failure `*created` is null. */
+gradus_status gradus_backend_create(const char* model, const gradus_backend_params* params, gradus_backend** created);
+
+/* Ends every running, waiting and later request with GRADUS_CANCELLED. */
+void gradus_backend_shutdown(gradus_backend* backend);
+void gradus_backend_free(gradus_backend* backend);
+
+/* Texts are UTF-8. A buffer may be null if its capacity is 0, which asks for the size. */
+gradus_status gradus_encode(const gradus_backend* backend, const char* text, size_t length, int32_t* ids,
+                            size_t capacity, size_t* count);
+
+/* The prompt for a chat's next turn. `messages` is JSON: [{"role": "user", "content": "Hi"}]. */
+gradus_status gradus_encode_chat(const gradus_backend* backend, const char* messages, size_t length, int32_t* ids,
+                                 size_t capacity, size_t* count);
+
+/* Leaves out special tokens, and writes no terminating zero. */
+gradus_status gradus_decode(const gradus_backend* backend, const int32_t* ids, size_t count, char* text,
+                            size_t capacity, size_t* length);
+
+/* These replace the model's own settings. */
+typedef struct gradus_generate_params {
+  size_t size;
+  const gradus_cancellation* cancellation; /* Unlike the callback, it also ends a request that has no token yet. */
+  uint64_t seed;
+  uint32_t max_new_tokens;   /* Default: as many as the buffer holds. */
+  uint32_t ignore_eos_token; /* If not 0, generation goes on past an end token. */
+  float temperature;         /* 0 is greedy. */
+  uint32_t top_k;            /* For these four, 0 is off. */
+  float top_p;
+  float frequency_penalty;
+  float repetition_penalty;
+  uint32_t reserved; /* Must be 0. */
+} gradus_generate_params;
+
+/* It belongs to the library, lasts for one call of the callback, and may gain members. */
+typedef struct gradus_token {
+  int32_t id;
+  float logprob;    /* The model's own, before temperature and penalties. */
+  const char* text; /* The whole characters that this token completes, and a zero. Empty with no tokenizer. */
+  size_t text_length;
+  uint32_t is_last; /* 1 if the request ends with it, at an end token or at any limit. */
+} gradus_token;
+
+/* Runs on the thread that called gradus_generate. It returns 0 to go on, and anything else to end the request. */
+typedef int (*gradus_token_callback)(const gradus_token* token, void* user_data);
+
+/* Writes the new tokens to `output`, an end token included, and their number to `*count`, which is 0 on failure.
+ * A request that its caller ends gives GRADUS_OK and the tokens so far. `callback` may be null. */
+gradus_status gradus_generate(const gradus_backend* backend, const int32_t* prompt, size_t prompt_length,
+                              const gradus_generate_params* params, gradus_token_callback callback, void* user_data,
+                              int32_t* output, size_t capacity, size_t* count);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*) */
+
+#endif

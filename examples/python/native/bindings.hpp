@@ -1,0 +1,36 @@
+#pragma once
+
+// gradus._native: the library's calls, with the GIL released. The Python files beside it add the threads and the
+// arrays.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <string_view>
+#include <vector>
+
+#include <gradus/compiled.hpp>
+#include <gradus/pipeline.hpp>
+
+namespace native {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+using without_gil = nb::call_guard<nb::gil_scoped_release>;
+using token_ids = std::vector<gradus::token_id>;
+
+inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+void bind_text(nb::module_& module);
+void bind_grammar(nb::module_& module);
+void bind_pipeline(nb::module_& module);
+
+}  // namespace native

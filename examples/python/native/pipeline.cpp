@@ -1,0 +1,180 @@
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "../../weight_names.hpp"
+#include "bindings.hpp"
+
+namespace native {
+namespace {
+
+using gradus::index_t;
+using pipeline = gradus::pipeline<>;
+using conversation = gradus::conversation<>;
+
+/// What one call takes beside its prompts. The library's copies of the callables are borrowed from here, so it can copy
+/// and drop them without the GIL.
+struct request {
+  gradus::generation_options options;
+  std::optional<gradus::grammar_matcher> grammar;
+  std::optional<nb::callable> processor;
+  std::optional<nb::callable> on_text;
+  std::stop_source cancellation;
+
+  [[nodiscard]] gradus::text_hooks<> hooks() const {
+    gradus::text_hooks<> hooks{.grammar = grammar, .cancel = cancellation.get_token()};
+    if (processor) {
+      hooks.processor =
+          gradus::per_row([this](gradus::sequence_view row, std::span<float> scores) { edit(row, scores); });
+    }
+    if (on_text) {
+      hooks.on_text = [this](const gradus::streamed_text& next) {
+        const nb::gil_scoped_acquire held;
+        (*on_text)(next.text);
+      };
+    }
+    return hooks;
+  }
+
+  /// Python gets a copy of the scores, since it may keep what it is given.
+  void edit(gradus::sequence_view row, std::span<float> scores) const {
+    const nb::gil_scoped_acquire held;
+    const nb::bytearray copy(scores.data(), scores.size_bytes());
+    (*processor)(token_ids(row.tokens.begin(), row.tokens.end()), copy);
+    if (copy.size() != scores.size_bytes()) throw nb::value_error("processor: it resized the scores");
+    std::memcpy(scores.data(), copy.data(), scores.size_bytes());
+  }
+};
+
+/// The fields of gradus.Completion, for each sequence of each prompt.
+auto fields_of(gradus::text_result result) {
+  using fields = std::tuple<std::string, token_ids, std::vector<float>, double, std::string_view, bool,
+                            std::optional<std::uint64_t>>;
+  std::vector<std::vector<fields>> all;
+  for (std::vector<gradus::completion>& of_prompt : result.sequences) {
+    all.emplace_back();
+    for (gradus::completion& each : of_prompt) {
+      all.back().emplace_back(std::move(each.text), std::move(each.ids), std::move(each.logprobs), each.score,
+                              to_string(each.reason), each.complete, result.seed);
+    }
+  }
+  return all;
+}
+
+void load(pipeline* self, const std::filesystem::path& folder, std::string_view weights,
+          std::optional<gradus::tokenizer> words) {
+  const gradus::load_options loading{.weights = weight_format_named(weights)};
+  if (words) {
+    new (self) pipeline(gradus::auto_model<>::load(folder, loading), std::move(words),
+                        [folder] { return gradus::chat_template::load(folder); });
+  } else {
+    new (self) pipeline(folder.native(), loading);
+  }
+}
+
+nb::typed<nb::dict, nb::str, nb::any> config_of(const pipeline& self) {
+  const gradus::model_config& config = self.config();
+  nb::dict fields;
+  fields["model_type"] = config.model_type;
+  fields["vocab_size"] = config.vocab_size;
+  fields["hidden_size"] = config.hidden_size;
+  fields["num_attention_heads"] = config.heads;
+  fields["num_kv_heads"] = config.kv_heads;
+  fields["num_hidden_layers"] = config.layers;
+  fields["intermediate_size"] = config.intermediate_size;
+  fields["max_length"] = config.max_positions;
+  fields["is_encoder_decoder"] = config.is_encoder_decoder;
+  fields["eos_token_ids"] = nb::tuple(nb::cast(self.model().special_tokens().eos));
+  fields["pad_token_id"] = self.model().special_tokens().pad;
+  return fields;
+}
+
+void bind_requests(nb::module_& module) {
+  nb::class_<std::stop_source>(module, "Cancellation").def(nb::init<>()).def("request", [](std::stop_source& self) {
+    self.request_stop();
+  });
+
+  nb::class_<request>(module, "Request")
+      .def(
+          "__init__",
+          [](request* self, std::string_view options, std::optional<gradus::grammar_matcher> grammar,
+             std::optional<nb::callable> processor, std::optional<nb::callable> on_text, std::stop_source& cancel) {
+            new (self) request{gradus::parse_options(options), std::move(grammar), std::move(processor),
+                               std::move(on_text), cancel};
+          },
+          "options"_a, "grammar"_a.none(), "processor"_a.none(), "on_text"_a.none(), "cancellation"_a);
+
+  module.def(
+      "resolve",
+      [](const std::filesystem::path& name, std::string revision, bool weights, const std::stop_source& cancel) {
+        return gradus::hub::resolve(name.native(),
+                                    {std::move(revision), weights, gradus::hub::progress_bar(), cancel.get_token()});
+      },
+      "name"_a, "revision"_a, "weights"_a, "cancellation"_a, without_gil());
+}
+
+void bind_conversation(nb::module_& module) {
+  nb::class_<conversation>(module, "Conversation")
+      .def(
+          "__init__",
+          [](conversation* self, const pipeline& speaker, std::optional<std::string> system,
+             std::optional<index_t> limit, std::string_view variables) {
+            new (self)
+                conversation(speaker, {std::move(system), limit, {true, nlohmann::ordered_json::parse(variables)}});
+          },
+          "pipeline"_a, "system"_a.none(), "max_context_length"_a.none(), "variables"_a, without_gil())
+      .def(
+          "say",
+          [](conversation& self, std::string text, const request& asked) {
+            return fields_of(self.say(std::move(text), asked.options, asked.hooks()));
+          },
+          "text"_a, "request"_a, without_gil())
+      .def("messages",
+           [](const conversation& self) {
+             std::vector<std::pair<std::string, std::string>> messages;
+             for (const auto& [role, content] : self.messages()) messages.emplace_back(role, content);
+             return messages;
+           })
+      .def("clear", &conversation::clear);
+}
+
+}  // namespace
+
+void bind_pipeline(nb::module_& module) {
+  bind_requests(module);
+  nb::class_<pipeline>(module, "Pipeline")
+      .def("__init__", &load, "folder"_a, "weights"_a, "tokenizer"_a.none(), without_gil())
+      .def("config", &config_of)
+      .def("has_tokenizer", &pipeline::has_tokenizer)
+      .def("tokenizer", &pipeline::tokenizer, nb::rv_policy::copy)
+      .def("matcher", &pipeline::matcher, "grammar"_a, without_gil())
+      .def("encode_history", &pipeline::encode_history, "history"_a, "max_length"_a, without_gil())
+      .def(
+          "render_chat",
+          [](const pipeline& self, std::string_view messages, bool add_generation_prompt, std::string_view variables) {
+            using json = nlohmann::ordered_json;
+            return self.chat_template().render(json::parse(messages), {add_generation_prompt, json::parse(variables)});
+          },
+          "messages"_a, "add_generation_prompt"_a, "variables"_a, without_gil())
+      .def(
+          "generate",
+          [](const pipeline& self, const std::vector<token_ids>& prompts, const request& asked) {
+            return fields_of(self.generate_from_ids(prompts, asked.options, asked.hooks()));
+          },
+          "prompts"_a, "request"_a, without_gil())
+      .def(
+          "generate_next_token",
+          [](const pipeline& self, const token_ids& ids, std::string_view options) {
+            return self.generate_next_token(ids, gradus::parse_options(options));
+          },
+          "ids"_a, "options"_a, without_gil());
+  bind_conversation(module);
+}
+
+}  // namespace native

@@ -1,0 +1,67 @@
+"""What a model is, and how it is to generate."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """The sizes of a model, or of its decoder. A token that the model lacks is None."""
+
+    model_type: str
+    dtype: str
+    """The weight format that it was loaded with."""
+    vocab_size: int
+    hidden_size: int
+    num_attention_heads: int
+    num_kv_heads: int
+    num_hidden_layers: int
+    intermediate_size: int
+    max_length: int | None
+    is_encoder_decoder: bool
+    eos_token_ids: tuple[int, ...]
+    pad_token_id: int
+    im_start_id: int | None
+    im_end_id: int | None
+
+    @property
+    def eos_token_id(self) -> int | None:
+        return self.eos_token_ids[0] if self.eos_token_ids else None
+
+
+@dataclass(slots=True)
+class GenerationConfig:
+    """qwen.cpp's settings, with its defaults. A call that is given none takes the model's own."""
+
+    max_length: int = 2048
+    """Of the prompt and the new tokens together."""
+    max_context_length: int = 512
+    """A longer prompt is cut to its last tokens."""
+    do_sample: bool = True
+    top_k: int = 0
+    top_p: float = 0.7
+    temperature: float = 0.95
+    repetition_penalty: float = 1.0
+    num_threads: int = 0
+
+
+def options_text(config: GenerationConfig | None, options: Mapping[str, Any]) -> str:
+    """`options` laid over `config`, in the library's own syntax, so that it alone knows their names and ranges."""
+    merged = {name: value for name, value in options.items() if value is not None}
+    if config is not None:
+        if not isinstance(config, GenerationConfig):
+            raise TypeError(f"config: must be a GenerationConfig, not {type(config).__name__}")
+        names = ["max_length", "do_sample", "repetition_penalty"]
+        if merged.get("do_sample", config.do_sample):
+            names += ["top_k", "top_p", "temperature"]
+        merged = {name: getattr(config, name) for name in names} | {"threads": config.num_threads} | merged
+    return ",".join(f"{name}={json.dumps(value, default=_plain)}" for name, value in merged.items())
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's and torch's numbers and arrays."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"an option cannot be a {type(value).__name__}")
+    return value.tolist()

@@ -1,0 +1,183 @@
+"""gradus.Pipeline, on tiny checkpoints."""
+
+import dataclasses
+import itertools
+import math
+import signal
+import subprocess
+import sys
+import threading
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy
+from fixtures import CHECKPOINTS, option_mixes, plain_case, tiny_chat_model
+
+import gradus
+
+FOLDER, TOKENIZER = tiny_chat_model()
+PROMPT, GREEDY = plain_case("llama")
+PIPELINE = gradus.Pipeline(FOLDER)
+ENDLESS = {"max_new_tokens": 10**9, "ignore_eos_token": True, "max_time": 120}
+
+
+def spy(rows):
+    return lambda ids, scores: rows.append(ids)
+
+
+class Generation(unittest.TestCase):
+    def test_options_give_transformers_tokens(self):
+        for name in ("gpt2", "llama", "t5", "bart"):
+            pipeline = gradus.Pipeline(CHECKPOINTS / name)
+            for case in option_mixes(name)[:25]:
+                actual = pipeline.generate_batch(case["prompts"], **case["options"])
+                expected = [[each["ids"] for each in sequences] for sequences in case["expected"]]
+                self.assertEqual([[each.ids for each in sequences] for sequences in actual], expected, case["options"])
+
+    def test_text_in_and_out(self):
+        result = PIPELINE.generate("abé", max_new_tokens=numpy.int64(9))
+        self.assertEqual(result, PIPELINE.generate(numpy.array(TOKENIZER.encode("abé").ids), max_new_tokens=9))
+        self.assertEqual((result.text, result.finish_reason), (TOKENIZER.decode(result.ids), "length"))
+        self.assertAlmostEqual(result.score, sum(result.logprobs), places=4)
+        self.assertEqual(list(PIPELINE.stream("abé", max_new_tokens=9)), list(result.text))
+
+    def test_the_config_is_config_json_s(self):
+        sizes = ("llama", "stored", 67, 24, 4, 2, 2, 37, 512, False)
+        self.assertEqual(dataclasses.astuple(PIPELINE.model.config), (*sizes, (1,), 0, None, 2))
+        self.assertEqual(PIPELINE.config.eos_token_id, 1)
+
+    def test_each_field_of_a_generation_config_counts(self):
+        self.assertEqual(dataclasses.astuple(gradus.GenerationConfig()), (2048, 512, True, 0, 0.7, 0.95, 1.0, 0))
+        config = gradus.GenerationConfig(len(PROMPT) + 5, len(PROMPT), do_sample=False, num_threads=1)
+        self.assertEqual(PIPELINE.generate([9, 9, 9, *PROMPT], config).ids, GREEDY[:5])
+        drawn = {"do_sample": True, "top_k": 9, "top_p": 0.9, "temperature": 3.0, "repetition_penalty": 1.5}
+        result = PIPELINE.generate(PROMPT, gradus.GenerationConfig(60, **drawn))
+        self.assertEqual(result, PIPELINE.generate(PROMPT, max_length=60, seed=result.seed, **drawn))
+        self.assertEqual(PIPELINE.generate(PROMPT, gradus.GenerationConfig(), do_sample=False).ids[:5], GREEDY[:5])
+
+    def test_next_tokens_one_by_one(self):
+        ids = list(PROMPT)
+        for _ in GREEDY:
+            ids.append(PIPELINE.model.generate_next_token(ids, gradus.GenerationConfig(do_sample=False)))
+        self.assertEqual(ids, PROMPT + GREEDY)
+
+    def test_another_tokenizer_and_weight_format(self):
+        pipeline = gradus.Pipeline(CHECKPOINTS / "llama", FOLDER / "tokenizer.json", weights="q8")
+        rounded, exact = (each.generate("ab", max_new_tokens=1) for each in (pipeline, PIPELINE))
+        self.assertEqual((rounded.text, pipeline.config.dtype), (exact.text, "q8"))
+        self.assertTrue(0 < abs(rounded.score - exact.score) < 0.1)
+
+    def test_a_grammar(self):
+        grammar = gradus.Grammar.regex("[0-9]{3}é")
+        self.assertRegex(PIPELINE.generate("a", grammar=grammar, num_beams=3).text, r"\A[0-9]{3}é\Z")
+        self.assertFalse(PIPELINE.generate("a", grammar=grammar, max_new_tokens=2).complete)
+
+    def test_a_processor_edits_or_returns_scores(self):
+        def count_up(ids, scores):
+            scores[ids[-1] + 1] = 1000
+
+        def count_down(ids, scores):
+            return numpy.where(numpy.arange(len(scores)) == ids[-1] - 1, scores, -math.inf)
+
+        self.assertEqual(PIPELINE.generate([20], processor=count_up, max_new_tokens=3).ids, [21, 22, 23])
+        self.assertEqual(PIPELINE.generate([20], processor=count_down, max_new_tokens=3).ids, [19, 18, 17])
+
+    def test_failures_are_ordinary_exceptions(self):
+        generate = PIPELINE.generate
+        for kind, message, action in [
+            (FileNotFoundError, "config.json", lambda: gradus.Pipeline(FOLDER.parent)),
+            (FileNotFoundError, "no tokenizer", lambda: gradus.Pipeline(CHECKPOINTS / "t5").generate("a")),
+            (
+                NotImplementedError,
+                "encoder",
+                lambda: gradus.Pipeline(CHECKPOINTS / "t5").model.generate_next_token([5]),
+            ),
+            (ValueError, "'q3' is not one of", lambda: gradus.Pipeline(FOLDER, weights="q3")),
+            (ValueError, "the nearest is 'temperature'", lambda: generate("a", temprature=2)),
+            (ValueError, "top_p: 2 is not", lambda: generate("a", gradus.GenerationConfig(top_p=2))),
+            (ValueError, "67", lambda: generate([67])),
+            (ValueError, "-1 is not a token id", lambda: generate([-1])),
+            (ValueError, "513", lambda: next(PIPELINE.stream("a" * 513))),
+            (ValueError, "one sequence", lambda: PIPELINE.stream("a", num_return_sequences=2)),
+            (ValueError, "given 67 scores, but returned 1", lambda: generate("a", processor=lambda *_: [0.0])),
+            (ZeroDivisionError, "zero", lambda: generate("a", processor=lambda *_: 1 / 0)),
+            (TypeError, "not bytes", lambda: generate(b"a")),
+            (TypeError, "list of prompts", lambda: PIPELINE.generate_batch("ab")),
+            (TypeError, "GenerationConfig, not int", lambda: generate("a", 20)),
+            (TypeError, "Grammar, not str", lambda: generate("a", grammar="[0-9]")),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(kind, message):
+                action()
+
+
+class Chats(unittest.TestCase):
+    def test_prompts_follow_the_template(self):
+        prompt = TOKENIZER.encode("<s>user:a|assistant:b|user:c|A:").ids
+        self.assertEqual(PIPELINE.tokenizer.encode_history(["a", "b", "c"], 100), prompt)
+        self.assertEqual(PIPELINE.tokenizer.encode_history(["a", "b", "c"], 5), prompt[-5:])
+        with self.assertRaisesRegex(ValueError, "odd"):
+            PIPELINE.tokenizer.encode_history(["a", "b"], 100)
+        ids = PIPELINE.tokenizer.encode_chat([{"role": "tool", "content": "a"}], mood="!")
+        self.assertEqual(ids, TOKENIZER.encode("<s>!tool:a|A:").ids)
+
+    def test_each_turn_sees_the_last_ones(self):
+        chat, rows = PIPELINE.chat("s", mood="!"), []
+        first = "".join(chat.stream("a", max_new_tokens=4))
+        with self.assertRaises(ZeroDivisionError):
+            chat.say("lost", processor=lambda *_: 1 / 0)
+        second = chat.say("b", max_new_tokens=2, processor=spy(rows)).text
+        self.assertEqual(rows[0], TOKENIZER.encode(f"<s>!system:s|user:a|assistant:{first}|user:b|A:").ids)
+        self.assertEqual([each["content"] for each in chat.messages], ["a", first, "b", second])
+        chat.clear()
+        self.assertEqual(chat.messages, [])
+
+    def test_a_closed_stream_leaves_what_was_read(self):
+        chat = PIPELINE.chat()
+        stream = chat.stream("a", max_new_tokens=50, suppress_tokens=[0, 1, 2, 3])
+        text = "".join(itertools.islice(stream, 3))
+        with self.assertRaisesRegex(RuntimeError, "middle of a reply"):
+            chat.say("b")
+        stream.close()
+        self.assertEqual(chat.messages[1], {"role": "assistant", "content": text})
+
+
+class Threads(unittest.TestCase):
+    def test_threads_share_a_pipeline(self):
+        lengths = range(1, len(GREEDY) + 1)
+        with ThreadPoolExecutor(4) as pool:
+            results = pool.map(lambda length: PIPELINE.generate(PROMPT, max_new_tokens=length).ids, lengths)
+        self.assertEqual(list(results), [GREEDY[:length] for length in lengths])
+
+    def test_python_runs_meanwhile_and_ctrl_c_ends_the_call(self):
+        # The timer's thread needs the GIL to send the signal.
+        pipeline = gradus.Pipeline(CHECKPOINTS / "t5")
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        timer = threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+        begun = time.monotonic()
+        with self.assertRaises(KeyboardInterrupt):
+            timer.start()
+            pipeline.generate([5], **ENDLESS)
+        timer.join()
+        self.assertLess(time.monotonic() - begun, 30)
+        self.assertEqual(threading.active_count(), 1)
+
+    def test_a_stream_generates_only_what_is_read(self):
+        rows = []
+        for _ in PIPELINE.stream("a", processor=spy(rows), suppress_tokens=[0, 1, 2, 3]):
+            time.sleep(0.2)
+            break
+        self.assertEqual((len(rows), threading.active_count()), (1, 1))
+
+    def test_a_program_exits_cleanly_with_an_open_stream_and_never_imports_arrays(self):
+        program = f"""
+import sys, gradus
+stream = gradus.Pipeline({str(FOLDER)!r}).stream("a")
+print(len(next(stream)), {{"numpy", "torch"}} & set(sys.modules))
+"""
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "1 set()\n", ""))
+
+
+if __name__ == "__main__":
+    unittest.main()
