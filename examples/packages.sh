@@ -25,6 +25,9 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# On a miss, ccache would otherwise run the preprocessor a second time.
+export CCACHE_DEPEND=1
+
 configure() {
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   cmake --log-level=WARNING --preset "$@" >/dev/null

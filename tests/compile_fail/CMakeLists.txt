@@ -1,6 +1,7 @@
 # With no block chosen these compile, which shows that each error comes from its own mistake.
 add_library(compile_fail_frame OBJECT tensors.cpp loops.cpp)
 set_target_properties(compile_fail_frame PROPERTIES UNITY_BUILD ON)
+target_compile_options(compile_fail_frame PRIVATE -O0)
 target_link_libraries(compile_fail_frame PRIVATE gradus::core)
 
 set(compilers ${CMAKE_CXX_COMPILER})
