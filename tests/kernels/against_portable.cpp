@@ -4,7 +4,7 @@
 #include <iostream>
 #include <numeric>
 #include <random>
-#include <string>
+#include <stdexcept>
 #include <vector>
 
 #include <gradus/kernels/cpu/attention.hpp>
@@ -71,7 +71,7 @@ struct layer {
       for (index_t i = 0; i < panel_width && first + i < matrix.outputs; ++i) {
         rows[i] = {reinterpret_cast<const std::byte*>(&weights[(first + i) * inputs]), sizeof(float)};
       }
-      pack_panel(rows, inputs, &steps[first / panel_width * matrix.steps_per_panel()]);
+      pack_panel(rows, inputs, &steps[matrix.first_step(first / panel_width)]);
     }
   }
 
@@ -186,6 +186,28 @@ void check_rows(index_t length) {
   check(close(passes(simd_passes{}), passes(plain_passes{}), 1e-5F), "passes", length);
 }
 
+/// Every item is visited once, by any number of threads, and a loop that throws leaves the crew fit for the next.
+void check_crew(int threads) {
+  const thread_count chosen(threads);
+  with_crew(threads, [&] {
+    for (index_t count = 0; count < 300; ++count) {
+      std::vector<int> visits(count);
+      bool thrown = false;
+      try {
+        parallel_for(count, 1 << 20, [&](index_t begin, index_t end) {
+          if (count % 7 == 3 && end == count) throw std::range_error("the last piece");
+          parallel_for(end - begin, 1, [&](index_t from, index_t to) {
+            for (; from < to; ++from) ++visits[begin + from];
+          });
+        });
+      } catch (const std::range_error&) {
+        thrown = true;
+      }
+      check(count % 7 == 3 ? thrown : visits == std::vector<int>(count, 1), "a loop of", count, "on threads:", threads);
+    }
+  });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -200,6 +222,7 @@ int main(int argc, char** argv) {
   check_attention<f16>("f16", 3, 128);
   check_attention<fp8>("fp8", 7, 20);
   for (const index_t length : {1, 15, 64, 1037}) check_rows(length);
+  for (const int threads : {1, 2, 5, 70}) check_crew(threads);
   std::cout << instruction_set() << ": " << failures << " failures\n";
   return failures == 0 ? 0 : 1;
 }

@@ -3,15 +3,12 @@
 // Packs weights into panels, on the host, straight from wherever they lie.
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <span>
 #include <utility>
 
 #include <gradus/kernels/array.hpp>
 #include <gradus/kernels/cpu/parallel.hpp>
-#include <gradus/kernels/portable/functions.hpp>
-#include <gradus/kernels/rounding.hpp>
+#include <gradus/kernels/panel_packing.hpp>
 #include <gradus/kernels/transfer.hpp>
 
 namespace gradus {
@@ -74,73 +71,6 @@ inline std::pair<storage, std::byte*> allocate_weights(index_t bytes) {
   return {slab, slab.data() + std::exchange(used, used + round_up(bytes, 64))};
 }
 
-/// The weights of one output. Checkpoints do not align their data, so it is read as bytes.
-struct weight_row {
-  const std::byte* data = nullptr;
-  index_t stride = 0;  ///< In bytes.
-  dtype type = dtype::f32;
-
-  template <class T>
-  [[nodiscard]] T at(index_t input) const {
-    T value;
-    std::memcpy(&value, data + input * stride, sizeof value);
-    return value;
-  }
-
-  void widen(index_t first, index_t count, float* out) const {
-    with_element<any_dtype, elements::floating_point>("weights", type, [&]<class T>() {
-      for (index_t i = 0; i < count; ++i) out[i] = convert<float>(at<T>(first + i));
-    });
-  }
-};
-
-using panel_rows = std::array<weight_row, panel_width>;
-
-inline weight_row row_of(std::span<const array> parts, index_t output) {
-  for (const array& part : parts) {
-    const index_t element_bytes = size_in_bytes(part.type);
-    if (output < part.sizes[0]) {
-      return {part.data + output * part.strides[0] * element_bytes, part.strides[1] * element_bytes, part.type};
-    }
-    output -= part.sizes[0];
-  }
-  return {};
-}
-
-/// Copies whole steps that need no conversion, and gives their number.
-template <class Step>
-index_t copy_steps(const panel_rows& /*rows*/, index_t /*inputs*/, Step* /*panel*/) {
-  return 0;
-}
-
-template <class T, int Depth>
-index_t copy_steps(const panel_rows& rows, index_t inputs, float_step<T, Depth>* panel) {
-  const auto ready = [](const weight_row& row) {
-    return row.data != nullptr && row.type == dtype_of<T> && (Depth == 1 || row.stride == sizeof(T));
-  };
-  if (!std::all_of(rows.begin(), rows.end(), ready)) return 0;
-  for (index_t step = 0; step < inputs / Depth; ++step) {
-    for (int output = 0; output < panel_width; ++output) {
-      panel[step].weights[output] = rows[output].at<std::array<T, Depth>>(step * Depth);
-    }
-  }
-  return inputs / Depth;
-}
-
-template <class Step>
-void pack_panel(const panel_rows& rows, index_t inputs, Step* panel) {
-  constexpr index_t run = 64;
-  for (index_t first = copy_steps(rows, inputs, panel) * Step::depth; first < inputs; first += run) {
-    const index_t count = std::min(run, inputs - first);
-    for (int output = 0; output < panel_width; ++output) {
-      std::array<float, run> values{};
-      if (rows[output].data != nullptr) rows[output].widen(first, count, values.data());
-      for (index_t i = 0; i < count; i += Step::depth)
-        round_into(panel[(first + i) / Step::depth], output, values.data() + i);
-    }
-  }
-}
-
 inline weight_format format_for(std::span<const array> parts, weight_format wanted) {
   if (wanted != weight_format::stored) return wanted;
   const auto all_are = [&](dtype type) {
@@ -149,21 +79,28 @@ inline weight_format format_for(std::span<const array> parts, weight_format want
   return all_are(dtype::bf16) ? weight_format::bf16 : all_are(dtype::f16) ? weight_format::f16 : weight_format::f32;
 }
 
-/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs.
-inline packed_weights pack(std::span<const array> parts, weight_format format, device_id device) {
+/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs. `after_reading` is called
+/// every few million weights, so that the pages of a mapped file need not pile up.
+inline packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
+                           task_reference<> after_reading) {
   packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
   for (const array& part : parts) packed.outputs += part.sizes[0];
   with_step(packed.format, [&]<class Step>() {
     const packed_matrix<Step> layout = packed.as<Step>();
     packed.bytes = layout.step_count() * index_t{sizeof(Step)};
     const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
-    parallel_for(2 * layout.pairs(), panel_width * packed.inputs, [&](index_t begin, index_t end) {
-      for (index_t panel = begin; panel < end; ++panel) {
-        panel_rows rows;
-        for (int i = 0; i < panel_width; ++i) rows[i] = row_of(parts, panel * panel_width + i);
-        pack_panel(rows, packed.inputs, reinterpret_cast<Step*>(place.second) + panel * layout.steps_per_panel());
-      }
-    });
+    const index_t stretch = divide_up(index_t{4} << 20, panel_width * std::max<index_t>(1, packed.inputs));
+    for (index_t first = 0; first < 2 * layout.pairs(); first += stretch) {
+      const index_t count = std::min(stretch, 2 * layout.pairs() - first);
+      parallel_for(count, panel_width * packed.inputs, [&](index_t begin, index_t end) {
+        for (index_t panel = first + begin; panel < first + end; ++panel) {
+          panel_rows rows;
+          for (int i = 0; i < panel_width; ++i) rows[i] = row_of(parts, panel * panel_width + i);
+          pack_panel(rows, packed.inputs, reinterpret_cast<Step*>(place.second) + layout.first_step(panel));
+        }
+      });
+      after_reading();
+    }
     const std::span<const std::byte> on_host(place.second, static_cast<std::size_t>(packed.bytes));
     packed.memory = device == cpu::id ? place.first : uploaded(device, on_host);
     packed.data = device == cpu::id ? place.second : packed.memory.data();

@@ -23,9 +23,9 @@ void with_plain_element(weight_format format, const Visitor& visit) {
 
 /// Host matrices [outputs, inputs], joined along their outputs, in the layout that `Device` works with.
 template <class Device>
-packed_weights weights_on(std::span<const array> parts, weight_format format) {
+packed_weights weights_on(std::span<const array> parts, weight_format format, task_reference<> after_reading) {
   if constexpr (!is_gpu<Device>) {
-    return pack(parts, format, Device::id);
+    return pack(parts, format, Device::id, after_reading);
   } else {
     packed_weights plain{.memory = {}, .format = format_for(parts, format), .inputs = parts.front().sizes[1]};
     for (const array& part : parts) plain.outputs += part.sizes[0];
@@ -41,6 +41,7 @@ packed_weights weights_on(std::span<const array> parts, weight_format format) {
       plain.bytes = plain.outputs * plain.inputs * index_t{sizeof(T)};
       plain.memory = uploaded<std::byte>(Device::id, {on_host.data(), static_cast<std::size_t>(plain.bytes)});
     });
+    after_reading();
     plain.data = plain.memory.data();
     return plain;
   }

@@ -63,7 +63,7 @@ class weight_block {
     std::array<std::uint32_t, Step::quads> result;
     for (int i = 0; i < Step::quads; ++i) {
       const baseline::words code = baseline::nearest_integers(levels(quads_[i] * inverse)) + Step::zero;
-      result[i] = code[0] | code[1] << 8U | code[2] << 16U | code[3] << 24U;
+      result[i] = code[0] | code[1] << Step::shift_of(1) | code[2] << Step::shift_of(2) | code[3] << Step::shift_of(3);
     }
     return result;
   }

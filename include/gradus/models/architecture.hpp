@@ -10,6 +10,7 @@
 #include <gradus/nn/feed_forward.hpp>
 #include <gradus/nn/multi_head.hpp>
 #include <gradus/nn/norm.hpp>
+#include <gradus/tensor/indexing.hpp>
 #include <gradus/tensor/pointwise.hpp>
 
 namespace gradus {
@@ -73,6 +74,13 @@ struct pass {
   kv_cache<Device>& cache;
   kv_cache<Device>* encoded;
   std::vector<token_features<Device>>* trace = nullptr;
+  std::optional<tensor<shape<dim<>>, index_t, Device>>
+      wanted{};  ///< The tokens whose results are kept, unless all are.
+
+  /// A network may drop the other tokens after its last attention, since no later token needs them.
+  [[nodiscard]] token_features<Device> only_wanted(const token_features<Device>& x) const {
+    return wanted && x.sizes()[0] == batch.size() ? index_select<axis::token>(x, *wanted) : x;
+  }
 
   /// Networks show their features here, before the first layer and after each.
   void show(const token_features<Device>& x) const {

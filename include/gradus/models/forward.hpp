@@ -30,6 +30,11 @@ void require_positions(const sequences<Device>& rows, std::optional<index_t> lim
   }
 }
 
+template <class Device>
+int threads_on() {
+  return std::same_as<Device, cpu> ? allowed_threads() : 1;
+}
+
 inline void throw_if_cancelled(const std::stop_token& cancel) {
   if (cancel.stop_requested()) fail(failure_code::cancelled, "the model's call was cancelled");
 }
@@ -46,7 +51,8 @@ void run_encoder(const architecture<Device>& net, const sequences<Device>& promp
       tokens += lengths[row] = prompts.length(row);
     kv_cache<Device> room(net.encoder_layout(), prompts.size());
     encoded.grow(lengths);
-    net.encode(pass_up_to(lengths, prompts, room, &encoded));
+    const pass<Device> step = pass_up_to(lengths, prompts, room, &encoded);
+    with_crew(threads_on<Device>(), [&] { net.encode(step); });
   }
 }
 
@@ -78,14 +84,14 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
     std::vector<token_features<Device>> layers;
     pass<Device> step = pass_up_to(lengths, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
     step.trace = options.hidden_states ? &layers : nullptr;
-    const token_features<Device> last = net.decode(step);
+    if (std::ssize(wanted) < tokens)
+      step.wanted = from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted);
+    token_features<Device> last;
+    with_crew(threads_on<Device>(), [&] { last = net.decode(step); });
     if (!options.hidden_states) layers.push_back(last);
 
     for (std::size_t i = 0; i < layers.size(); ++i) {
-      if (std::ssize(wanted) < tokens) {
-        layers[i] = index_select<axis::token>(
-            layers[i], from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted));
-      }
+      layers[i] = step.only_wanted(layers[i]);
       kept[i] = kept[i].element_count() == 0 ? layers[i] : cat<axis::token>(kept[i], layers[i]);
     }
   }

@@ -20,6 +20,7 @@ class gpt2_network final : public architecture<Device> {
     step.show(x);
     for (index_t layer = 0; const block& each : blocks_) {
       x = x + each.attention(each.attention_norm(x), step.cache, layer++, step.batch, {.scale = each.scale});
+      if (layer == config.layers) x = step.only_wanted(x);
       x = x + each.mlp(each.mlp_norm(x));
       step.show(x);
     }

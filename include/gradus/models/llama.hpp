@@ -31,6 +31,7 @@ class llama_network final : public architecture<Device> {
       heads.queries = turn(each.query_norm ? (*each.query_norm)(heads.queries) : heads.queries);
       heads.keys = turn(each.key_norm ? (*each.key_norm)(heads.keys) : heads.keys);
       x = x + each.attention(heads, step.cache, layer++, step.batch, {.window = each.window});
+      if (layer == config.layers) x = step.only_wanted(x);
       x = x + each.mlp(each.mlp_norm(x));
       step.show(x);
     }

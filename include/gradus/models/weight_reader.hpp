@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 #include <optional>
@@ -113,9 +114,13 @@ class weight_reader {
     if (tied && !has(name + ".weight")) return embedding;
     const array own = fetch(name + ".weight", {config.vocab_size, config.hidden_size});
     const array shared = owner.fetch(embedding_name + ".weight", own.sizes);
-    const bool same = own.type == shared.type && std::memcmp(own.data, shared.data, own.bytes()) == 0;
-    release_pages(own);
-    release_pages(shared);
+    bool same = own.type == shared.type;
+    constexpr index_t stretch = index_t{8} << 20;
+    for (index_t first = 0; same && first < own.bytes(); first += stretch) {
+      same = std::memcmp(own.data + first, shared.data + first, std::min(stretch, own.bytes() - first)) == 0;
+      release_pages(own);
+      release_pages(shared);
+    }
     return same ? embedding : table(name, config);
   }
 
@@ -139,9 +144,9 @@ class weight_reader {
       const array source = fetch(name + ".weight", transposed ? extents{inputs, outputs} : extents{outputs, inputs});
       sources.push_back(transposed ? with_axis_moved(source, 0, 1) : source);
     }
-    packed_weights result = weights_on<Device>(sources, format_);
-    for (const array& source : sources) release_pages(source);
-    return result;
+    return weights_on<Device>(sources, format_, [&] {
+      for (const array& source : sources) release_pages(source);
+    });
   }
 
   [[nodiscard]] token_table<Device> table_as(weight_format format, const std::string& name, index_t rows,

@@ -41,7 +41,7 @@ class linear {
 
   explicit linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
                   weight_format format = weight_format::stored)
-      : linear(detail::weights_on<Device>({&detail::array_of(weights), 1}, format), std::move(bias)) {}
+      : linear(detail::weights_on<Device>({&detail::array_of(weights), 1}, format, [] {}), std::move(bias)) {}
 
   linear(detail::packed_weights weights, std::optional<bias_tensor> bias) : weights_(std::move(weights)) {
     if (!bias) return;

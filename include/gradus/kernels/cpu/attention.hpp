@@ -15,7 +15,7 @@ namespace gradus::detail {
 /// Attention goes over the cache in spans that start at multiples of this, and joins their results.
 inline constexpr index_t span_length = 256;
 
-/// Queries that read the same keys: the heads of one group, for consecutive tokens of one row.
+/// Queries that read the same keys: the heads of one group, for consecutive tokens.
 struct query_tile {
   index_t first;  ///< token * group + head within the group
   index_t count;
@@ -61,8 +61,16 @@ struct partial_attention {
 namespace gradus::detail {
 
 /// Cuts the queries into tiles, head by head, so that a thread stays with keys that are in its cache.
-inline std::span<const query_tile> cut_into_tiles(const attention_task& task, index_t shared_heads,
-                                                  const std::int32_t* lengths, index_t most, query_tile* tiles) {
+template <class T>
+std::span<const query_tile> cut_into_tiles(const attention_kernel<T>& task, index_t most, query_tile* tiles) {
+  const index_t shared_heads = task.cache.heads;
+  const std::int32_t* lengths = task.cache.lengths;
+  // Beams share their encoder's blocks.
+  const auto same_keys = [&](index_t a, index_t b) {
+    const auto blocks = [&](index_t row) { return task.cache.blocks + row * task.cache.blocks_per_row; };
+    return a == b || (!task.causal && lengths[a] == lengths[b] &&
+                      std::equal(blocks(a), blocks(a) + divide_up(lengths[a], block_length), blocks(b)));
+  };
   const index_t group = task.heads / shared_heads;
   const index_t queries = task.tokens.count * group;
   std::size_t count = 0;
@@ -71,7 +79,7 @@ inline std::span<const query_tile> cut_into_tiles(const attention_task& task, in
       query_tile& tile = tiles[count];
       tile = {first, 0, group, head, task.tokens.rows[first / group], task.visible(first / group, lengths)};
       for (; tile.count < most && first + tile.count < queries; ++tile.count) {
-        if (task.tokens.rows[tile.token(tile.count)] != tile.row) break;
+        if (!same_keys(task.tokens.rows[tile.token(tile.count)], tile.row)) break;
         const position_range seen = task.visible(tile.token(tile.count), lengths);
         tile.visible = {std::min(tile.visible.begin, seen.begin), std::max(tile.visible.end, seen.end)};
       }
@@ -84,7 +92,7 @@ template <class Isa, class T>
 void attend_with(Isa isa, const attention_kernel<T>& work) {
   const index_t most = queries_per_tile(isa);
   const storage tile_memory = storage_for<query_tile>(cpu::id, work.size());
-  const auto tiles = cut_into_tiles(work, work.cache.heads, work.cache.lengths, most, tile_memory.data<query_tile>());
+  const auto tiles = cut_into_tiles(work, most, tile_memory.data<query_tile>());
   const auto tile_count = static_cast<index_t>(tiles.size());
   index_t spans = 1;
   index_t positions = 0;

@@ -16,6 +16,7 @@ namespace gradus::detail {
 /// Where a few rows' products with a panel go, and which weights to fetch from memory meanwhile.
 struct tile {
   index_t steps;
+  index_t panel_stride;  ///< In steps, from a pair's first panel to its second.
   const float* bias;
   index_t columns;  ///< How many of `bias` exist. `out` has room for whole panels.
   float* out;
@@ -28,7 +29,7 @@ struct tile {
     next.columns -= panel_width;
     next.bias = bias != nullptr && next.columns > 0 ? bias + panel_width : nullptr;
     next.out += panel_width;
-    next.ahead += steps * step_bytes;
+    next.ahead += panel_stride * step_bytes;
     return next;
   }
 };
@@ -39,14 +40,9 @@ template <class Step>
 struct rounded_inputs {
   using code = std::conditional_t<Step::bits == 8, std::int16_t, std::int8_t>;
 
-  std::array<code, Step::depth> codes;  ///< Words are in the order 0, 2, 1, 3 within each quad.
+  std::array<code, Step::depth> codes;
   float scale;
   std::int32_t offset;  ///< What the weights' `zero` adds to the sum.
-
-  [[gnu::always_inline]] void store(const std::array<std::int32_t, Step::depth>& wide) {
-    for (int i = 0; i < Step::depth; ++i) codes[i] = static_cast<code>(wide[i]);
-    for (int i = 0; sizeof(code) == 2 && i < Step::depth; i += 4) std::swap(codes[i + 1], codes[i + 2]);
-  }
 };
 
 }  // namespace gradus::detail
@@ -65,13 +61,13 @@ template <class Isa, class Step, class Input>
 void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, index_t x_stride, index_t out_stride,
                     index_t begin, index_t end) {
   constexpr index_t step_bytes = sizeof(Step);
-  constexpr index_t lead_bytes = 2048;
+  constexpr index_t lead_bytes = 1024;
   const index_t steps = work.weights.steps_per_panel();
   const index_t tiles = divide_up(work.rows, tile_rows(isa, work.weights.steps));
   std::array<float, std::size_t{8} * pair_width> ragged_edge;
 
   for (index_t pair = begin; pair < end; ++pair) {
-    const Step* weights = work.weights.steps + 2 * pair * steps;
+    const Step* weights = work.weights.steps + pair * steps;
     const index_t column = pair * pair_width;
     const index_t columns = std::min<index_t>(pair_width, work.weights.outputs - column);
     for (index_t i = 0, row = 0; i < tiles; ++i) {
@@ -79,9 +75,15 @@ void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, in
       float* out = work.out + row * out_stride + column;
       // A lone tile fetches just ahead of itself. Several share the fetching of the next pair, so that memory is busy
       // for as long as they compute.
-      const index_t lead = tiles == 1 ? lead_bytes : (2 * steps + i * steps / tiles) * step_bytes;
-      tile place{steps,      work.bias != nullptr ? work.bias + column : nullptr, columns,           out,
-                 out_stride, reinterpret_cast<const std::byte*>(weights) + lead,  step_bytes / tiles};
+      const index_t lead = tiles == 1 ? lead_bytes : (steps + i * steps / tiles) * step_bytes;
+      tile place{.steps = steps,
+                 .panel_stride = work.weights.first_step(1),
+                 .bias = work.bias != nullptr ? work.bias + column : nullptr,
+                 .columns = columns,
+                 .out = out,
+                 .out_stride = out_stride,
+                 .ahead = reinterpret_cast<const std::byte*>(weights) + lead,
+                 .ahead_step = step_bytes / tiles};
       if (columns < pair_width) {
         place.out = ragged_edge.data();
         place.out_stride = pair_width;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <exception>
+#include <memory>
 #include <utility>
 
 #if defined(_OPENMP)
 #include <omp.h>
 #endif
 
+#include <gradus/kernels/cpu/crew.hpp>
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -40,54 +42,59 @@ class [[nodiscard]] thread_count {
 
 namespace detail {
 
-/// A reference to a callable over a range of items, so that there is one parallel region in the whole library.
-class range_task {
- public:
-  template <class Body>
-  range_task(const Body& body)
-      : body_(&body),
-        call_([](const void* self, index_t begin, index_t end) { (*static_cast<const Body*>(self))(begin, end); }) {}
+/// The crew that this thread leads, unless that is busy with a loop.
+inline thread_local crew* idle_crew = nullptr;
 
-  void operator()(index_t begin, index_t end) const { call_(body_, begin, end); }
-
- private:
-  const void* body_;
-  void (*call_)(const void*, index_t, index_t);
-};
-
-/// How many threads are worth waking for `count` items that take about `cost` cycles each.
-inline int threads_for([[maybe_unused]] index_t count, [[maybe_unused]] index_t cost) {
+inline int allowed_threads() {
 #if defined(_OPENMP)
-  constexpr index_t cycles_worth_a_thread = 6000;
-  const index_t allowed = chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads();
-  return static_cast<int>(std::max<index_t>(1, std::min({allowed, count, count * cost / cycles_worth_a_thread})));
+  return chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads();
 #else
   return 1;
 #endif
 }
 
-/// Gives each thread one contiguous share of [0, count). An exception from any of them is thrown here.
-[[gnu::noinline]] inline void parallel_for(index_t count, index_t cost, range_task task) {
-  [[maybe_unused]] const int threads = threads_for(count, cost);
+/// How many threads are worth using for `count` items that take about `cost` cycles each.
+inline int threads_for(index_t count, index_t cost) {
+  constexpr index_t cycles_worth_a_thread = 6000;
+  const index_t worth = std::min({index_t{allowed_threads()}, count, count * cost / cycles_worth_a_thread});
+  return static_cast<int>(std::max<index_t>(1, worth));
+}
+
+/// Runs `body` on this thread, with a crew for its loops. This is the only parallel region in the library.
+[[gnu::noinline]] inline void with_crew([[maybe_unused]] int threads, task_reference<> body) {
 #if defined(_OPENMP)
-  if (threads > 1) {
+  if (threads > 1 && idle_crew == nullptr) {
+    crew helpers;
     std::exception_ptr thrown;
 #pragma omp parallel num_threads(threads)
-    {
-      const index_t share = omp_get_thread_num();
-      const index_t shares = omp_get_num_threads();
+    if (omp_get_thread_num() > 0) {
+      helpers.serve(omp_get_thread_num() - 1);
+    } else {
+      idle_crew = &helpers;
       try {
-        task(count * share / shares, count * (share + 1) / shares);
+        body();
       } catch (...) {
-#pragma omp critical(gradus_parallel_for)
         thrown = std::current_exception();
       }
+      idle_crew = nullptr;
+      helpers.dismiss();
     }
     if (thrown) std::rethrow_exception(thrown);
     return;
   }
 #endif
-  if (count > 0) task(0, count);
+  body();
+}
+
+/// Calls `task` for pieces that make up [0, count), on any threads. An exception from any of them is thrown here.
+[[gnu::noinline]] inline void parallel_for(index_t count, index_t cost, range_task task) {
+  const int threads = threads_for(count, cost);
+  if (threads == 1) return count > 0 ? task(0, count) : void();
+  with_crew(threads, [&] {
+    const auto set_idle = [](crew* helpers) { idle_crew = helpers; };
+    const std::unique_ptr<crew, decltype(set_idle)> busy(std::exchange(idle_crew, nullptr));
+    busy->run(count, threads, task);
+  });
 }
 
 }  // namespace detail

@@ -37,12 +37,16 @@ struct packed_matrix {
   index_t outputs;
 
   [[nodiscard]] GRADUS_PORTABLE index_t steps_per_panel() const { return divide_up(inputs, Step::depth); }
-  [[nodiscard]] index_t pairs() const { return divide_up(outputs, pair_width); }
+  [[nodiscard]] GRADUS_PORTABLE index_t pairs() const { return divide_up(outputs, pair_width); }
   [[nodiscard]] index_t step_count() const { return 2 * pairs() * steps_per_panel(); }
 
+  /// The even panels come first, and then the odd ones, so that pair after pair is read as two unbroken streams.
+  [[nodiscard]] GRADUS_PORTABLE index_t first_step(index_t panel) const {
+    return (panel % 2 * pairs() + panel / 2) * steps_per_panel();
+  }
+
   [[nodiscard]] GRADUS_PORTABLE float at(index_t input, index_t output) const {
-    return steps[output / panel_width * steps_per_panel() + input / Step::depth].at(input % Step::depth,
-                                                                                    output % panel_width);
+    return steps[first_step(output / panel_width) + input / Step::depth].at(input % Step::depth, output % panel_width);
   }
 };
 

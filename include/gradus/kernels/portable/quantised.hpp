@@ -28,8 +28,13 @@ struct integer_step {
   static constexpr std::uint32_t code_mask = in_each_byte((1U << Bits) - 1);
   static constexpr std::uint32_t spare_mask = in_each_byte((1U << spare_bits) - 1);
 
+  /// Where an input's code stands in its quad. Whole bytes are widened in pairs: the even ones, and then the odd ones.
+  GRADUS_PORTABLE static constexpr index_t shift_of(index_t input) {
+    return 8 * (Bits == 8 ? input % 2 * 2 + input / 2 % 2 : input % 4);
+  }
+
   std::array<f16, panel_width> scales;
-  std::array<std::array<std::uint32_t, panel_width>, quads / group_quads * group_planes> planes;
+  std::array<std::array<std::uint32_t, panel_width>, std::size_t{quads / group_quads} * group_planes> planes;
 
   [[nodiscard]] GRADUS_PORTABLE float at(index_t input, index_t output) const {
     const index_t first = input / 4 / group_quads * group_planes;
@@ -38,7 +43,7 @@ struct integer_step {
     for (int i = 0; member == group_planes && i < group_planes; ++i) {
       codes |= (planes[first + i][output] >> Bits & spare_mask) << i * spare_bits;
     }
-    return scales[output] * static_cast<float>(static_cast<int>(codes >> 8 * (input % 4) & 0xFFU) - zero);
+    return scales[output] * static_cast<float>(static_cast<int>(codes >> shift_of(input) & 0xFFU) - zero);
   }
 
   void set(index_t output, f16 scale, const std::array<std::uint32_t, quads>& codes) {

@@ -5,18 +5,28 @@ inline constexpr int vectors_per_block = block_length / width;
 
 constexpr index_t queries_per_tile(isa /*tag*/) { return max_tile_rows; }
 
+/// Adds one run of a block, times a factor for each row, to the sums.
+template <int Rows, class T, class Factor>
+GRADUS_INLINE void add_scaled(std::array<std::array<floats, vectors_per_block>, Rows>& sums, const T* run,
+                              const Factor& factor_of) {
+  std::array<floats, vectors_per_block> parts;
+  GRADUS_UNROLL
+  for (int v = 0; v < vectors_per_block; ++v) parts[v] = widen(isa{}, run + index_t{v} * width);
+  GRADUS_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    const floats factor = splat(factor_of(row));
+    GRADUS_UNROLL
+    for (int v = 0; v < vectors_per_block; ++v) sums[row][v] = multiply_add(factor, parts[v], sums[row][v]);
+  }
+}
+
 template <int Rows, class T>
 GRADUS_INLINE void score_block(const float* const* queries, const T* keys, const T* next_keys, index_t head_size,
                                float scale, float* scores) {
   std::array<std::array<floats, vectors_per_block>, Rows> sums{};
   for (index_t i = 0; i < head_size; ++i) {
     __builtin_prefetch(next_keys + i * block_length);
-    GRADUS_UNROLL
-    for (int v = 0; v < vectors_per_block; ++v) {
-      const floats key = widen(isa{}, keys + i * block_length + index_t{v} * width);
-      GRADUS_UNROLL
-      for (int row = 0; row < Rows; ++row) sums[row][v] = multiply_add(splat(queries[row][i]), key, sums[row][v]);
-    }
+    add_scaled<Rows>(sums, keys + i * block_length, [=](int row) { return queries[row][i]; });
   }
   GRADUS_UNROLL
   for (int row = 0; row < Rows; ++row) {
@@ -40,14 +50,8 @@ GRADUS_INLINE void weigh_block(const float* weights, const T* values, const T* n
     }
     for (index_t lane = 0; lane < count; ++lane) {
       __builtin_prefetch(next_values + (feature + lane) * block_length);
-      GRADUS_UNROLL
-      for (int v = 0; v < vectors_per_block; ++v) {
-        const floats value = widen(isa{}, values + lane * padded_size + feature + index_t{v} * width);
-        GRADUS_UNROLL
-        for (int row = 0; row < Rows; ++row) {
-          sums[row][v] = multiply_add(splat(weights[row * span_length + lane]), value, sums[row][v]);
-        }
-      }
+      add_scaled<Rows>(sums, values + lane * padded_size + feature,
+                       [=](int row) { return weights[row * span_length + lane]; });
     }
     GRADUS_UNROLL
     for (int i = 0; i < Rows * vectors_per_block; ++i) {

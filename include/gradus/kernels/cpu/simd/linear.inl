@@ -36,10 +36,18 @@ GRADUS_INLINE void finish_tile(const tile_of<floats, Rows, Vectors>& sums, const
   }
 }
 
+/// Asks for one line of each panel.
+template <int Panels, class Step>
+GRADUS_INLINE void fetch(const std::byte* ahead, index_t panel_stride) {
+  GRADUS_UNROLL
+  for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + p * panel_stride * index_t{sizeof(Step)}, 0, 2);
+}
+
 template <int Rows, int Panels, class T, int Depth>
 [[gnu::noinline]] void multiply_tile(const float* x, const float_step<T, Depth>* panel, const tile& place) {
   constexpr int vectors = Panels * vectors_per_panel;
   const index_t steps = place.steps;
+  const index_t panel_stride = place.panel_stride;
   const index_t x_stride = steps * Depth;
   const index_t ahead_step = place.ahead_step;
   const std::byte* ahead = place.ahead;
@@ -47,14 +55,13 @@ template <int Rows, int Panels, class T, int Depth>
   tile_of<floats, Rows, vectors> sums;
   start_tile<Rows, vectors>(sums, place);
   for (const auto* end = panel + steps; panel != end; ++panel, x += Depth, ahead += ahead_step) {
-    GRADUS_UNROLL
-    for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + p * steps * index_t{sizeof *panel}, 0, 2);
+    fetch<Panels, float_step<T, Depth>>(ahead, panel_stride);
     GRADUS_UNROLL
     for (int input = 0; input < Depth; ++input) {
       std::array<floats, vectors> weights;
       GRADUS_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        weights[v] = weights_of(panel[v / vectors_per_panel * steps], input, v % vectors_per_panel);
+        weights[v] = weights_of(panel[v / vectors_per_panel * panel_stride], input, v % vectors_per_panel);
       }
       GRADUS_UNROLL
       for (int row = 0; row < Rows; ++row) {

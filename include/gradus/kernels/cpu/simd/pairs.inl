@@ -8,7 +8,7 @@ void multiply_pair(isa /*tag*/, index_t rows, const Input* x, const Step* pair, 
       multiply_tile<Rows, 2>(x, pair, place);
     } else {
       multiply_tile<Rows, 1>(x, pair, place);
-      multiply_tile<Rows, 1>(x, pair + place.steps, place.for_next_panel(sizeof *pair));
+      multiply_tile<Rows, 1>(x, pair + place.panel_stride, place.for_next_panel(sizeof *pair));
     }
   });
 }

@@ -26,7 +26,7 @@ void round_row(isa /*tag*/, const float* x, index_t inputs, rounded_inputs<Step>
       std::memcpy(wide.data() + index_t{v} * width, &codes, sizeof codes);
       total += codes;
     }
-    out->store(wide);
+    for (int i = 0; i < Step::depth; ++i) out->codes[i] = static_cast<code>(wide[i]);
     out->scale = scale + 0 * sum_of_lanes(probe);
     out->offset = static_cast<std::int32_t>(0 - Step::zero * sum_of_lanes(total));
   }
@@ -52,26 +52,41 @@ GRADUS_INLINE words codes_of(const Step& step, int group, int member, int vector
   return codes;
 }
 
+/// A step takes many lines of memory. Asking for them all at once would stall the arithmetic, so each quad asks for
+/// one.
+struct step_walk {
+  index_t steps;
+  index_t panel_stride;
+  const std::byte* ahead;
+  index_t ahead_quad;
+
+  template <int Vectors, class Step>
+  GRADUS_INLINE void fetch_next() {
+    fetch<Vectors / vectors_per_panel, Step>(ahead += ahead_quad, panel_stride);
+  }
+};
+
 /// One step's sums for a tile, from byte inputs.
 template <int Rows, int Vectors, class Step>
   requires(Step::bits < 8)
 GRADUS_INLINE void add_step(tile_of<ints, Rows, Vectors>& sums, const rounded_inputs<Step>* x, const Step* panel,
-                            index_t steps) {
+                            step_walk walk) {
   constexpr int run = std::numeric_limits<std::int16_t>::max() / (2 * 127 * (2 * Step::zero - 1));
   GRADUS_UNROLL
   for (int first = 0; first < Step::quads; first += run) {
     tile_of<byte_sums, Rows, Vectors> partial{};
     GRADUS_UNROLL
     for (int quad = first; quad < first + run; ++quad) {
+      walk.fetch_next<Vectors, Step>();
       std::array<words, Vectors> codes;
       GRADUS_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        codes[v] = codes_of(panel[v / vectors_per_panel * steps], quad / Step::group_quads, quad % Step::group_quads,
-                            v % vectors_per_panel);
+        codes[v] = codes_of(panel[v / vectors_per_panel * walk.panel_stride], quad / Step::group_quads,
+                            quad % Step::group_quads, v % vectors_per_panel);
       }
       GRADUS_UNROLL
       for (int row = 0; row < Rows; ++row) {
-        const words inputs = splat_lane(x[row * steps].codes.data() + index_t{4} * quad);
+        const words inputs = splat_lane(x[row * walk.steps].codes.data() + index_t{4} * quad);
         GRADUS_UNROLL
         for (int v = 0; v < Vectors; ++v) partial[row][v] = add_byte_products(partial[row][v], codes[v], inputs);
       }
@@ -85,21 +100,22 @@ GRADUS_INLINE void add_step(tile_of<ints, Rows, Vectors>& sums, const rounded_in
 /// The same from 16-bit inputs. A quad's even bytes and its odd bytes are each a pair of words.
 template <int Rows, int Vectors>
 GRADUS_INLINE void add_step(tile_of<ints, Rows, Vectors>& sums, const rounded_inputs<q8_step>* x, const q8_step* panel,
-                            index_t steps) {
+                            step_walk walk) {
   GRADUS_PRAGMA(GCC unroll 2)
   for (index_t quad = 0; quad < q8_step::quads; ++quad) {
+    walk.fetch_next<Vectors, q8_step>();
     GRADUS_UNROLL
     for (int odd = 0; odd < 2; ++odd) {
       std::array<shorts, Vectors> codes;
       GRADUS_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        const auto& plane = panel[v / vectors_per_panel * steps].planes[quad];
-        const auto both = unsigned_shorts(load_words(plane.data() + v % vectors_per_panel * width));
+        const auto& plane = panel[v / vectors_per_panel * walk.panel_stride].planes[quad];
+        const auto both = unsigned_shorts(load_words(plane.data() + index_t{v % vectors_per_panel} * width));
         codes[v] = shorts(odd != 0 ? both >> 8 : both & 0xFF);
       }
       GRADUS_UNROLL
       for (int row = 0; row < Rows; ++row) {
-        const auto inputs = shorts(splat_lane(x[row * steps].codes.data() + 4 * quad + index_t{2} * odd));
+        const auto inputs = shorts(splat_lane(x[row * walk.steps].codes.data() + 4 * quad + index_t{2} * odd));
         GRADUS_UNROLL
         for (int v = 0; v < Vectors; ++v) sums[row][v] = add_word_products(sums[row][v], codes[v], inputs);
       }
@@ -110,28 +126,25 @@ GRADUS_INLINE void add_step(tile_of<ints, Rows, Vectors>& sums, const rounded_in
 template <int Rows, int Panels, class Step>
 [[gnu::noinline]] void multiply_tile(const rounded_inputs<Step>* x, const Step* panel, const tile& place) {
   constexpr int vectors = Panels * vectors_per_panel;
-  const index_t steps = place.steps;
-  const std::byte* ahead = place.ahead;
+  step_walk walk{place.steps, place.panel_stride, place.ahead, place.ahead_step / (Step::quads + 1)};
 
   tile_of<floats, Rows, vectors> totals;
   start_tile<Rows, vectors>(totals, place);
-  for (const Step* end = panel + steps; panel != end; ++panel, ++x, ahead += place.ahead_step) {
-    for (index_t byte = 0; byte < place.ahead_step; byte += 64) {
-      GRADUS_UNROLL
-      for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + byte + p * steps * index_t{sizeof(Step)}, 0, 2);
-    }
+  for (const Step* end = panel + walk.steps; panel != end; ++panel, ++x, walk.ahead += place.ahead_step) {
+    fetch<Panels, Step>(walk.ahead, walk.panel_stride);
     tile_of<ints, Rows, vectors> sums;
     GRADUS_UNROLL
-    for (int i = 0; i < Rows * vectors; ++i) sums[i / vectors][i % vectors] = ints{} + x[i / vectors * steps].offset;
-    add_step<Rows, vectors>(sums, x, panel, steps);
+    for (int i = 0; i < Rows * vectors; ++i)
+      sums[i / vectors][i % vectors] = ints{} + x[i / vectors * walk.steps].offset;
+    add_step<Rows, vectors>(sums, x, panel, walk);
     GRADUS_UNROLL
     for (int v = 0; v < vectors; ++v) {
       const floats scales =
-          widen(isa{}, panel[v / vectors_per_panel * steps].scales.data() + v % vectors_per_panel * width);
+          widen(isa{}, panel[v / vectors_per_panel * walk.panel_stride].scales.data() + v % vectors_per_panel * width);
       GRADUS_UNROLL
       for (int row = 0; row < Rows; ++row) {
         const floats sum = __builtin_convertvector(sums[row][v], floats);
-        totals[row][v] = multiply_add(sum, scales * x[row * steps].scale, totals[row][v]);
+        totals[row][v] = multiply_add(sum, scales * x[row * walk.steps].scale, totals[row][v]);
       }
     }
   }

@@ -1,0 +1,118 @@
+#pragma once
+
+// One token takes hundreds of loops of a few microseconds. An OpenMP region for each would cost two barriers, so a
+// crew stays in one region for all of them.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <exception>
+#include <thread>
+#include <utility>
+
+#include <gradus/types/extents.hpp>
+
+namespace gradus::detail {
+
+/// A reference to a callable, which must outlive it.
+template <class... Arguments>
+class task_reference {
+ public:
+  template <class Body>
+  task_reference(const Body& body)
+      : body_(&body),
+        call_([](const void* self, Arguments... given) { (*static_cast<const Body*>(self))(given...); }) {}
+
+  void operator()(Arguments... given) const { call_(body_, given...); }
+
+ private:
+  const void* body_;
+  void (*call_)(const void*, Arguments...);
+};
+
+using range_task = task_reference<index_t, index_t>;
+
+/// A leader posts loops, and helpers join in. Each thread starts on a contiguous share and then takes from the others',
+/// so a loop never waits for a thread that has not begun.
+class crew {
+ public:
+  /// For the leader. The first exception from any thread is thrown here.
+  void run(index_t count, int threads, range_task task) {
+    task_ = &task;
+    threads_ = threads;
+    grain_ = std::max<index_t>(1, count / (index_t{threads} * pieces_per_share));
+    for (int i = 0; i < share_count(); ++i) {
+      shares_[i].next.store(count * i / share_count(), std::memory_order_relaxed);
+      shares_[i].end = count * (i + 1) / share_count();
+    }
+    ++phase_;
+    phase_.notify_all();
+    work(threads - 1);
+    ++phase_;
+    for (int spins = 0; working_ != 0; ++spins) spins < patience ? relax() : std::this_thread::yield();
+    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(thrown_, nullptr));
+  }
+
+  void dismiss() {
+    phase_ = dismissed;
+    phase_.notify_all();
+  }
+
+  /// For the helpers, which are numbered from 0. It returns when they are dismissed.
+  void serve(int helper) {
+    for (int seen = 0; seen != dismissed;) {
+      for (int spins = 0; phase_ == seen; ++spins) spins < patience ? relax() : phase_.wait(seen);
+      seen = phase_;
+      if (seen % 2 != 1) continue;
+      // The leader closes a loop and then waits for `working_`, so a helper that finds it still open is waited for.
+      ++working_;
+      if (phase_ == seen && helper < threads_ - 1) work(helper);
+      --working_;
+    }
+  }
+
+ private:
+  static constexpr int dismissed = -2;
+  static constexpr int patience = 4000;  ///< Spins before a thread leaves its core to others: about 0.1 ms.
+  static constexpr index_t pieces_per_share = 24;
+
+  struct alignas(64) share {
+    std::atomic<index_t> next;
+    index_t end;
+  };
+
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+
+  [[nodiscard]] int share_count() const { return std::min(threads_, static_cast<int>(shares_.size())); }
+
+  void work(int first) noexcept {
+    try {
+      for (int i = 0; i < share_count(); ++i) {
+        share& from = shares_[(first + i) % share_count()];
+        while (from.next.load(std::memory_order_relaxed) < from.end) {
+          const index_t begin = from.next.fetch_add(grain_, std::memory_order_relaxed);
+          if (begin < from.end) (*task_)(begin, std::min(begin + grain_, from.end));
+        }
+      }
+    } catch (...) {
+      if (!failed_.exchange(true)) thrown_ = std::current_exception();
+    }
+  }
+
+  std::array<share, 64> shares_;
+  std::atomic<int> phase_ = 0;  ///< Odd while a loop is open.
+  std::atomic<int> working_ = 0;
+  const range_task* task_ = nullptr;
+  int threads_ = 1;
+  index_t grain_ = 1;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace gradus::detail
