@@ -1,4 +1,5 @@
-// Prints how many GB a second the given number of threads can read from memory: the best of several ways of reading.
+// Usage: bench_bandwidth [THREADS [ROUNDS]]
+// Prints how many GB a second can be read from memory: the best of several ways of reading.
 
 #include <algorithm>
 #include <atomic>
@@ -41,10 +42,10 @@ int main(int argc, char** argv) {
   const auto memory = gradus::detail::storage_for<line>(gradus::cpu::id, count + 128);
   line* data = memory.data<line>();
   std::fill_n(data, count, line{1});
+  const int rounds = argc > 2 ? std::stoi(argv[2]) : 8;
   double best = 0;
   for (const auto way :
        {read_all<1, false>, read_all<1, true>, read_all<2, true>, read_all<4, false>, read_all<4, true>}) {
-    constexpr int rounds = 8;
     double seconds_for_each = 0;
     for (int round = 0; round < rounds; ++round) seconds_for_each += 1 / way(data) / rounds;
     best = std::max(best, 1 / seconds_for_each);

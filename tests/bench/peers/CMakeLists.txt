@@ -1,0 +1,15 @@
+if(NOT TARGET gradus::text)
+  return()
+endif()
+
+gradus_benchmark(gradus_side SOURCES gradus_side.cpp LIBRARIES gradus::core gradus::text)
+gradus_benchmark(flops SOURCES flops.cpp LIBRARIES gradus::core)
+
+set(GRADUS_PEER_PACKAGES "" CACHE PATH "The Python packages among which llama-cpp-python was built for this machine")
+if(GRADUS_PEER_PACKAGES)
+  find_library(GRADUS_PEER_LLAMA llama PATHS ${GRADUS_PEER_PACKAGES}/llama_cpp/lib NO_DEFAULT_PATH REQUIRED)
+  gradus_benchmark(llama_side SOURCES llama_side.cpp LIBRARIES ${GRADUS_PEER_LLAMA})
+  target_compile_features(bench_llama_side PRIVATE cxx_std_20)
+  target_compile_options(bench_llama_side PRIVATE -Wno-deprecated-declarations)
+  target_include_directories(bench_llama_side SYSTEM PRIVATE ${GRADUS_PEER_PACKAGES}/include)
+endif()
