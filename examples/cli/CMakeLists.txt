@@ -1,8 +1,9 @@
 find_package(CLI11 REQUIRED)
 
-add_library(gradus_cli_hot OBJECT EXCLUDE_FROM_ALL on_cpu.cpp generate.cpp answerer.cpp chat.cpp inspect.cpp)
+set(commands generate.cpp task_reader.cpp answerer.cpp answer_writer.cpp chat.cpp inspect.cpp)
+add_library(gradus_cli_hot OBJECT EXCLUDE_FROM_ALL on_cpu.cpp ${commands})
 set_target_properties(gradus_cli_hot PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(generate.cpp answerer.cpp chat.cpp inspect.cpp PROPERTIES UNITY_GROUP commands)
+set_source_files_properties(${commands} PROPERTIES UNITY_GROUP commands)
 target_link_libraries(gradus_cli_hot PRIVATE gradus::serving)
 gradus_share_compiled(gradus_cli_hot)
 
@@ -19,7 +20,7 @@ if(TARGET gradus::llama_cpp)
   target_compile_definitions(gradus_cli_gguf PRIVATE GRADUS_CLI_WITH_LLAMA_CPP)
   target_link_libraries(gradus_cli_gguf PUBLIC gradus::llama_cpp PRIVATE gradus::serving)
   gradus_build_quickly(gradus_cli_gguf)
-  # conda's llama.cpp lies beside newer copies of the system's libraries. The linker sees a mix, but the loader does not.
+  # conda's llama.cpp lies beside newer copies of the system's libraries. The linker sees a mix; the loader does not.
   target_link_options(gradus_cli_gguf INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--allow-shlib-undefined>)
 endif()
 

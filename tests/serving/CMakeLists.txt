@@ -5,9 +5,10 @@ endif()
 gradus_test(serving SOURCES speculation.cpp backends.cpp stress.cpp LIBRARIES gradus::gradus gradus::serving)
 gradus_build_quickly(test_serving)
 
-# The stress test again, with the whole library under ThreadSanitizer, unless the build has another sanitizer.
-if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
-  gradus_test(serving_races SOURCES stress.cpp LIBRARIES gradus::text gradus::serving)
-  target_compile_options(test_serving_races PRIVATE -fsanitize=thread)
-  target_link_options(test_serving_races PRIVATE -fsanitize=thread)
-endif()
+# The stress tests again, with the whole library under ThreadSanitizer. It takes minutes, so it is built on request.
+add_executable(test_serving_races EXCLUDE_FROM_ALL stress.cpp)
+target_include_directories(test_serving_races PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(test_serving_races PRIVATE GRADUS_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+target_compile_options(test_serving_races PRIVATE -O1 -fsanitize=thread)
+target_link_options(test_serving_races PRIVATE -fsanitize=thread)
+target_link_libraries(test_serving_races PRIVATE catch_main gradus::text gradus::serving)

@@ -139,3 +139,25 @@ TEST_CASE("a thousand mixed requests from sixteen threads, under a tight cache l
   backend.shutdown();
   CHECK(backend.status().cache_bytes == 0);
 }
+
+TEST_CASE("a shutdown in the midst of sixteen callers answers them all", "[stress]") {
+  const auto model = llama<cpu>::load(tiny_folder("llama"));
+  const tiny_backend backend(model, 2, {.max_batch = 3, .max_queued = 4, .threads = 1});
+  std::atomic<int> finished = 0;
+  std::atomic<int> turned_away = 0;
+  std::vector<std::jthread> threads(16);
+  for (unsigned seed = 0; std::jthread & thread : threads) {
+    thread = std::jthread([&, prompt = random_prompt(20, seed++ % 3)] {
+      ids output(8);
+      result<std::size_t> count;
+      while ((count = backend.generate(prompt, output, {.ignore_eos_token = true})) == output.size()) {
+        if (++finished == 40) backend.shutdown();
+      }
+      turned_away += !count && count.error().code() == failure_code::cancelled ? 1 : 0;
+    });
+  }
+  threads.clear();
+  CHECK(finished >= 40);
+  CHECK(turned_away == 16);
+  CHECK(backend.status().cache_bytes == 0);
+}

@@ -1,0 +1,48 @@
+#include <unistd.h>
+
+#include <iomanip>
+#include <iostream>
+#include <utility>
+
+#include "answers.hpp"
+
+namespace cli {
+
+answer_writer::answer_writer(const arguments& given, std::uint64_t seed)
+    : given_(given),
+      seed_(seed),
+      shows_progress_(given.progress || (given.input && ::isatty(STDERR_FILENO) != 0 && ::isatty(STDOUT_FILENO) == 0)) {
+}
+
+void answer_writer::write(const answer& each) {
+  cli::write(each.output);
+  std::cerr << each.notes;
+  if (each.used_drawn_seed && !std::exchange(seed_was_used_, true) && !given_.json)
+    std::cerr << "seed " << seed_ << '\n';
+  ++answers_;
+  failures_ += each.failed ? 1 : 0;
+  tokens_ += each.tokens;
+  if (clock::now() - shown_ >= std::chrono::seconds(1)) show_progress(false);
+}
+
+std::string answer_writer::way_to_resume() const {
+  if (!given_.input) return {};
+  return "\ngradus: interrupted; go on with --skip " + std::to_string(given_.skip + answers_) +
+         (seed_was_used_ ? " and the option seed=" + std::to_string(seed_) : "") + '\n';
+}
+
+exit_status answer_writer::finish() {
+  show_progress(true);
+  return failures_ > 0 ? failed : success;
+}
+
+void answer_writer::show_progress(bool at_end) {
+  shown_ = clock::now();
+  if (!shows_progress_) return;
+  const double seconds = std::chrono::duration<double>(shown_ - begun_).count();
+  std::cerr << "gradus: " << given_.skip + answers_ << " answered, " << failures_ << " failed, " << std::fixed
+            << std::setprecision(1) << static_cast<double>(tokens_) / seconds << " tokens/s  "
+            << (at_end || ::isatty(STDERR_FILENO) == 0 ? '\n' : '\r');
+}
+
+}  // namespace cli
