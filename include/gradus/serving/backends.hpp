@@ -15,7 +15,7 @@
 namespace gradus {
 namespace detail {
 
-inline const backend_options& checked_options(const backend_options& o, index_t workers) {
+inline backend_options checked_options(backend_options o, index_t workers) {
   constexpr index_t most_requests = index_t{1} << 20U;
   valid("workers", workers, workers > 0 && workers <= thread_count::limit, "between 1 and 1024");
   valid("max_batch", o.max_batch, o.max_batch > 0 && o.max_batch <= most_requests, "between 1 and 1048576");

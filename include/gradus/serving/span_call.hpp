@@ -19,7 +19,8 @@ inline generation_options options_from(const generation_params& generation, cons
                                        std::size_t room) {
   if (room == 0) fail(failure_code::invalid_argument, "generate: the output span is empty");
   constexpr std::size_t longest = std::numeric_limits<token_id>::max();
-  return {.max_new_tokens = static_cast<index_t>(std::min<std::size_t>({generation.max_new_tokens, room, longest})),
+  const auto most = static_cast<index_t>(std::min(room, longest));
+  return {.max_new_tokens = std::min<index_t>(generation.max_new_tokens, most),
           .ignore_eos_token = generation.ignore_eos_token,
           .do_sample = true,
           .seed = sampling.seed,
