@@ -69,9 +69,8 @@ class Pipeline:
         processor: Processor | None = None,
         **options: Any,
     ) -> Completion:
-        return self.generate_batch([prompt], config, grammar=grammar, processor=processor, **one_sequence(options))[0][
-            0
-        ]
+        batch = self.generate_batch([prompt], config, grammar=grammar, processor=processor, **one_sequence(options))
+        return batch[0][0]
 
     def generate_batch(
         self,
@@ -106,9 +105,8 @@ class Pipeline:
 
     def chat(self, system: str | None = None, *, max_context_length: int | None = None, **variables: Any) -> Chat:
         """A new conversation. When its prompt would pass `max_context_length`, the oldest turns are left out, whole."""
-        return Chat(
-            self._requests, _native.Conversation(self._native, system, max_context_length, json_text(variables))
-        )
+        conversation = _native.Conversation(self._native, system, max_context_length, json_text(variables))
+        return Chat(self._requests, conversation)
 
     def _ids(self, prompt: Prompt, config: GenerationConfig | None) -> list[int]:
         return token_ids(self.tokenizer.encode(prompt) if isinstance(prompt, str) else prompt, config)
