@@ -11,5 +11,6 @@ gradus_binding(gradus_c gradus_*)
 install(TARGETS gradus_c LIBRARY COMPONENT c_api EXCLUDE_FROM_ALL PUBLIC_HEADER COMPONENT c_api EXCLUDE_FROM_ALL)
 
 add_executable(stream_c stream.c)
-set_target_properties(stream_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+# Linked with the C++ flags, which may name a sanitizer that the library needs.
+set_target_properties(stream_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
 target_link_libraries(stream_c PRIVATE gradus_c)
