@@ -1,7 +1,9 @@
 """Times continuous batching and prompt lookup on SmolLM2-135M, through the command line.
 
-Usage: serving.py BUILD_FOLDER [ROUNDS [FLAG]...]. The flags go to `gradus generate`. In each round the two sides of a
-comparison take turns, each in a new process. A time runs from the first request to the last answer, without loading.
+Usage: serving.py BUILD_FOLDER batch|quoting|free ROUNDS [FLAG]...
+
+The flags go to `gradus generate`. In each round the two sides take turns, each in a new process. A time runs from the
+first request to the last answer, without loading.
 """
 
 import json
@@ -83,13 +85,14 @@ def compare(title: str, base: list[str], other: list[str], lines: Lines, rounds:
     print(f"({ratios[0]:.2f} to {ratios[-1]:.2f})\n  {fast[2]}", flush=True)
 
 
-def main(program: Path, rounds: int, flags: list[str]) -> None:
+def main(program: Path, task: str, rounds: int, flags: list[str]) -> None:
     command = [str(program), "generate", "--model", NAME, "--input", "-", "--json", "--stats", *flags]
     alone = [*command, "--batch-size", "1"]
-    compare("16 requests at once", alone, [*command, "--batch-size", "16"], mixed_requests(16), rounds)
-    compare("lookup, quoting", alone, [*alone, "--lookup"], chats(QUOTING), rounds)
-    compare("lookup, not quoting", alone, [*alone, "--lookup"], chats(FREE), rounds)
+    if task == "batch":
+        compare(task, alone, [*command, "--batch-size", "16"], mixed_requests(16), rounds)
+    else:
+        compare(task, alone, [*alone, "--lookup"], chats({"quoting": QUOTING, "free": FREE}[task]), rounds)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) / "bin" / "gradus", int(sys.argv[2]) if len(sys.argv) > 2 else 3, sys.argv[3:])
+    main(Path(sys.argv[1]) / "bin" / "gradus", sys.argv[2], int(sys.argv[3]), sys.argv[4:])
