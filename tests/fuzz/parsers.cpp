@@ -15,7 +15,7 @@
 namespace {
 
 using namespace gradus;
-using json = nlohmann::ordered_json;
+using json = nlohmann::json;
 
 std::filesystem::path file_with(std::string_view lead, std::string_view bytes) {
   const auto path = std::filesystem::temp_directory_path() / ("gradus-fuzz-" + std::to_string(::getpid()));
@@ -45,7 +45,8 @@ void read_tokenizer(std::string_view text) {
 }
 
 void render_template(std::string_view text) {
-  static const json variables = json::parse(R"({"number": 7, "tools": [{"name": "f", "parameters": {"x": [1.5]}}]})");
+  static const auto variables =
+      nlohmann::ordered_json::parse(R"({"number": 7, "tools": [{"name": "f", "parameters": {"x": [1.5]}}]})");
   const std::vector<chat_message> chat{{"system", " Be brief. "}, {"user", "Caf\xC3\xA9?"}, {"assistant", "a\nb"}};
   (void)chat_template(text).render(chat, {.variables = variables});
 }

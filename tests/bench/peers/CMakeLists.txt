@@ -1,8 +1,9 @@
-if(NOT TARGET gradus::text)
+if(NOT TARGET gradus::compiled)
   return()
 endif()
 
-gradus_benchmark(gradus_side SOURCES gradus_side.cpp LIBRARIES gradus::core gradus::text)
+gradus_benchmark(gradus_side SOURCES gradus_side.cpp)
+gradus_share_compiled(bench_gradus_side)
 gradus_benchmark(flops SOURCES flops.cpp LIBRARIES gradus::core)
 
 set(GRADUS_PEER_PACKAGES "" CACHE PATH "The Python packages among which llama-cpp-python was built for this machine")
