@@ -17,7 +17,7 @@ class client {
 
   [[nodiscard]] bool ask(unsigned number) const {
     // Few beginnings, so that prefixes are shared, lent and evicted all the time.
-    ids prompt = random_prompt(number % 3 * 17, number % 5);
+    ids prompt = random_prompt(index_t{17} * (number % 3), number % 5);
     for (const token_id id : random_prompt(1 + number % 7, number)) prompt.push_back(id);
     const generation_options sampled{.max_new_tokens = 4 + number % 23, .do_sample = true, .seed = number, .top_k = 0};
     switch (number % 10) {
@@ -131,7 +131,8 @@ TEST_CASE("a thousand mixed requests from sixteen threads, under a tight cache l
 
   std::vector<std::size_t> wrong;
   for (std::size_t i = 0; i < right_answers.size(); ++i) wrong.insert(wrong.end(), right_answers[i] == 1 ? 0 : 1, i);
-  CHECK(wrong == std::vector<std::size_t>{});
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
   // The memory pool's high-water mark may creep up. One cache block lost for each request would be 6 MB.
   CAPTURE(heap);
   CHECK(heap.back() <= heap.front() + (1U << 20U));
