@@ -18,6 +18,11 @@ if(PROJECT_IS_TOP_LEVEL)
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 endif()
 
+# llama.cpp's targets ask for C features, which every folder that links them must then know.
+if(GRADUS_WITH_LLAMA_CPP)
+  enable_language(C)
+endif()
+
 # A component is an entry in .cmake/components.cmake. An option GRADUS_WITH_<NAME> above chooses it.
 set(gradus_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/include)
 include(.cmake/provide.cmake)
