@@ -76,6 +76,20 @@ concept processor = std::same_as<detail::step_result<Step, Device>, scores<Devic
 template <class Step, class Device = cpu>
 concept selector = checkable_as<detail::step_result<Step, Device>, per_batch<token_id, Device>>;
 
+namespace detail {
+
+template <class Device, class Step, class... Later>
+struct chain_mistake
+    : first_of<unless<processor<Step, Device>, not_a_processor<Step>>, typename chain_mistake<Device, Later...>::type> {
+};
+
+template <class Device, class Last>
+struct chain_mistake<Device, Last> {
+  using type = unless<processor<Last, Device> || selector<Last, Device>, not_a_processor<Last>>;
+};
+
+}  // namespace detail
+
 /// Steps applied from left to right. It is a selector if the last one is, and else a processor.
 template <class... Steps>
 struct chain : detail::link_tag, detail::notifies_steps<chain<Steps...>> {
@@ -86,7 +100,7 @@ struct chain : detail::link_tag, detail::notifies_steps<chain<Steps...>> {
   template <class Device>
   auto operator()(const sequences<Device>& context, detail::scores_on<Device> current) {
     constexpr std::size_t last = sizeof...(Steps) - 1;
-    static_assert(sizeof(typename decltype(mistake_in<Device>(std::index_sequence_for<Steps...>{}))::type));
+    static_assert(sizeof(typename detail::chain_mistake<Device, Steps...>::type));
     [&]<std::size_t... Position>(std::index_sequence<Position...>) {
       (process(boost::hana::at_c<Position>(steps), context, current), ...);
     }(std::make_index_sequence<last>{});
@@ -103,11 +117,6 @@ struct chain : detail::link_tag, detail::notifies_steps<chain<Steps...>> {
   }
 
  private:
-  template <class Device, std::size_t... Position>
-  static auto mistake_in(std::index_sequence<Position...>) -> detail::first_of<
-      detail::unless<processor<Steps, Device> || (Position + 1 == sizeof...(Steps) && selector<Steps, Device>),
-                     not_a_processor<Steps>>...>;
-
   template <class Step, class Device>
   static void process(Step& step, const sequences<Device>& context, scores<Device>& current) {
     if constexpr (processor<Step, Device>) {

@@ -37,13 +37,14 @@ std::shared_ptr<const architecture<Device>> load_network(const std::filesystem::
 }  // namespace detail
 
 /// A model from a Hugging Face folder, of any of the given families. It is immutable, cheap to copy and shareable
-/// between threads. Use it through the aliases in <gradus/models.hpp>.
-template <known_device Device, pinned Sizes, template <class> class... Families>
+/// between threads. Use it through the aliases in <gradus/models.hpp>. It takes the sizes apart, since nvcc
+/// mistranslates a `pinned` argument wherever the model is itself a template argument.
+template <known_device Device, index_t Vocab, index_t Embed, template <class> class... Families>
 class basic_model {
  public:
   using device_type = Device;
   using input = model_input<sequences<Device>, transformer_state<Device>>;
-  using logits = logit_tensor<Device, Sizes.vocab>;
+  using logits = logit_tensor<Device, Vocab>;
   using output = model_output<logits, sequences<Device>, transformer_state<Device>>;
 
   [[nodiscard]] static basic_model load(const std::filesystem::path& folder, const load_options& options = {}) {
@@ -61,8 +62,8 @@ class basic_model {
      ...);
 
     detail::fit(detail::concat(folder, ": [vocab, embed]"),
-                detail::declared_shape<shape<dim<unnamed, Sizes.vocab>, dim<unnamed, Sizes.embed>>>,
-                {net->config.vocab_size, net->config.hidden_size});
+                detail::declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>,
+                extents{net->config.vocab_size, net->config.hidden_size});
     return {net, detail::read_generation_defaults(settings, options.generation_config, net->config.is_encoder_decoder)};
   }
 
@@ -115,7 +116,7 @@ class basic_model {
   /// The final norm and the output head, applied to any layer's hidden states.
   template <any_tensor Hidden>
   [[nodiscard]] logits head(const Hidden& hidden) const {
-    const auto x = detail::expect<hidden_tensor<Device, Sizes.embed>>("head", hidden);
+    const auto x = detail::expect<hidden_tensor<Device, Embed>>("head", hidden);
     return by_row<logits>(net_->head(reshape<typename token_features<Device>::shape_type>(x, {dynamic, x.sizes()[2]})),
                           x.sizes()[0]);
   }

@@ -78,8 +78,11 @@ inline index_t offset_of(const array& x, const extents& positions) {
   return offset;
 }
 
+/// Not an alias, whose unused parameter nvcc would drop from a pack expansion.
 template <class>
-using any_dim = dim<>;
+struct any_dim {
+  using type = dim<>;
+};
 
 /// What `tensor` and `tensor_ref` share. `Element` is `T`, const for a tensor.
 template <class Shape, class T, class Device, class Element>
@@ -113,7 +116,7 @@ class tensor_base {
   /// One element, in host memory. Positions are checked, and negative ones count from the end.
   template <std::integral... Position>
   Element& operator()(Position... position) const {
-    static_assert(sizeof(shape_mistake<rules::same, Shape, shape<any_dim<Position>...>>));
+    static_assert(sizeof(shape_mistake<rules::same, Shape, shape<typename any_dim<Position>::type...>>));
     return data()[offset_of(array_, extents{position...})];
   }
 

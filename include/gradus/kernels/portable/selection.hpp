@@ -25,9 +25,10 @@ struct noise_key {
     return {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U)};
   }
 
-  /// Replaces token ids, one or a vector of them, by their random bits.
+  /// Replaces token ids, one or a vector of them, by their random bits. Device code has no vectors, so this is not
+  /// marked portable, and a GPU reaches it as a constexpr function.
   template <class Words>
-  [[gnu::always_inline]] GRADUS_PORTABLE void mix(Words& x) const {
+  [[gnu::always_inline]] constexpr void mix(Words& x) const {
     x = x * spread + low;
     x = (x ^ (x >> 16U)) * first_mix + high;
     x = (x ^ (x >> 15U)) * second_mix;

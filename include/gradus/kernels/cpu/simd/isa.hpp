@@ -27,6 +27,9 @@
 #define GRADUS_INLINE [[gnu::always_inline]] inline
 #define GRADUS_PRAGMA(text) _Pragma(#text)
 #define GRADUS_UNROLL GRADUS_PRAGMA(GCC unroll 32)
+#if defined(__NVCC__)
+#pragma nv_diag_suppress 1675  // nvcc warns of that pragma, and hands it on to the host compiler.
+#endif
 
 #if defined(__clang__)
 #define GRADUS_BEGIN_TARGET(features) \
