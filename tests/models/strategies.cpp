@@ -13,6 +13,7 @@ TEMPLATE_TEST_CASE("random mixes of options give transformers' tokens, in ragged
     if (!models.contains(name)) models.emplace(name, auto_model<TestType>::load(tiny(name)));
     check_case(models.at(name), recorded, 0, 3);
     if (count % 10 == 0) check_case(models.at(name), recorded, 0, 3, ",!use_cache,!trim_logits");
+    if (count % 4 == 1) check_case(models.at(name), recorded, 0, 3, ",static_shapes,bucket_width=4");
   }
   CHECK(count >= 500);
 }

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/strategies.hpp>
+#include <gradus/generation/fixed_loop.hpp>
 
 namespace gradus {
 namespace detail {
@@ -31,28 +31,37 @@ class generation {
              " tokens, which leaves no room within ", limit.count);
       }
     }
-    if (options_.num_beams > 1) {
+    if (options_.static_shapes.value_or(false)) {
+      fix_shapes();
+    } else if (options_.num_beams > 1) {
       beams_.emplace(input_.tokens, options_, hooks_, stops_from(model_, options_, hooks_));
     } else {
       tokens_.emplace(input_.tokens, options_, hooks_, stops_from(model_, options_, hooks_));
     }
   }
+  generation(const generation&) = delete;
+  generation& operator=(const generation&) = delete;
+  ~generation() = default;
 
   /// With one prompt and one sequence, it is left as it was after the last token, unless the call was cancelled.
   [[nodiscard]] input_type& input() noexcept { return input_; }
   [[nodiscard]] const generation_options& options() const noexcept { return options_; }
-  [[nodiscard]] bool done() const noexcept { return beams_ ? beams_->done() : tokens_->done(); }
+  [[nodiscard]] bool done() const noexcept {
+    return with_strategy(*this, [](const auto& strategy) { return strategy.done(); });
+  }
 
   generation_result run() {
     const fault_scope faults(Device::id);
     const thread_count threads(static_cast<int>(options_.threads.value_or(0)));
+    if (!fixed_ && stays_on_the_device()) fix_shapes();
     while (!done()) step();
     return take();
   }
 
-  /// `prepare`, one call of the model, and `advance`.
+  /// `prepare`, one call of the model, and `advance`. With static shapes, this is the only way to go on.
   void step() {
     if (hooks_.cancel.stop_requested()) return cancel();
+    if (fixed_) return fixed_step();
     const forward_options how = prepare();
     std::optional<decltype(detail::forward(model_, std::move(input_), how))> output;
     try {
@@ -104,11 +113,13 @@ class generation {
   }
 
   /// Ends every row now.
-  void cancel() { beams_ ? beams_->finish(finish_reason::cancelled) : tokens_->finish(finish_reason::cancelled); }
+  void cancel() {
+    with_strategy(*this, [](auto& strategy) { strategy.finish(finish_reason::cancelled); });
+  }
 
   /// The result, once `done()`.
   [[nodiscard]] generation_result take() {
-    sequence_lists lists = beams_ ? beams_->take() : tokens_->take();
+    sequence_lists lists = with_strategy(*this, [](auto& strategy) { return strategy.take(); });
     for (const auto& of_prompt : lists) {
       for (const generated_sequence& sequence : of_prompt) statistics_.tokens_out += std::ssize(sequence.ids);
     }
@@ -118,6 +129,45 @@ class generation {
 
  private:
   using clock = std::chrono::steady_clock;
+
+  static constexpr bool fixable = fixable_state<decltype(input_type::state), Device>;
+
+  static auto with_strategy(auto& self, const auto& visit) {
+    if constexpr (fixable) {
+      if (self.fixed_) return visit(*self.fixed_);
+    }
+    return self.beams_ ? visit(*self.beams_) : visit(*self.tokens_);
+  }
+
+  /// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
+  [[nodiscard]] bool stays_on_the_device() const {
+    return fixable && !std::same_as<Device, cpu> && (beams_ || options_.ignore_eos.value_or(false)) && !hooks_.draft &&
+           !has_own_steps(hooks_) && options_.use_cache.value_or(true) && statistics_.iterations == 0;
+  }
+
+  void fix_shapes() {
+    if (hooks_.draft) fail(failure_code::invalid_argument, "static_shapes: a drafter's guesses have no fixed length");
+    if constexpr (fixable) {
+      fixed_.emplace(model_, input_, options_, hooks_);
+    } else {
+      fail(failure_code::unsupported, "static_shapes: the model's state cannot keep a fixed shape");
+    }
+  }
+
+  void fixed_step() {
+    if constexpr (fixable) {
+      try {
+        statistics_.iterations == 0 ? fixed_->first_step(prepare()) : fixed_->next_step();
+      } catch (const failure& error) {
+        if (error.code() != failure_code::cancelled) throw;
+        return cancel();
+      }
+      if (++statistics_.iterations == 1) statistics_.time_to_first_token = elapsed();
+      if (!done() && elapsed() >= options_.max_time.value_or(HUGE_VAL)) fixed_->finish(finish_reason::time);
+      if (!done()) fixed_->make_room();
+      statistics_.graphs = fixed_->graphs();
+    }
+  }
 
   [[nodiscard]] index_t room_in(const row_state& row) const {
     return tokens_left(model_, options_, row.length, row.generated());
@@ -145,7 +195,8 @@ class generation {
   input_type input_;
   std::optional<token_strategy<Device>> tokens_;
   std::optional<beam_strategy<Device>> beams_;
-  std::vector<token_id> guess_;  ///< What `prepare` appended to the input, for `advance` to check.
+  std::optional<fixed_loop<Model, Device>> fixed_;  ///< If there is one, it stands in for both.
+  std::vector<token_id> guess_;                     ///< What `prepare` appended to the input, for `advance` to check.
   generation_statistics statistics_;
 };
 

@@ -3,6 +3,7 @@
 // What a decoding loop asks of a model, and the abilities that a model may add.
 
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <span>
@@ -123,6 +124,23 @@ void reorder(const Model& model, Input& input, std::span<const index_t> parents)
 }
 
 namespace detail {
+
+/// The steps of a fixed shape that a model's state is to make room for.
+struct fixed_room {
+  index_t steps;
+  index_t limit;  ///< The model's positions. A row that has ended may grow past them.
+  bool reread;    ///< Whether each step reads the rows whole.
+  bool retain;    ///< Whether the memory is to be kept for later calls.
+};
+
+/// Between `reserve` and `release`, each call of the model reads one new token of every row, and asks nothing of the
+/// host. `follow` is `reorder` by parents that are in the device's memory.
+template <class State, class Device>
+concept fixable_state = reorderable<State> && requires(State& state, const sequences<Device>& rows) {
+  state.reserve(rows, fixed_room{});
+  state.follow(rows, static_cast<const std::int32_t*>(nullptr));
+  state.release(rows);
+};
 
 /// The model's vocabulary size, or if it does not say, a bound on every token id.
 template <class Model>

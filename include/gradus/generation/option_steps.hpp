@@ -75,15 +75,17 @@ inline void refuse_idle_options(const generation_options& asked, const generatio
   needs("length_penalty", asked.length_penalty, 1.0, beams, "num_beams above 1");
   needs("early_stopping", asked.early_stopping, early_stopping::heuristic, beams, "num_beams above 1");
   needs("num_return_sequences", all.num_return_sequences, 1, beams || samples(all), "do_sample or num_beams above 1");
-  needs("ignore_eos", asked.ignore_eos, false, !beams, "num_beams=1");
 
   const bool fixed = all.static_shapes.value_or(false);
   needs("bucket_width", asked.bucket_width, 0, fixed, "static_shapes");
   needs("reuse_cache", asked.reuse_cache, false, fixed, "static_shapes");
+  needs("reuse_cache", asked.reuse_cache, false, all.use_cache.value_or(true), "use_cache");
   needs("use_graphs", asked.use_graphs, false, fixed, "static_shapes");
-  needs("limit_graphs", asked.limit_graphs, false, all.use_graphs.value_or(false), "use_graphs");
+  needs("limit_graphs", asked.limit_graphs, false, fixed && all.use_graphs.value_or(true),
+        "static_shapes and use_graphs");
   needs("kv_cache_f16", asked.kv_cache_f16, false, !all.kv_cache_fp8.value_or(false), "!kv_cache_fp8");
-  if (fixed) fail(failure_code::unsupported, "static_shapes: not supported yet");
+  if (fixed && !all.bucket_width && !all.max_input_length)
+    fail(failure_code::invalid_argument, "static_shapes: needs bucket_width or max_input_length");
 }
 
 /// The ranges that no step's constructor checks.
@@ -97,6 +99,7 @@ inline void check_ranges(const generation_options& o) {
   within("max_length", o.max_length, 1, longest);
   within("max_iterations", o.max_iterations, 1, longest);
   within("max_input_length", o.max_input_length, 1, longest);
+  within("bucket_width", o.bucket_width, 1, widest_bucket);
   within("num_beams", o.num_beams, 1, max_copies);
   within("num_return_sequences", o.num_return_sequences, 1, max_copies);
   within("threads", o.threads, 0, thread_count::limit);

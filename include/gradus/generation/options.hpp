@@ -78,6 +78,8 @@ namespace detail {
 /// The most beams, or returned sequences, for one prompt.
 inline constexpr index_t max_copies = 1024;
 
+inline constexpr index_t widest_bucket = index_t{1} << 20;
+
 /// Calls `visit(name, member, help)` for every option: the one list from which parsing, merging and help are made.
 template <class Visitor>
 void for_each_option(Visitor&& visit) {
@@ -127,10 +129,12 @@ void for_each_option(Visitor&& visit) {
   GRADUS_OPTION(trim_logits, "Computes logits for the last position of a prompt only. Default: true.");
   GRADUS_OPTION(ignore_eos, "Never waits for the device to learn that rows have ended. The tokens are the same.");
   GRADUS_OPTION(max_input_length, "Refuses a longer prompt.");
-  GRADUS_OPTION(static_shapes, "Keeps every step's shapes fixed. Not supported yet.");
-  GRADUS_OPTION(bucket_width, "Rounds static shapes up to multiples of this. Needs static_shapes.");
-  GRADUS_OPTION(reuse_cache, "Keeps a static cache from call to call. Needs static_shapes.");
-  GRADUS_OPTION(use_graphs, "Replays recorded steps. Needs static_shapes.");
+  GRADUS_OPTION(static_shapes, "Keeps the shapes of a step fixed. Needs bucket_width or max_input_length.");
+  GRADUS_OPTION(bucket_width, "Static shapes grow by this many positions at a time. Default: all at once.");
+  GRADUS_OPTION(reuse_cache,
+                "Reserves the whole cache at once, and keeps its memory for later calls. Needs static_shapes.");
+  GRADUS_OPTION(use_graphs,
+                "Records a step for each bucket, and replays it. Needs static_shapes. Default: true with them.");
   GRADUS_OPTION(limit_graphs, "Records no graph for the prompt. Needs use_graphs.");
 #undef GRADUS_OPTION
 }

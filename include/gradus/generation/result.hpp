@@ -43,6 +43,7 @@ struct generation_statistics {
   index_t tokens_out = 0;     ///< In the returned sequences.
   index_t tokens_drafted = 0;
   index_t tokens_accepted = 0;  ///< Of those, the ones that were right.
+  index_t graphs = 0;           ///< How many were recorded.
 
   [[nodiscard]] double tokens_per_second() const {
     return duration > 0 ? static_cast<double>(tokens_out) / duration : 0;

@@ -92,7 +92,7 @@ class sequences {
     auto* ids = own(ids_);
     detail::launch<Device>(detail::append_kernel{size(), reinterpret_cast<detail::row_state*>(own(states_)), ids,
                                                  ids_.sizes()[1], detail::device_data(tokens), tokens.strides()[0]});
-    for (detail::row_state& row : rows_) ++row.length;
+    count_appended(1);
   }
 
   /// Row i becomes what row `parents[i]` was. Parents may repeat, or be left out.
@@ -158,6 +158,39 @@ class sequences {
                                                    detail::device_data(contiguous(reasons))});
   }
 
+  /// After this, `steps` appends leave the rows where they are in the device's memory.
+  void reserve(index_t steps) {
+    if (const index_t missing = longest() + steps - ids_.sizes()[1]; missing > 0) widen(missing);
+    own(ids_);
+    own(states_);
+  }
+
+  /// Keeps the host's lengths right when the device has replayed an append, or one was only recorded.
+  void count_appended(std::int32_t count) noexcept {
+    for (detail::row_state& row : rows_) row.length += count;
+  }
+
+  /// `reorder` in place, by parents that only the device knows. Each has the prompt and the length of its child.
+  void follow(const per_batch<std::int32_t, Device>& parents) {
+    const token_matrix<Device> moved = index_select<axis::batch>(ids_, parents);
+    detail::copy_within(Device::id, own(ids_), detail::device_data(moved), detail::array_of(moved).bytes());
+  }
+
+  /// The rows that `parents` name on the device. To the host, each is like the row that `alike` names.
+  [[nodiscard]] sequences picked(const per_batch<std::int32_t, Device>& parents, std::span<const index_t> alike) const {
+    sequences result = *this;
+    detail::reorder_rows("picked", result.rows_, alike);
+    result.ids_ = index_select<axis::batch>(ids_, parents);
+    result.states_ = index_select<axis::batch>(states_, parents);
+    return result;
+  }
+
+  [[nodiscard]] index_t longest() const noexcept {
+    index_t longest = 0;
+    for (const detail::row_state& row : rows_) longest = std::max<index_t>(longest, row.length);
+    return longest;
+  }
+
   [[nodiscard]] std::span<const detail::row_state> states() const noexcept { return rows_; }
 
   [[nodiscard]] detail::context_view view() const {
@@ -178,12 +211,6 @@ class sequences {
 
   [[nodiscard]] const detail::row_state& state(index_t row) const {
     return rows_[detail::checked_row("sequences", row, size())];
-  }
-
-  [[nodiscard]] index_t longest() const noexcept {
-    index_t longest = 0;
-    for (const detail::row_state& row : rows_) longest = std::max<index_t>(longest, row.length);
-    return longest;
   }
 
   template <class X>

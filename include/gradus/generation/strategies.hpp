@@ -15,8 +15,10 @@ namespace gradus::detail {
 
 using sequence_lists = std::vector<std::vector<generated_sequence>>;
 
+/// The stops that judge a row by its tokens.
 template <class Model, class Device>
-any_stop<Device> stops_from(const Model& model, const generation_options& o, const generation_hooks<Device>& hooks) {
+any_stop<Device> row_stops_from(const Model& model, const generation_options& o,
+                                const generation_hooks<Device>& hooks) {
   any_stop<Device> stop;
   if (!o.ignore_eos_token.value_or(false)) stop |= stop_at_eos(*o.eos_token_id);
   if (o.stop_strings && !o.stop_strings->empty()) stop |= stop_at_strings(*o.stop_strings, hooks.vocabulary);
@@ -24,9 +26,46 @@ any_stop<Device> stops_from(const Model& model, const generation_options& o, con
   stop |= stop_at_length(limit_of(o));
   if (o.max_iterations) stop |= stop_at_length({*o.max_iterations});
   stop |= stop_at_position_limit(model);
+  return stop;
+}
+
+template <class Model, class Device>
+any_stop<Device> stops_from(const Model& model, const generation_options& o, const generation_hooks<Device>& hooks) {
+  any_stop<Device> stop = row_stops_from(model, o, hooks);
   if (o.max_time) stop |= stop_after_time(std::chrono::duration<double>(*o.max_time));
   if (hooks.cancel.stop_possible()) stop |= stop_on_request(hooks.cancel);
   return stop;
+}
+
+template <class Device>
+bool has_own_steps(const generation_hooks<Device>& hooks) {
+  return !hooks.processor.empty() || !hooks.stop.empty();
+}
+
+template <class Device>
+any_selector<Device> selector_from(const generation_options& o, const generation_hooks<Device>& hooks) {
+  return chain(processors_from<Device>(o, hooks.processor), selection_from<any_selector<Device>>(o));
+}
+
+template <class Device>
+beam_options<Device> beam_options_from(const generation_options& o, const generation_hooks<Device>& hooks,
+                                       any_stop<Device> stop) {
+  return {.beams = *o.num_beams,
+          .returns = o.num_return_sequences.value_or(1),
+          .eos_tokens = std::ssize(*o.eos_token_id),
+          .length_penalty = o.length_penalty.value_or(1),
+          .early_stopping = o.early_stopping.value_or(early_stopping::heuristic),
+          .limit = limit_of(o),
+          .processor = processors_from<Device>(o, hooks.processor),
+          .stop = std::move(stop),
+          .ranking = selection_from<any_ranking<Device>>(o)};
+}
+
+/// 0, 0, 1, 1 and so on: `count` numbers that are `stride` apart, each `copies` times.
+inline std::vector<index_t> repeated_rows(index_t count, index_t copies, index_t stride = 1) {
+  std::vector<index_t> rows(static_cast<std::size_t>(count * copies));
+  for (index_t row = 0; row < count * copies; ++row) rows[row] = row / copies * stride;
+  return rows;
 }
 
 /// Greedy choice and sampling: a token for each row.
@@ -36,8 +75,7 @@ class token_strategy {
   token_strategy(const sequences<Device>& start, const generation_options& options,
                  const generation_hooks<Device>& hooks, any_stop<Device> stop)
       : copies_(options.num_return_sequences.value_or(1)),
-        choose_(
-            chain(processors_from<Device>(options, hooks.processor), selection_from<any_selector<Device>>(options))),
+        choose_(selector_from(options, hooks)),
         stop_(std::move(stop)),
         record_(start.size(), copies_, hooks.on_token) {
     choose_.start(start);
@@ -53,8 +91,7 @@ class token_strategy {
   template <class Model, class Input, class MustRead>
   void advance(const Model& model, Input& input, scores<Device> logits, const MustRead& must_read) {
     if (const index_t copies = std::exchange(copies_, 1); copies > 1) {
-      std::vector<index_t> parents(input.tokens.size() * copies);
-      for (index_t row = 0; row < std::ssize(parents); ++row) parents[row] = row / copies;
+      const std::vector<index_t> parents = repeated_rows(input.tokens.size(), copies);
       keep_rows(model, input, parents);
       input.tokens.renumber();
       logits = index_select<axis::batch>(logits.dense(), batch_of<index_t, Device, index_t>(parents));
@@ -91,23 +128,43 @@ class token_strategy {
   transcript<Device> record_;
 };
 
-/// Beam search, which streams the settled part of each prompt's best sequence.
+/// Streams the settled part of each prompt's best sequence, and the others at the end.
+class beam_stream {
+ public:
+  beam_stream(index_t prompts, token_listener listener) : listener_(std::move(listener)), streamed_(prompts) {}
+
+  void pass_on_settled(const auto& search) {
+    for (index_t prompt = 0; listener_ && prompt < std::ssize(streamed_); ++prompt) {
+      streamed_[prompt] = stream(prompt, 0, search.settled(prompt), streamed_[prompt]);
+    }
+  }
+
+  sequence_lists take(const auto& search) const {
+    sequence_lists lists;
+    for (index_t prompt = 0; prompt < std::ssize(streamed_); ++prompt) {
+      const auto best = search.results(prompt);
+      lists.emplace_back(best.begin(), best.end());
+      for (index_t i = 1; listener_ && i < std::ssize(best); ++i) stream(prompt, i, best[i], 0);
+    }
+    return lists;
+  }
+
+ private:
+  std::size_t stream(index_t prompt, index_t index, const generated_sequence& sequence, std::size_t from) const {
+    for (; from < sequence.ids.size(); ++from) listener_({prompt, index, sequence.ids[from], sequence.logprobs[from]});
+    return from;
+  }
+
+  token_listener listener_;
+  std::vector<std::size_t> streamed_;
+};
+
 template <class Device>
 class beam_strategy {
  public:
   beam_strategy(const sequences<Device>& start, const generation_options& options,
                 const generation_hooks<Device>& hooks, any_stop<Device> stop)
-      : search_(start, {.beams = *options.num_beams,
-                        .returns = options.num_return_sequences.value_or(1),
-                        .eos_tokens = std::ssize(*options.eos_token_id),
-                        .length_penalty = options.length_penalty.value_or(1),
-                        .early_stopping = options.early_stopping.value_or(early_stopping::heuristic),
-                        .limit = limit_of(options),
-                        .processor = processors_from<Device>(options, hooks.processor),
-                        .stop = std::move(stop),
-                        .ranking = selection_from<any_ranking<Device>>(options)}),
-        listener_(hooks.on_token),
-        streamed_(start.size()) {}
+      : search_(start, beam_options_from(options, hooks, std::move(stop))), stream_(start.size(), hooks.on_token) {}
 
   [[nodiscard]] bool done() const noexcept { return search_.done(); }
 
@@ -117,39 +174,19 @@ class beam_strategy {
     if (!done()) {
       input = output_to_input(model, model_output{logits, std::move(input.tokens), std::move(input.state)}, next);
     }
-    stream_settled();
+    stream_.pass_on_settled(search_);
   }
 
   void finish(finish_reason reason) {
     search_.finish(reason);
-    stream_settled();
+    stream_.pass_on_settled(search_);
   }
 
-  sequence_lists take() {
-    sequence_lists lists;
-    for (index_t prompt = 0; prompt < std::ssize(streamed_); ++prompt) {
-      const auto best = search_.results(prompt);
-      lists.emplace_back(best.begin(), best.end());
-      for (index_t i = 1; listener_ && i < std::ssize(best); ++i) stream(prompt, i, best[i], 0);
-    }
-    return lists;
-  }
+  sequence_lists take() { return stream_.take(search_); }
 
  private:
-  void stream_settled() {
-    for (index_t prompt = 0; listener_ && prompt < std::ssize(streamed_); ++prompt) {
-      streamed_[prompt] = stream(prompt, 0, search_.settled(prompt), streamed_[prompt]);
-    }
-  }
-
-  std::size_t stream(index_t prompt, index_t index, const generated_sequence& sequence, std::size_t from) const {
-    for (; from < sequence.ids.size(); ++from) listener_({prompt, index, sequence.ids[from], sequence.logprobs[from]});
-    return from;
-  }
-
   beam_search<Device> search_;
-  token_listener listener_;
-  std::vector<std::size_t> streamed_;
+  beam_stream stream_;
 };
 
 }  // namespace gradus::detail

@@ -18,12 +18,26 @@ template <class Device>
 class transcript {
  public:
   transcript(index_t prompts, index_t copies, token_listener listener)
-      : sequences_(prompts, std::vector<generated_sequence>(copies)), listener_(std::move(listener)) {
+      : sequences_(prompts, std::vector<generated_sequence>(copies)),
+        listener_(std::move(listener)),
+        unfinished_(prompts * copies) {
     for (index_t i = 0; i < prompts * copies; ++i) rows_.push_back({i / copies, i % copies});
   }
 
   void note(per_batch<token_id, Device> tokens, per_batch<float, Device> logprobs, finish_reasons<Device> reasons) {
     unread_.push_back({std::move(tokens), std::move(logprobs), std::move(reasons)});
+  }
+
+  /// Takes down a row's token, unless the row has ended.
+  void add(index_t row, token_id token, float logprob, finish_reason reason) {
+    generated_sequence& sequence = at(rows_[row]);
+    if (sequence.reason != finish_reason::none) return;
+    sequence.ids.push_back(token);
+    sequence.logprobs.push_back(logprob);
+    sequence.score += logprob;
+    sequence.reason = reason;
+    if (reason != finish_reason::none) --unfinished_;
+    if (listener_) listener_({rows_[row].prompt, rows_[row].sequence, token, logprob});
   }
 
   /// Reads the noted steps, and gives the rows that go on. From then on the batch has only those.
@@ -33,13 +47,7 @@ class transcript {
       const auto logprobs = to<cpu>(noted.logprobs);
       const auto reasons = to<cpu>(noted.reasons);
       for (index_t row = 0; row < std::ssize(rows_); ++row) {
-        generated_sequence& sequence = at(rows_[row]);
-        if (sequence.reason != finish_reason::none) continue;
-        sequence.ids.push_back(tokens(row));
-        sequence.logprobs.push_back(logprobs(row));
-        sequence.score += logprobs(row);
-        sequence.reason = static_cast<finish_reason>(reasons(row));
-        if (listener_) listener_({rows_[row].prompt, rows_[row].sequence, tokens(row), logprobs(row)});
+        add(row, tokens(row), logprobs(row), static_cast<finish_reason>(reasons(row)));
       }
     }
     unread_.clear();
@@ -51,11 +59,12 @@ class transcript {
     return going_on_;
   }
 
-  [[nodiscard]] bool done() const noexcept { return rows_.empty(); }
+  [[nodiscard]] bool done() const noexcept { return unfinished_ == 0; }
 
   void finish(finish_reason reason) {
     read();
     for (const place& row : std::exchange(rows_, {})) at(row).reason = reason;
+    unfinished_ = 0;
   }
 
   std::vector<std::vector<generated_sequence>> take() { return std::move(sequences_); }
@@ -75,6 +84,7 @@ class transcript {
 
   std::vector<std::vector<generated_sequence>> sequences_;
   token_listener listener_;
+  index_t unfinished_;
   std::vector<place> rows_;
   std::vector<step> unread_;
   std::vector<index_t> going_on_;

@@ -8,10 +8,12 @@
 
 #include <gradus/kernels/gpu_queue.hpp>
 #include <gradus/kernels/portable/any_map.hpp>
+#include <gradus/kernels/portable/beams.hpp>
 #include <gradus/kernels/portable/edits.hpp>
 #include <gradus/kernels/portable/filters.hpp>
+#include <gradus/kernels/portable/fixed_cache.hpp>
 #include <gradus/kernels/portable/matmul.hpp>
-#include <gradus/kernels/portable/table.hpp>
+#include <gradus/kernels/portable/plain_weights.hpp>
 #include <gradus/kernels/team/layers.hpp>
 #include <gradus/kernels/team/rows.hpp>
 
@@ -27,11 +29,13 @@ class gpu_kernels {
   static void install() {
     hana::for_each(element_types, [](auto type) { supply_tensor_kernels<typename decltype(type)::type>(); });
     supply<norm_kernel, activation_kernel, rotate_kernel>();
-    supply<matmul_kernel<f16, float>, matmul_kernel<bf16, float>>();
+    supply<narrow_rows_kernel, matmul_kernel<f16, float>, matmul_kernel<bf16, float>>();
     supply<table_kernel<float>, table_kernel<f16>, table_kernel<bf16>>();
     supply<cache_write_kernel<float>, cache_write_kernel<f16>, cache_write_kernel<fp8>>();
     supply<attention_kernel<float>, attention_kernel<f16>, attention_kernel<fp8>>();
+    supply<last_places_kernel, inherit_blocks_kernel, copy_last_block_kernel>();
 
+    supply<log_tokens_kernel, merge_beams_kernel, next_beams_kernel>();
     supply<append_kernel, end_rows_kernel, pick_tokens_kernel, stop_kernel>();
     supply<greedy_kernel, sample_kernel, add_noise_kernel, leaders_kernel, log_probability_kernel, spread_kernel>();
     supply_each<filter_kernel, filters::only_best, filters::top_k, filters::top_p, filters::min_p, filters::typical,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -70,13 +71,19 @@ class memory_pool {
     const std::size_t bytes = bytes_of(block->size_class);
     {
       const std::lock_guard lock(mutex_);
-      if (gpu_ != nullptr || idle_bytes_ + bytes <= max_idle_bytes) {
+      if (gpu_ != nullptr || idle_bytes_ + bytes <= max_idle_bytes + retained_bytes_) {
         idle_bytes_ += bytes;
         block->next = std::exchange(idle_[block->size_class], block);
         return;
       }
     }
     destroy(block);
+  }
+
+  /// From now on the pool keeps freed blocks that were asked for with this many bytes in all, beside its usual ones.
+  void retain(std::size_t bytes) noexcept {
+    const std::lock_guard lock(mutex_);
+    retained_bytes_ = std::max(retained_bytes_, bytes + bytes / 4);
   }
 
   void free_idle() noexcept {
@@ -151,6 +158,7 @@ class memory_pool {
   std::mutex mutex_;
   std::array<allocation*, 224> idle_{};
   std::size_t idle_bytes_ = 0;
+  std::size_t retained_bytes_ = 0;
 };
 
 }  // namespace gradus::detail

@@ -9,7 +9,7 @@
 #include <gradus/kernels/map.hpp>
 #include <gradus/kernels/packing.hpp>
 #include <gradus/kernels/portable/matmul.hpp>
-#include <gradus/kernels/portable/table.hpp>
+#include <gradus/kernels/portable/plain_weights.hpp>
 
 namespace gradus::detail {
 
@@ -18,7 +18,7 @@ void with_plain_element(weight_format format, const Visitor& visit) {
   if (format == weight_format::f32) return visit.template operator()<float>();
   if (format == weight_format::f16) return visit.template operator()<f16>();
   if (format == weight_format::bf16) return visit.template operator()<bf16>();
-  fail(failure_code::unsupported, "weights: a GPU holds f32, f16 or bf16, and no quantised format");
+  fail(failure_code::unsupported, "weights: a GPU holds f32, f16 or bf16; q8, q6 and q4 are for cpu and emulated");
 }
 
 /// Host matrices [outputs, inputs], joined along their outputs, in the layout that `Device` works with.
@@ -47,24 +47,38 @@ packed_weights weights_on(std::span<const array> parts, weight_format format, ta
   }
 }
 
-/// result = x * weightsᵀ + bias. cuBLAS wants both operands in one type, so `x` is rounded to that of the weights; the
-/// sums are in float.
+/// Replaces each element of a contiguous matrix by function(element, operand), where the operand has the given strides.
+template <class Function, class Device>
+void combine_with(const array& matrix, const float* operand, const extents& strides) {
+  map_into<Function, float, Device>(matrix, input_for<float>(matrix, matrix),
+                                    map_input<elements_of<float>>{{operand}, strides});
+}
+
+/// result = x * weightsᵀ + bias, for contiguous arrays. cuBLAS wants both operands in one type, so `x` is rounded to
+/// that of the weights; the sums are in float.
 template <class Device>
 void project_plain(const array& x, const packed_weights& weights, const float* bias, const array& result) {
+  const index_t rows = result.count() / weights.outputs;
+  const array out = reshaped<float, Device>(result, {rows, weights.outputs});
   with_plain_element(weights.format, [&]<class T>() {
-    array rounded = x;
-    if constexpr (!std::same_as<T, float>) {
-      rounded = allocate(dtype_of<T>, Device::id, x.sizes);
-      map_into<functions::identity, T, Device>(rounded, input_for<float>(rounded, x));
+    const array rounded = std::same_as<T, float> ? x : allocate(dtype_of<T>, Device::id, x.sizes);
+    const auto multiply = [&] {
+      launch<Device>(matmul_kernel<T, float>{rounded.as<T>(), weights.memory.data<T>(), out.as<float>(),
+                                             strided_walk<2>{}.merged(), rows, weights.inputs, weights.outputs, 1,
+                                             weights.inputs});
+    };
+    if constexpr (std::same_as<T, f16>) {
+      const storage scales = storage_for<float>(Device::id, rows);
+      launch<Device>(narrow_rows_kernel{{rows, weights.inputs}, x.as<float>(), rounded.as<T>(), scales.data<float>()});
+      multiply();
+      combine_with<functions::multiply, Device>(out, scales.data<float>(), {1, 0});
+    } else {
+      if constexpr (std::same_as<T, bf16>)
+        map_into<functions::identity, T, Device>(rounded, input_for<float>(rounded, x));
+      multiply();
     }
-    launch<Device>(matmul_kernel<T, float>{rounded.as<T>(), weights.memory.data<T>(), result.as<float>(),
-                                           strided_walk<2>{}.merged(), result.count() / weights.outputs, weights.inputs,
-                                           weights.outputs, 1, weights.inputs});
   });
-  if (bias == nullptr) return;
-  map_input<elements_of<float>> each_row{{bias}, result.strides};
-  std::fill(each_row.strides.begin(), each_row.strides.end() - 1, 0);
-  map_into<functions::add, float, Device>(result, input_for<float>(result, result), each_row);
+  if (bias != nullptr) combine_with<functions::add, Device>(out, bias, {0, 1});
 }
 
 template <class Device>

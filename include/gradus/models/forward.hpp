@@ -14,9 +14,8 @@ namespace gradus::detail {
 inline constexpr index_t chunk_tokens = 256;
 
 template <class Device>
-pass<Device> pass_up_to(std::span<const index_t> lengths, const sequences<Device>& rows, kv_cache<Device>& cache,
-                        kv_cache<Device>* encoded) {
-  packed_batch<Device> batch(cache, lengths);
+pass<Device> pass_over(packed_batch<Device> batch, const sequences<Device>& rows, kv_cache<Device>& cache,
+                       kv_cache<Device>* encoded) {
   auto [ids, out] = uninitialised<token_indices<Device>>({batch.size()});
   launch<Device>(
       pick_tokens_kernel{rows.view(), batch.size(), device_data(batch.rows()), device_data(batch.positions()), out});
@@ -51,9 +50,26 @@ void run_encoder(const architecture<Device>& net, const sequences<Device>& promp
       tokens += lengths[row] = prompts.length(row);
     kv_cache<Device> room(net.encoder_layout(), prompts.size());
     encoded.grow(lengths);
-    const pass<Device> step = pass_up_to(lengths, prompts, room, &encoded);
+    const pass<Device> step = pass_over({room, lengths}, prompts, room, &encoded);
     with_crew(threads_on<Device>(), [&] { net.encode(step); });
   }
+}
+
+/// `run_decoder` while shapes are static. The places come from the device, and there is one chunk.
+template <class Device>
+std::vector<token_features<Device>> run_fixed(const architecture<Device>& net, const sequences<Device>& rows,
+                                              transformer_state<Device>& state, const forward_options& options) {
+  if (options.positions != 1) fail(failure_code::unsupported, "model: static shapes give logits at one position");
+  const index_t width = state.fixed->width;
+  std::vector<token_features<Device>> layers;
+  pass<Device> step = pass_over(last_places<Device>(state.fixed->of(rows), width), rows, state.cache,
+                                state.encoded ? &*state.encoded : nullptr);
+  step.trace = options.hidden_states ? &layers : nullptr;
+  token_features<Device> last;
+  with_crew(threads_on<Device>(), [&] { last = net.decode(step); });
+  if (!options.hidden_states) layers.push_back(last);
+  for (token_features<Device>& layer : layers) layer = slice<axis::token>(layer, {.begin = width - 1, .step = width});
+  return layers;
 }
 
 /// Gives the last layer's features at the last `options.positions` positions of each row, and before them those of
@@ -64,6 +80,7 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
                                                 std::span<const index_t> positions = {}) {
   const auto positions_of = [&](index_t row) { return positions.empty() ? options.positions : positions[row]; };
   require_one_per_row("model", state.cache.rows(), rows.size());
+  if (state.fixed) return run_fixed(net, rows, state, options);
   std::vector<index_t> lengths(rows.size());
   for (index_t row = 0; row < rows.size(); ++row) {
     lengths[row] = state.cache.length(row);
@@ -82,7 +99,7 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
       if (++lengths[row] == rows.length(row)) ++row;
     }
     std::vector<token_features<Device>> layers;
-    pass<Device> step = pass_up_to(lengths, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
+    pass<Device> step = pass_over({state.cache, lengths}, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
     step.trace = options.hidden_states ? &layers : nullptr;
     if (std::ssize(wanted) < tokens)
       step.wanted = from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted);

@@ -129,7 +129,7 @@ class basic_model {
 
   void check_and_encode(input& in, const std::stop_token& cancel) const {
     if (in.tokens.size() == 0) detail::fail(failure_code::invalid_argument, "model: the batch has no rows");
-    detail::require_positions(in.tokens, position_limit());
+    if (!in.state.fixed) detail::require_positions(in.tokens, position_limit());
     if (auto& encoded = in.state.encoded; encoded && encoded->length(0) == 0) {
       detail::run_encoder(*net_, in.tokens.prompts(), *encoded, cancel);
     }

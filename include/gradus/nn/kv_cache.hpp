@@ -10,7 +10,7 @@
 #include <vector>
 
 #include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/attention.hpp>
+#include <gradus/kernels/portable/fixed_cache.hpp>
 #include <gradus/kernels/transfer.hpp>
 #include <gradus/types/cache_options.hpp>
 #include <gradus/types/rows.hpp>
@@ -136,6 +136,9 @@ class kv_cache {
     }
   }
 
+  [[nodiscard]] index_t block_bytes() const { return detail::cache_block_bytes(layout_, format()); }
+  [[nodiscard]] detail::block_table table() const noexcept { return {table_.data<std::byte*>(), blocks_per_row_}; }
+
   template <class T>
   [[nodiscard]] detail::cache_view<T> view(index_t layer) const {
     detail::checked_row("kv_cache: layer", layer, layout_.layers);
@@ -154,8 +157,6 @@ class kv_cache {
   static std::size_t blocks_for(index_t length) {
     return static_cast<std::size_t>(detail::divide_up(length, detail::block_length));
   }
-
-  [[nodiscard]] index_t block_bytes() const { return detail::cache_block_bytes(layout_, format()); }
 
   void make_room(row_blocks& row, index_t length) {
     if (length <= row.length) return;

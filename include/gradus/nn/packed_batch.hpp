@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include <gradus/kernels/portable/attention.hpp>
 #include <gradus/nn/features.hpp>
@@ -32,6 +33,10 @@ class packed_batch {
     positions_ = select<nth<0>>(on_device, 1);
     cache.grow(lengths);
   }
+
+  /// Places that a cache of `row_count` rows already has room for. This serves the library's models.
+  packed_batch(index_t row_count, token_indices<Device> rows, token_indices<Device> positions)
+      : row_count_(row_count), rows_(std::move(rows)), positions_(std::move(positions)) {}
 
   [[nodiscard]] index_t size() const noexcept { return rows_.element_count(); }
   [[nodiscard]] index_t row_count() const noexcept { return row_count_; }

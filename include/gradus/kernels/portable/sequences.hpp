@@ -60,6 +60,8 @@ struct context_view {
   const std::int32_t* prompt_ids;
   index_t prompt_stride;
 
+  friend bool operator==(const context_view&, const context_view&) = default;
+
   [[nodiscard]] GRADUS_PORTABLE token_run tokens(index_t row) const { return {ids + row * stride, states[row].length}; }
 
   [[nodiscard]] GRADUS_PORTABLE token_run generated(index_t row) const {
