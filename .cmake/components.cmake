@@ -10,5 +10,9 @@ gradus_component(hub PACKAGES "nlohmann_json 3.10" CURL "OpenSSL COMPONENTS Cryp
                  LINK nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
 gradus_component(serving NEEDS core PACKAGES tl-expected Threads LINK tl::expected Threads::Threads)
 gradus_component(llama_cpp NEEDS core text PACKAGES llama LINK llama)
+# nvcc's host compiler needs OpenMP too: of an inline function the linker keeps any one copy.
+gradus_component(cuda NEEDS core PACKAGES "CUDAToolkit 13" LINK CUDA::cublas CUDA::cudart_static
+                 OPTIONS $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20> $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>
+                         $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp>)
 gradus_component(gradus NEEDS core text hub)
 gradus_component(compiled NEEDS gradus SOURCES compiled/cpu.cpp compiled/text.cpp)

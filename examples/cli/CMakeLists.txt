@@ -24,12 +24,26 @@ if(TARGET gradus::llama_cpp)
   target_link_options(gradus_cli_gguf INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--allow-shlib-undefined>)
 endif()
 
-# gradus_cli_program(<target> <file with main> gguf|no_gguf) makes a program of the commands.
+add_library(gradus_cli_no_cuda OBJECT EXCLUDE_FROM_ALL on_cuda.cpp)
+target_compile_features(gradus_cli_no_cuda PRIVATE cxx_std_20)
+add_library(gradus_cli_cuda OBJECT EXCLUDE_FROM_ALL on_cuda.cpp)
+target_compile_definitions(gradus_cli_cuda PRIVATE GRADUS_CLI_WITH_CUDA)
+target_link_libraries(gradus_cli_cuda PUBLIC gradus_gpu PRIVATE gradus::serving)
+gradus_build_quickly(gradus_cli_cuda)
+
+# gradus_cli_program(<target> <file with main> gguf|no_gguf [<GPU back end>]) makes a program of the commands.
 function(gradus_cli_program target main reader)
   add_executable(${target} ${main})
   # Of an inline function the linker keeps the first copy, which must be an optimised one.
   target_link_options(${target} PRIVATE $<TARGET_OBJECTS:gradus_compiled> $<TARGET_OBJECTS:gradus_emulated>)
   target_link_libraries(${target} PRIVATE gradus_cli_hot gradus_cli_cold gradus_cli_${reader})
+  if(ARGN)
+    target_link_libraries(${target} PRIVATE gradus_cli_cuda ${ARGN})
+  elseif(GRADUS_WITH_CUDA)
+    target_link_libraries(${target} PRIVATE gradus_cli_cuda gradus_kernels)
+  else()
+    target_link_libraries(${target} PRIVATE gradus_cli_no_cuda)
+  endif()
 endfunction()
 
 option(GRADUS_CLI_READS_GGUF "With GRADUS_WITH_LLAMA_CPP, link the command line to llama.cpp" ON)

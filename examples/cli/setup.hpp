@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "arguments.hpp"
+#include "cuda_engine.hpp"
 #include "engine.hpp"
 #include "gguf.hpp"
 #include "json_lines.hpp"
@@ -27,8 +28,9 @@ inline std::unique_ptr<engine> load_checkpoint(const arguments& given) {
                                                      {"f16", weight_format::f16},       {"bf16", weight_format::bf16},
                                                      {"q8", weight_format::q8},         {"q6", weight_format::q6},
                                                      {"q4", weight_format::q4}};
-  if (given.device == "cuda") throw std::runtime_error("--device cuda: this program was built without a GPU back end");
-  const auto load_on = given.device == "cpu" ? load_engine<gradus::cpu> : load_engine<gradus::emulated>;
+  const auto load_on = given.device == "cpu"    ? load_engine<gradus::cpu>
+                       : given.device == "cuda" ? load_cuda_engine
+                                                : load_engine<gradus::emulated>;
   return load_on(fetch(given.model, given.revision, true), {.weights = formats.at(given.weights)});
 }
 
@@ -82,6 +84,7 @@ inline void add(gradus::generation_statistics& total, const gradus::generation_s
   total.tokens_out += call.tokens_out;
   total.tokens_drafted += call.tokens_drafted;
   total.tokens_accepted += call.tokens_accepted;
+  total.graphs += call.graphs;
 }
 
 /// In one write, so that the reports of several processes do not mingle.
@@ -93,6 +96,7 @@ inline void report(const gradus::generation_statistics& statistics) {
        << ", " << std::setprecision(1) << statistics.tokens_per_second() << " tokens/s";
   if (statistics.tokens_drafted > 0)
     line << ", guessed " << statistics.tokens_drafted << " (" << statistics.tokens_accepted << " right)";
+  if (statistics.graphs > 0) line << ", graphs " << statistics.graphs;
   std::cerr << line.str() + '\n';
 }
 

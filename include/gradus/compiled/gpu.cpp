@@ -1,0 +1,3 @@
+#include <gradus/compiled/device.hpp>
+
+GRADUS_DEVICE_INSTANCES(template, gpu<0>)

@@ -1,0 +1,3 @@
+if(TARGET gradus_kernels)
+  gradus_benchmark(gpu SOURCES gpu.cpp LIBRARIES gradus_gpu gradus::compiled gradus_kernels gradus_bundled)
+endif()
