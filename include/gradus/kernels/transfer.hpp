@@ -61,7 +61,7 @@ inline void copy_within(device_id device, void* target, const void* source, inde
 template <class T>
 storage uploaded(device_id device, std::span<const T> values) {
   storage copy(device, static_cast<index_t>(values.size_bytes()));
-  upload(device, copy.data(), values.data(), static_cast<index_t>(values.size_bytes()));
+  upload(device, copy.data(), std::as_bytes(values).data(), static_cast<index_t>(values.size_bytes()));
   return copy;
 }
 
