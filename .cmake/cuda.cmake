@@ -46,3 +46,9 @@ foreach(target gradus_gpu gradus_kernels)
   target_compile_options(${target} PRIVATE -Xcompiler=-Wall,-Wextra
                          $<$<BOOL:${GRADUS_BUILD_TESTS}>:--Werror=all-warnings>)
 endforeach()
+
+# In what tests/device/bundle makes, a program finds its libraries, and theirs, beside its own folder.
+function(gradus_find_libraries_in_bundle target)
+  set_target_properties(${target} PROPERTIES BUILD_RPATH $ORIGIN/../lib)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endfunction()

@@ -20,12 +20,9 @@ target_link_libraries(test_device PRIVATE simulated_gpu device_suite)
 add_test(NAME device COMMAND test_device WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 if(TARGET gradus_kernels)
-  # In a bundle, a program finds its libraries, and theirs, beside its own folder.
-  add_library(gradus_bundled INTERFACE)
-  target_link_options(gradus_bundled INTERFACE LINKER:--disable-new-dtags,-rpath,$ORIGIN/../lib)
-
   add_executable(test_cuda)
-  target_link_libraries(test_cuda PRIVATE device_suite gradus_kernels gradus_bundled)
+  target_link_libraries(test_cuda PRIVATE device_suite gradus_kernels)
+  gradus_find_libraries_in_bundle(test_cuda)
   add_test(NAME cuda_without_a_gpu COMMAND test_cuda [registry],[no-gpu] WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(cuda_without_a_gpu PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

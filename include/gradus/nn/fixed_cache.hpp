@@ -16,7 +16,8 @@ template <class Device>
 storage snapshot_of(const kv_cache<Device>& cache) {
   const block_table table = cache.table();
   storage copy = storage_for<std::byte*>(Device::id, cache.rows() * table.per_row);
-  copy_within(Device::id, copy.data(), table.blocks, cache.rows() * table.per_row * index_t{sizeof(std::byte*)});
+  copy_within(Device::id, copy.data(), static_cast<const void*>(table.blocks),
+              cache.rows() * table.per_row * index_t{sizeof(std::byte*)});
   return copy;
 }
 
