@@ -85,14 +85,6 @@ std::string_view text_of(const char* name, const char* text, std::size_t length)
   return {span_of(name, text, length).data(), length};
 }
 
-nlohmann::ordered_json parse_messages(std::string_view text) {
-  try {
-    return nlohmann::ordered_json::parse(text);
-  } catch (const nlohmann::json::exception& error) {
-    throw failure(failure_code::bad_format, std::string("messages: ") + error.what());
-  }
-}
-
 }  // namespace
 }  // namespace boundary
 
@@ -144,7 +136,8 @@ gradus_status gradus_encode_chat(const gradus_backend* backend, const char* mess
   return guarded([&] {
     size_t& result = cleared("count", count);
     const gradus::pipeline<>& model = required("backend", backend).text;
-    const std::string prompt = model.chat_template().render(parse_messages(text_of("messages", messages, length)));
+    const std::string prompt = model.chat_template().render(
+        gradus::detail::parse_json<nlohmann::ordered_json>(text_of("messages", messages, length), "messages"));
     deliver("ids", model.tokenizer().encode(prompt, {.add_special_tokens = false}), span_of("ids", ids, capacity),
             result);
   });

@@ -52,9 +52,9 @@ class answerer::state {
   void submit(const task& asked, const std::stop_token& cancel) {
     request& next = requests_.emplace_back(request{asked.line.place});
     try {
-      const json fields = asked.is_json ? parse_request(asked.line, {"prompt", "ids", "messages", "options"})
-                                        : json{{"prompt", asked.line.checked_text()}};
-      if (fields.contains("id")) next.reply["id"] = fields["id"];
+      const json fields = asked.is_json
+                              ? parse_request(asked.line, {"prompt", "ids", "messages", "options"}, next.reply)
+                              : json{{"prompt", asked.line.checked_text()}};
       gradus::generation_options options =
           laid_over(gradus::parse_options(fields.contains("options") ? text_of(fields, "options") : ""), options_);
       next.has_drawn_seed = !options.seed;

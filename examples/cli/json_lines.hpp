@@ -24,10 +24,11 @@ inline std::string as_line(const json& answer) {
   return answer.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
 }
 
-/// A key that is not listed is an error, so that a misspelt one cannot pass unnoticed.
-inline json parse_request(const input_line& line, std::initializer_list<std::string_view> keys) {
+/// A key that is not listed is an error, so that a misspelt one cannot pass unnoticed. The `id` goes to `reply`.
+inline json parse_request(const input_line& line, std::initializer_list<std::string_view> keys, json& reply) {
   json request = gradus::detail::parse_json<json>(line.checked_text(), "request");
   if (!request.is_object()) throw std::runtime_error("not a JSON object");
+  if (request.contains("id")) reply["id"] = request["id"];
   for (const auto& [key, value] : request.items()) {
     if (key == "id" || std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
     std::string message = "unknown key '" + key + "'; a line may have id";
@@ -69,8 +70,7 @@ exit_status answer_lines(const std::string& path, std::initializer_list<std::str
   while (const auto line = lines.next()) {
     json reply = json::object();
     try {
-      const json request = parse_request(*line, keys);
-      if (request.contains("id")) reply["id"] = request["id"];
+      const json request = parse_request(*line, keys, reply);
       reply.update(answer(request));
     } catch (const std::exception& error) {
       reply["error"] = line->place + ": " + error.what();

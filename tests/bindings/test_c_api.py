@@ -147,6 +147,7 @@ class Failures(Case):
             (c_api.NOT_FOUND, "no tokenizer", lambda: Backend(CHECKPOINTS / "t5").encode(b"a")),
             (invalid, "UTF-8", lambda: backend.encode(b"\xff")),
             (c_api.BAD_FORMAT, "messages: .*parse error", lambda: backend.encode(b"[", "encode_chat")),
+            (c_api.LIMIT_EXCEEDED, "messages", lambda: backend.encode(b"[" * 20_000 + b"]" * 20_000, "encode_chat")),
             (invalid, "prompt.* 67", lambda: backend.generate([67])),
             (invalid, "no tokens|empty", lambda: backend.generate([])),
             (c_api.LIMIT_EXCEEDED, "513", lambda: backend.generate([5] * 513)),

@@ -102,6 +102,8 @@ class Generation(unittest.TestCase):
             (ValueError, "one sequence", lambda: PIPELINE.stream("a", num_return_sequences=2)),
             (ValueError, "given 67 scores, but returned 1", lambda: generate("a", processor=lambda *_: [0.0])),
             (ZeroDivisionError, "zero", lambda: generate("a", processor=lambda *_: 1 / 0)),
+            (StopIteration, "", lambda: generate("a", processor=lambda *_: next(iter([])))),
+            (ValueError, "messages", lambda: PIPELINE.tokenizer.encode_chat([{"role": "user", "content": "\ud800"}])),
             (TypeError, "not bytes", lambda: generate(b"a")),
             (TypeError, "list of prompts", lambda: PIPELINE.generate_batch("ab")),
             (TypeError, "GenerationConfig, not int", lambda: generate("a", 20)),

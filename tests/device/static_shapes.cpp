@@ -52,6 +52,7 @@ TEST_CASE("ignore_eos alone makes a call wait once, and allocate nothing for its
   CHECK(cost("ignore_eos,max_new_tokens=40").second == 1);
   CHECK(cost("ignore_eos,max_new_tokens=40").first == 0);
   CHECK(cost("max_new_tokens=40").second >= 40);
+  CHECK(cost("ignore_eos,max_time=1e6,max_new_tokens=40").second >= 40);
 }
 
 TEST_CASE("there is a graph for each bucket, and one for the prompt") {

@@ -104,6 +104,14 @@ TEMPLATE_TEST_CASE("attention equals a softmax over the visible keys", "", cpu, 
   CHECK(host(attend(nothing, 0, batch, queries, {.causal = false})) == std::vector<float>(length * 60));
 }
 
+TEST_CASE("a value too large for an f16 cache saturates, and leaves earlier tokens alone") {
+  kv_cache<cpu> cache({1, 1, 1}, 1, {.format = cache_format::f16});
+  const packed_batch<cpu> batch(cache, std::vector<index_t>{2});
+  const auto nothing = zeros<head_features<cpu>>({2, 1, 1});
+  remember(cache, 0, batch, nothing, from_values<head_features<cpu>>({2, 1, 1}, {2.0F, -1e6F}));
+  CHECK(host(attend(cache, 0, batch, nothing)) == std::vector<float>{2, (2 - 65'504) / 2.0F});
+}
+
 TEST_CASE("rows of a cache share their blocks until they write, within a byte limit") {
   constexpr index_t block = index_t{16} * 16 * 2 * 4;
   kv_cache<cpu> cache({1, 1, 16}, 1, {.max_bytes = 6 * block});

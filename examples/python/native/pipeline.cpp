@@ -18,6 +18,8 @@ using gradus::index_t;
 using pipeline = gradus::pipeline<>;
 using conversation = gradus::conversation<>;
 
+constexpr auto parse = gradus::detail::parse_json<nlohmann::ordered_json>;
+
 /// What one call takes beside its prompts. The library's copies of the callables are borrowed from here, so it can copy
 /// and drop them without the GIL.
 struct request {
@@ -125,8 +127,7 @@ void bind_conversation(nb::module_& module) {
           "__init__",
           [](conversation* self, const pipeline& speaker, std::optional<std::string> system,
              std::optional<index_t> limit, std::string_view variables) {
-            new (self)
-                conversation(speaker, {std::move(system), limit, {true, nlohmann::ordered_json::parse(variables)}});
+            new (self) conversation(speaker, {std::move(system), limit, {true, parse(variables, "variables")}});
           },
           "pipeline"_a, "system"_a.none(), "max_context_length"_a.none(), "variables"_a, without_gil())
       .def(
@@ -158,8 +159,8 @@ void bind_pipeline(nb::module_& module) {
       .def(
           "render_chat",
           [](const pipeline& self, std::string_view messages, bool add_generation_prompt, std::string_view variables) {
-            using json = nlohmann::ordered_json;
-            return self.chat_template().render(json::parse(messages), {add_generation_prompt, json::parse(variables)});
+            return self.chat_template().render(parse(messages, "messages"),
+                                               {add_generation_prompt, parse(variables, "variables")});
           },
           "messages"_a, "add_generation_prompt"_a, "variables"_a, without_gil())
       .def(

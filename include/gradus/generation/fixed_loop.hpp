@@ -26,7 +26,7 @@ struct fixed_plan {
   template <class Device>
   static fixed_plan of(const generation_options& o, const generation_hooks<Device>& hooks) {
     constexpr bool queues = !std::same_as<Device, cpu>;
-    const bool waits = !queues || !o.ignore_eos.value_or(false);
+    const bool waits = !queues || !runs_ahead(o);
     if (!o.static_shapes.value_or(false)) return {waits ? 64 : 4096, recording::nothing, false, waits};
 
     const bool graphs = queues && o.use_graphs.value_or(true);

@@ -141,7 +141,7 @@ class generation {
 
   /// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
   [[nodiscard]] bool stays_on_the_device() const {
-    return fixable && !std::same_as<Device, cpu> && (beams_ || options_.ignore_eos.value_or(false)) && !hooks_.draft &&
+    return fixable && !std::same_as<Device, cpu> && (beams_ || runs_ahead(options_)) && !hooks_.draft &&
            !has_own_steps(hooks_) && options_.use_cache.value_or(true) && statistics_.iterations == 0;
   }
 
@@ -179,7 +179,7 @@ class generation {
 
   /// With `ignore_eos`, the device is waited for only when the host knows by itself that a row has ended.
   [[nodiscard]] bool must_read(const sequences<Device>& context) const {
-    if (std::same_as<Device, cpu> || !options_.ignore_eos.value_or(false) || hooks_.draft ||
+    if (std::same_as<Device, cpu> || !runs_ahead(options_) || hooks_.draft ||
         elapsed() >= options_.max_time.value_or(HUGE_VAL))
       return true;
     const auto rows = context.states();

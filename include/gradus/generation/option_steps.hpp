@@ -19,6 +19,9 @@ namespace detail {
 
 inline bool samples(const generation_options& o) { return o.do_sample.value_or(false) && o.temperature != 0.0; }
 
+/// Whether the host may queue steps without waiting for them. Its clock would then say nothing of the device's time.
+inline bool runs_ahead(const generation_options& o) { return o.ignore_eos.value_or(false) && !o.max_time; }
+
 inline length_limit limit_of(const generation_options& o) {
   if (o.max_length && !o.max_new_tokens) return {*o.max_length, true};
   return {o.max_new_tokens.value_or(128), false};

@@ -46,7 +46,8 @@ inline constinit gpu_opener open_gpu = nullptr;
 inline gpu_queue& queue_of(device_id device) {
   if (open_gpu == nullptr) {
     fail(failure_code::device_unavailable, device,
-         ": this program was built without a GPU back end; include <gradus/cuda.hpp> in one .cu file");
+         ": this program was built without a GPU back end; include <gradus/cuda.hpp> in one .cu file, and use no GPU "
+         "before main");
   }
   return open_gpu(device.index);
 }

@@ -109,6 +109,7 @@ class multi_worker_backend {
       generation_options resolved = resolve_options(model(), options);
       // A device reports a fault only when it is waited for. These two keep that from reaching another request.
       resolved.ignore_eos.reset();
+      resolved.trim_logits.reset();  // Logits for a whole prompt would lie outside every bound.
       detail::require_known_ids("prompt", prompt, detail::vocabulary_bound(model()));
 
       const index_t length = std::ssize(prompt);

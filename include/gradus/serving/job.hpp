@@ -41,7 +41,9 @@ class job {
       if (!std::exchange(begun_, true)) resume();
       const index_t count = runs_jointly() && reads_in_pieces() ? std::min(unread_, prefill_budget) : unread_;
       unread_ -= count;
-      prefill_budget -= count;
+      // After the last of several pieces, the next request waits a step, since it may be able to share them.
+      const bool ends_pieces = count > 0 && unread_ == 0 && reused_ + count < std::ssize(asked_.prompt);
+      prefill_budget = ends_pieces ? 0 : prefill_budget - count;
       if (!runs_jointly()) {
         generation_->step();
         after_step();
@@ -122,7 +124,10 @@ class job {
 
   /// Static shapes belong to one call, so such a request takes its steps alone.
   [[nodiscard]] bool has_own_shapes() const { return asked_.options.static_shapes.value_or(false); }
-  [[nodiscard]] bool runs_jointly() const { return batching_model<Model, Device> && !has_own_shapes(); }
+  /// So does one that reads its whole row at each step, which can then be cancelled.
+  [[nodiscard]] bool runs_jointly() const {
+    return batching_model<Model, Device> && !has_own_shapes() && may_resume(asked_.options);
+  }
   [[nodiscard]] bool reads_in_pieces() const {
     return resumable_model<Model> && may_resume(asked_.options) && !has_encoder(model_) && !has_own_shapes();
   }

@@ -18,7 +18,7 @@ _running: set[Callable[[], None]] = set()
 
 class _Call(Generic[T]):
     def __init__(self, work: Callable[[Cancellation, OnText], T]) -> None:
-        self._result: Future[T] = Future()
+        self.result: Future[T] = Future()
         self._chunks: SimpleQueue[str | None] = SimpleQueue()
         self._wanted: SimpleQueue[bool] = SimpleQueue()
         self._listening = True
@@ -32,15 +32,15 @@ class _Call(Generic[T]):
             while (chunk := self._chunks.get()) is not None:
                 yield chunk
                 self._wanted.put(True)
-            return self._result.result()
+            return self.result.result()
         finally:
             self._stop()
 
     def _run(self, work: Callable[[Cancellation, OnText], T]) -> None:
         try:
-            self._result.set_result(work(self._cancellation, self._hand_over))
+            self.result.set_result(work(self._cancellation, self._hand_over))
         except BaseException as error:
-            self._result.set_exception(error)
+            self.result.set_exception(error)
         self._chunks.put(None)
 
     def _hand_over(self, chunk: str) -> None:
@@ -64,9 +64,13 @@ def streamed(work: Callable[[Cancellation, OnText], T]) -> Generator[str, None, 
 
 
 def interruptible(work: Callable[[Cancellation], T]) -> T:
-    results: list[T] = []
-    next(streamed(lambda cancellation, _: results.append(work(cancellation))), None)
-    return results[0]
+    call = _Call(lambda cancellation, _: work(cancellation))
+    try:
+        next(call.chunks(), None)
+    except RuntimeError:  # A generator turns the work's own StopIteration into this.
+        if not call.result.done():
+            raise
+    return call.result.result()
 
 
 @atexit.register

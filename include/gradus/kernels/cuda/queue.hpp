@@ -51,23 +51,16 @@ class cuda_queue final : public gpu_queue {
     check("cublasSetMathMode", cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
   }
 
-  /// The right to use the stream and cuBLAS. It makes this GPU the thread's current one, and then undoes that.
+  /// The right to use the stream and cuBLAS. It makes this GPU the thread's current one, which cuBLAS needs
+  /// even for GPU 0. Going back afterwards would open a context on a GPU that the program may never have used.
   class turn {
    public:
-    explicit turn(cuda_queue& queue) : lock_(queue.mutex_), index_(queue.id_.index) {
-      queue.check("cudaGetDevice", cudaGetDevice(&outer_));
-      if (outer_ != index_) queue.check("cudaSetDevice", cudaSetDevice(index_));
-    }
-    turn(const turn&) = delete;
-    turn& operator=(const turn&) = delete;
-    ~turn() {
-      if (outer_ != index_) disregard(cudaSetDevice(outer_));
+    explicit turn(cuda_queue& queue) : lock_(queue.mutex_) {
+      queue.check("cudaSetDevice", cudaSetDevice(queue.id_.index));
     }
 
    private:
     std::lock_guard<std::recursive_mutex> lock_;
-    int index_;
-    int outer_ = 0;
   };
 
   [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -62,8 +63,17 @@ struct cache_write_kernel {
     const float* value = values[token] + head * size;
     T* stored_key = cache.keys(tokens.rows[token], head, block) + lane;
     T* stored_value = cache.values(tokens.rows[token], head, block) + lane * padded;
-    for (index_t i = 0; i < size; ++i) stored_key[i * block_length] = T(key[i]);
-    for (index_t i = 0; i < padded; ++i) stored_value[i] = T(i < size ? value[i] : 0.0F);
+    for (index_t i = 0; i < size; ++i) stored_key[i * block_length] = narrowed(key[i]);
+    for (index_t i = 0; i < padded; ++i) stored_value[i] = narrowed(i < size ? value[i] : 0.0F);
+  }
+
+ private:
+  /// Small floats saturate. An infinity, times a weight of zero, would spoil queries that cannot even see it.
+  GRADUS_PORTABLE static T narrowed(float value) {
+    constexpr float largest_f16 = 65'504;
+    if constexpr (std::same_as<T, f16>)
+      return T(std::fabs(value) > largest_f16 ? std::copysign(largest_f16, value) : value);
+    return T(value);
   }
 };
 
