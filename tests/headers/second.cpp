@@ -1,4 +1,4 @@
-#include <gradus/tensor.hpp>
+#include <gradus/generation.hpp>
 
 using namespace gradus;
 
