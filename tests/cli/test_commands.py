@@ -82,7 +82,7 @@ class Generate(unittest.TestCase):
         good = {"ids": [5, 6], "id": "kept"}
         bad = {
             "{not json": "not valid JSON",
-            '{"promt": "a"}': "promt",
+            '{"promt": "a", "id": 7}': "promt",
             '{"ids": [5, 999]}': "999",
             '{"ids": [-1]}': "token ids",
             '{"prompt": ""}': "no tokens",
@@ -91,7 +91,7 @@ class Generate(unittest.TestCase):
         }
         results = answers("generate", [good, *bad, good], "--options", "max_new_tokens=3", status=1)
         self.assertEqual(results[0], results[-1])
-        self.assertEqual(results[0]["id"], "kept")
+        self.assertEqual((results[0]["id"], results[2]["id"]), ("kept", 7))
         for number, (result, cause) in enumerate(zip(results[1:-1], bad.values(), strict=True), 2):
             self.assertIn(f"line {number}: ", result["error"])
             self.assertIn(cause, result["error"])

@@ -56,7 +56,8 @@ def main(compiler: list[str]) -> int:
     with tempfile.TemporaryDirectory() as folder:
         header = Path(folder) / "prelude.hpp"
         header.write_text("#include <gradus/generation.hpp>\n#include <gradus/nn.hpp>\n")
-        subprocess.run([*command, header, "-o", f"{header}.{'pch' if clang else 'gch'}"], check=True)
+        output_flags = ["-fpch-instantiate-templates", f"-o{header}.pch"] if clang else [f"-o{header}.gch"]
+        subprocess.run([*command, header, *output_flags], check=True)
         cases = list(mistakes())
         for mistake in cases:
             arguments = ["-include", str(header), "-fsyntax-only", f"-D{mistake.macro}", str(mistake.path)]

@@ -8,6 +8,8 @@ file(GLOB public CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJ
      ${PROJECT_SOURCE_DIR}/include/gradus/interop/*.hpp)
 list(REMOVE_ITEM public gradus/cuda.hpp) # It is for nvcc alone: see tests/device.
 list(REMOVE_ITEM public gradus/interop/llama_cpp.hpp) # tests/llama_cpp has that one.
+list(REMOVE_ITEM public gradus/pipeline.hpp) # The file with them all starts with this one.
+set(all "#include <gradus/pipeline.hpp>\n")
 foreach(header IN LISTS public)
   string(APPEND all "#include <${header}>\n")
   if(header STREQUAL gradus/compiled.hpp) # The precompiled header starts with this one.
