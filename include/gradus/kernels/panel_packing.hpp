@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstring>
 #include <span>
 
@@ -80,22 +81,30 @@ inline bool side_by_side(const panel_rows& rows) {
   return std::adjacent_find(rows.begin(), rows.end(), apart) == rows.end();
 }
 
+/// Whether a step is just a panel's width of such elements.
+template <class Step>
+bool is_line_of(dtype type) {
+  return (std::same_as<Step, f32_step> && type == dtype::f32) || (std::same_as<Step, f16_step> && type == dtype::f16);
+}
+
 template <class Step>
 void pack_panel(const panel_rows& rows, index_t inputs, Step* panel) {
   // A transposed matrix's lines are so far apart that the processor neither foresees nor keeps them: gather them first.
   const bool gather = side_by_side(rows);
+  const bool as_it_is = gather && is_line_of<Step>(rows[0].type);
   const index_t element = size_in_bytes(rows[0].type);
   const index_t line = panel_width * element;
   std::array<std::byte, packing_run * panel_width * sizeof(double)> gathered;
   for (index_t first = 0; first < inputs; first += packing_run) {
     const index_t count = std::min(packing_run, inputs - first);
+    std::byte* lines = as_it_is ? reinterpret_cast<std::byte*>(panel + first) : gathered.data();
     for (index_t i = 0; gather && i < count; ++i) {
       const std::byte* source = rows[0].data + (first + i) * rows[0].stride;
       __builtin_prefetch(source + 16 * rows[0].stride + line - 1);
       __builtin_prefetch(source + 16 * rows[0].stride);
-      std::memcpy(&gathered[i * line], source, static_cast<std::size_t>(line));
+      std::memcpy(lines + i * line, source, static_cast<std::size_t>(line));
     }
-    for (int output = 0; output < panel_width; ++output) {
+    for (int output = 0; !as_it_is && output < panel_width; ++output) {
       const weight_row row = gather ? weight_row{&gathered[output * element], line, rows[0].type} : rows[output];
       pack_run(row, gather ? 0 : first, count, panel + first / Step::depth, output);
     }
