@@ -12,6 +12,7 @@
 #include <gradus/kernels/cpu/linear.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
 #include <gradus/kernels/packing.hpp>
+#include <gradus/kernels/team/layers.hpp>
 
 namespace {
 
@@ -156,6 +157,21 @@ void check_attention(const char* name, index_t heads, index_t size) {
   }
 }
 
+struct team_of_one {
+  static constexpr index_t size = 1;
+  static index_t rank() { return 0; }
+};
+
+void check_saturation_in_a_team() {
+  std::vector<f16> block(2 * block_length * panel_width);
+  auto* start = reinterpret_cast<std::byte*>(block.data());
+  const std::int32_t zero = 0;
+  const values given{1e6F, -1e6F};
+  const cache_write_kernel<f16> work{{&start, 1, &zero, 0, 1, 1}, {1, &zero, &zero}, {given.data(), 1}, {&given[1], 1}};
+  run_in_team(team_of_one{}, work, 0);
+  check(*work.cache.keys(0, 0, 0) == 65'504.0F && *work.cache.values(0, 0, 0) == -65'504.0F, "saturating in a team");
+}
+
 void check_rows(index_t length) {
   const values x = normal(length, 7);
   const values y = normal(length, 8);
@@ -221,6 +237,7 @@ int main(int argc, char** argv) {
   check_attention<float>("f32", 1, 64);
   check_attention<f16>("f16", 3, 128);
   check_attention<fp8>("fp8", 7, 20);
+  check_saturation_in_a_team();
   for (const index_t length : {1, 15, 64, 1037}) check_rows(length);
   for (const int threads : {1, 2, 5, 70}) check_crew(threads);
   std::cout << instruction_set() << ": " << failures << " failures\n";

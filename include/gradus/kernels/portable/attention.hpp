@@ -67,7 +67,6 @@ struct cache_write_kernel {
     for (index_t i = 0; i < padded; ++i) stored_value[i] = narrowed(i < size ? value[i] : 0.0F);
   }
 
- private:
   /// Small floats saturate. An infinity, times a weight of zero, would spoil queries that cannot even see it.
   GRADUS_PORTABLE static T narrowed(float value) {
     constexpr float largest_f16 = 65'504;

@@ -51,8 +51,9 @@ GRADUS_PORTABLE void run_in_team(Team /*team*/, const cache_write_kernel<T>& wor
   for (index_t i = Team::rank(); i < cache.padded_size(); i += Team::size) {
     const index_t feature = head * cache.head_size + i;
     const bool exists = i < cache.head_size;
-    if (exists) cache.keys(row, head, block)[i * block_length + lane] = T(work.keys[token][feature]);
-    cache.values(row, head, block)[lane * cache.padded_size() + i] = T(exists ? work.values[token][feature] : 0.0F);
+    if (exists) cache.keys(row, head, block)[i * block_length + lane] = work.narrowed(work.keys[token][feature]);
+    cache.values(row, head, block)[lane * cache.padded_size() + i] =
+        work.narrowed(exists ? work.values[token][feature] : 0.0F);
   }
 }
 
