@@ -1,5 +1,5 @@
 function(gradus_example name)
-  add_executable(${name} ${name}.cpp)
+  add_executable(${name} lessons/${name}.cpp)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 

@@ -3,11 +3,11 @@
 // Pretrained models from Hugging Face folders. Needs nlohmann/json as well: link gradus::text.
 
 #include <gradus/generation.hpp>
-#include <gradus/models/bart.hpp>
-#include <gradus/models/gpt2.hpp>
-#include <gradus/models/llama.hpp>
+#include <gradus/models/families/bart.hpp>
+#include <gradus/models/families/gpt2.hpp>
+#include <gradus/models/families/llama.hpp>
+#include <gradus/models/families/t5.hpp>
 #include <gradus/models/pretrained.hpp>
-#include <gradus/models/t5.hpp>
 #include <gradus/nn.hpp>
 
 namespace gradus {

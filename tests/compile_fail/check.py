@@ -26,7 +26,7 @@ class Mistake:
 
 
 def mistakes() -> Iterator[Mistake]:
-    for path in [*sorted(HERE.glob("*.cpp")), ROOT / "examples" / "shape_error.cpp"]:
+    for path in [*sorted(HERE.glob("*.cpp")), ROOT / "examples" / "lessons" / "shape_error.cpp"]:
         macro, culprits = "", list[str]()
         for number, text in enumerate(path.read_text().splitlines(), 1):
             if opening := re.match(r"(?:#ifdef (\w+) +//|// error:) (.*)", text):

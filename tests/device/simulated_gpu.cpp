@@ -13,8 +13,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include <gradus/kernels/gemm.hpp>
-#include <gradus/kernels/gpu_kernels.hpp>
+#include <gradus/kernels/gpu/gemm.hpp>
+#include <gradus/kernels/gpu/kernel_list.hpp>
 
 namespace simulation {
 

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#include <gradus/generation/option_text.hpp>
+#include <gradus/generation/options/parsing.hpp>
 #include <gradus/grammar.hpp>
 #include <gradus/io/safetensors.hpp>
 #include <gradus/text.hpp>

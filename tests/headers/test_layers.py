@@ -6,12 +6,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "include" / "gradus"
-FLOORS = ["types", "kernels", "tensor", "io", "text", "grammar", "nn", "generation", "models"]
+FLOORS = ["types", "runtime", "kernels", "tensor", "io", "text", "grammar", "nn", "generation", "models"]
 FLOORS += ["serving", "pipeline", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
 
 EXAMPLES = {
-    "cpp": "examples/*.cpp",
+    "cpp": "examples/lessons/*.cpp",
     "c": "examples/c_api/*.c",
     "python": "examples/python/*.py",
     "cmake": "tests/package/consumer/CMakeLists.txt",
@@ -53,14 +53,14 @@ class Layers(unittest.TestCase):
                     self.assertLessEqual(floor(name.removeprefix("gradus/")), floor(header), f"{header}: {name}")
 
     def test_the_core_needs_only_hana_and_thrust(self):
-        base = {"types", "kernels", "tensor", "boost", "thrust", "sys"}
+        base = {"types", "runtime", "kernels", "tensor", "boost", "thrust", "sys"}
         self.assertEqual(folders("tensor.hpp"), base)
         self.assertEqual(folders("generation.hpp"), base | {"generation"})
         self.assertEqual(folders("nn.hpp"), base | {"nn"})
 
     def test_text_and_grammars_know_no_tensors(self):
         for header in ("grammar.hpp", "text.hpp", "hub.hpp"):
-            self.assertFalse(folders(header) & {"kernels", "tensor", "thrust", "boost"}, header)
+            self.assertFalse(folders(header) & {"runtime", "kernels", "tensor", "thrust", "boost"}, header)
 
     def test_code_in_the_docs_comes_from_the_examples(self):
         def lines(text):

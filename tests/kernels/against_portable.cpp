@@ -11,8 +11,8 @@
 #include <gradus/kernels/cpu/layers.hpp>
 #include <gradus/kernels/cpu/linear.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
-#include <gradus/kernels/packing.hpp>
-#include <gradus/kernels/team/layers.hpp>
+#include <gradus/kernels/gpu/layers.hpp>
+#include <gradus/kernels/weights/packing.hpp>
 
 namespace {
 

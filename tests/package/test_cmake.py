@@ -39,7 +39,7 @@ def setUpModule():
     (archive,) = FOLDER.glob("gradus-*.tar.gz")
     shutil.unpack_archive(archive, FOLDER / "unpacked")
     (PREFIX,) = (FOLDER / "unpacked").iterdir()
-    shutil.copy(ROOT / "examples" / "own_model.cpp", FOLDER / "count.cpp")
+    shutil.copy(ROOT / "examples" / "lessons" / "own_model.cpp", FOLDER / "count.cpp")
 
 
 def configure(body, *options, status=0):

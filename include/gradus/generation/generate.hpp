@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/fixed_loop.hpp>
+#include <gradus/generation/loop/static_loop.hpp>
 
 namespace gradus {
 namespace detail {

@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include <gradus/generation/result.hpp>
-#include <gradus/generation/speculation.hpp>
+#include <gradus/generation/speculation/verification.hpp>
 
 namespace gradus {
 

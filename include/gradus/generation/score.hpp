@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/option_steps.hpp>
-#include <gradus/generation/speculation.hpp>
+#include <gradus/generation/options/to_steps.hpp>
+#include <gradus/generation/speculation/verification.hpp>
 
 namespace gradus {
 

@@ -13,7 +13,7 @@
 
 #include <gradus/io/json.hpp>
 #include <gradus/io/mapped_file.hpp>
-#include <gradus/kernels/array.hpp>
+#include <gradus/runtime/array.hpp>
 
 namespace gradus::detail {
 

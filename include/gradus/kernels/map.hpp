@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include <gradus/kernels/array.hpp>
 #include <gradus/kernels/cpu/strided.hpp>
-#include <gradus/kernels/portable/any_map.hpp>
-#include <gradus/kernels/transfer.hpp>
+#include <gradus/kernels/portable/tensor/any_map.hpp>
+#include <gradus/runtime/array.hpp>
+#include <gradus/runtime/transfer.hpp>
 
 namespace gradus::detail {
 

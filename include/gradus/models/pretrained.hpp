@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/models/forward.hpp>
-#include <gradus/models/generation_config.hpp>
-#include <gradus/models/weight_reader.hpp>
+#include <gradus/models/loading/generation_config.hpp>
+#include <gradus/models/loading/weight_reader.hpp>
+#include <gradus/models/running/forward.hpp>
 
 namespace gradus {
 

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/fixed_cache.hpp>
-#include <gradus/kernels/transfer.hpp>
+#include <gradus/kernels/portable/layers/static_cache.hpp>
+#include <gradus/runtime/launch.hpp>
+#include <gradus/runtime/transfer.hpp>
 #include <gradus/types/cache_options.hpp>
 #include <gradus/types/rows.hpp>
 

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include <gradus/kernels/portable/layers.hpp>
+#include <gradus/kernels/portable/layers/layers.hpp>
 #include <gradus/tensor/conversions.hpp>
 #include <gradus/tensor/creation.hpp>
 #include <gradus/tensor/views.hpp>

@@ -6,9 +6,9 @@
 
 #include <gradus/kernels/cpu/layers.hpp>
 #include <gradus/kernels/cpu/linear.hpp>
-#include <gradus/kernels/cpu/simd/widening.hpp>
-#include <gradus/kernels/packing.hpp>
-#include <gradus/kernels/plain_weights.hpp>
+#include <gradus/kernels/cpu/simd/small_floats.hpp>
+#include <gradus/kernels/weights/packing.hpp>
+#include <gradus/kernels/weights/row_major.hpp>
 #include <gradus/nn/features.hpp>
 
 namespace gradus {

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include <gradus/kernels/portable/attention.hpp>
+#include <gradus/kernels/portable/layers/attention.hpp>
 #include <gradus/nn/features.hpp>
 #include <gradus/nn/kv_cache.hpp>
 

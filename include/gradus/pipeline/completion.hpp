@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/constraint.hpp>
 #include <gradus/generation/generate.hpp>
+#include <gradus/generation/steps/constraint.hpp>
 #include <gradus/pipeline/text_stream.hpp>
 
 namespace gradus {

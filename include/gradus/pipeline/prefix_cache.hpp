@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <gradus/generation/generate.hpp>
-#include <gradus/generation/resumption.hpp>
+#include <gradus/generation/loop/resumption.hpp>
 
 namespace gradus::detail {
 

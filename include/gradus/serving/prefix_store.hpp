@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/resumption.hpp>
-#include <gradus/kernels/portable/attention.hpp>
+#include <gradus/generation/loop/resumption.hpp>
+#include <gradus/kernels/portable/layers/attention.hpp>
 
 namespace gradus::detail {
 

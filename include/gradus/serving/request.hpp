@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <gradus/generation/generate.hpp>
-#include <gradus/kernels/portable/attention.hpp>
+#include <gradus/kernels/portable/layers/attention.hpp>
 #include <gradus/serving/ticket.hpp>
 
 namespace gradus::detail {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include <gradus/generation/options.hpp>
+#include <gradus/generation/options/options.hpp>
 #include <gradus/serving/contract.hpp>
 #include <gradus/serving/ticket.hpp>
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <gradus/kernels/array.hpp>
+#include <gradus/runtime/array.hpp>
 #include <gradus/types/access.hpp>
 #include <gradus/types/enforcement.hpp>
 

@@ -7,8 +7,8 @@
 #include <iostream>
 #include <string>
 
-#include <gradus/kernels/cpu/parallel.hpp>
-#include <gradus/kernels/storage.hpp>
+#include <gradus/runtime/parallel.hpp>
+#include <gradus/runtime/storage.hpp>
 
 namespace {
 

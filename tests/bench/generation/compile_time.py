@@ -1,4 +1,4 @@
-"""Times the compilation of examples/own_model.cpp, in turn with a file that only includes two of Thrust's headers.
+"""Times the compilation of examples/lessons/own_model.cpp, in turn with a file that only includes two of Thrust's headers.
 
 Usage: compile_time.py [COMPILER]
 """
@@ -32,7 +32,7 @@ if __name__ == "__main__":
         plain = Path(folder) / "plain.cpp"
         plain.write_text("#include <thrust/host_vector.h>\n#include <thrust/sort.h>\n")
         for level in ("-O0", "-O2"):
-            pairs = [(seconds(ROOT / "examples" / "own_model.cpp", level), seconds(plain, level)) for _ in range(5)]
+            pairs = [(seconds(ROOT / "examples" / "lessons" / "own_model.cpp", level), seconds(plain, level)) for _ in range(5)]
             ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
             print(
                 f"{level}: {ours:.2f} s against {theirs:.2f} s, ratio {statistics.median(a / b for a, b in pairs):.1f}"

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <string>
 
-#include <gradus/kernels/cpu/parallel.hpp>
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
+#include <gradus/runtime/parallel.hpp>
 
 #define GRADUS_SIMD_BODY "bench/peers/flops.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>

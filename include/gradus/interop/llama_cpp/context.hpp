@@ -12,7 +12,7 @@
 
 #include <llama-cpp.h>
 
-#include <gradus/generation/model.hpp>
+#include <gradus/generation/model/concepts.hpp>
 #include <gradus/interop/llama_cpp/log.hpp>
 
 namespace gradus::detail::llama_cpp {

@@ -15,9 +15,9 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/model.hpp>
+#include <gradus/generation/model/concepts.hpp>
 #include <gradus/interop/llama_cpp/log.hpp>
-#include <gradus/models/architecture.hpp>
+#include <gradus/models/running/architecture.hpp>
 #include <gradus/text/tokenizer.hpp>
 
 namespace gradus::detail::llama_cpp {

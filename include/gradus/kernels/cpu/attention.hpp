@@ -5,10 +5,10 @@
 #include <span>
 
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
-#include <gradus/kernels/cpu/simd/widening.hpp>
-#include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/attention.hpp>
-#include <gradus/kernels/storage.hpp>
+#include <gradus/kernels/cpu/simd/small_floats.hpp>
+#include <gradus/kernels/portable/layers/attention.hpp>
+#include <gradus/runtime/launch.hpp>
+#include <gradus/runtime/storage.hpp>
 
 namespace gradus::detail {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
-#include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/layers.hpp>
+#include <gradus/kernels/portable/layers/layers.hpp>
+#include <gradus/runtime/launch.hpp>
 
 #define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/layers.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>

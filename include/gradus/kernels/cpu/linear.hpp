@@ -6,10 +6,10 @@
 
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
 #include <gradus/kernels/cpu/simd/dot_products.hpp>
-#include <gradus/kernels/cpu/simd/widening.hpp>
-#include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/quantised.hpp>
-#include <gradus/kernels/storage.hpp>
+#include <gradus/kernels/cpu/simd/small_floats.hpp>
+#include <gradus/kernels/weights/quantised.hpp>
+#include <gradus/runtime/launch.hpp>
+#include <gradus/runtime/storage.hpp>
 
 namespace gradus::detail {
 

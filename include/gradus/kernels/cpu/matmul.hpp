@@ -3,7 +3,7 @@
 #include <concepts>
 
 #include <gradus/kernels/cpu/linear.hpp>
-#include <gradus/kernels/portable/matmul.hpp>
+#include <gradus/kernels/portable/tensor/matmul.hpp>
 
 namespace gradus::detail {
 

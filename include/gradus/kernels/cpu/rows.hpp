@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include <gradus/kernels/cpu/passes.hpp>
-#include <gradus/kernels/portable/rows.hpp>
+#include <gradus/kernels/cpu/row_loops.hpp>
+#include <gradus/kernels/portable/tensor/rows.hpp>
 
 namespace gradus::detail {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <gradus/kernels/cpu/passes.hpp>
-#include <gradus/kernels/portable/selection.hpp>
+#include <gradus/kernels/cpu/row_loops.hpp>
+#include <gradus/kernels/portable/decoding/selection.hpp>
 
-#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/race.inl"
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/gumbel_max.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <utility>
 
-#include <gradus/kernels/launch.hpp>
-#include <gradus/kernels/portable/strided.hpp>
+#include <gradus/kernels/portable/tensor/strided.hpp>
+#include <gradus/runtime/launch.hpp>
 
 namespace gradus::detail {
 

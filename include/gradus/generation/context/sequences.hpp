@@ -1,0 +1,170 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/context/row_buffers.hpp>
+#include <gradus/tensor/pointwise.hpp>
+
+namespace gradus {
+
+/// One row of a batch on the host. It is valid until the batch changes.
+struct sequence_view {
+  index_t row;
+  index_t prompt_index;
+  std::span<const token_id> prompt;  ///< What the caller gave. With an encoder-decoder model, the encoder's input.
+  std::span<const token_id> tokens;  ///< All that the decoder reads: the prompt or the start token, then `generated`.
+  std::span<const token_id> generated;
+};
+
+/// A ragged batch of token rows: the prompts that a model starts from, and the context that every step is given.
+/// Rows carry their lengths, so no id is ever mistaken for padding. Copies are independent.
+template <known_device Device = cpu>
+class sequences {
+ public:
+  using device_type = Device;
+
+  sequences() = default;
+  sequences(std::initializer_list<std::vector<token_id>> prompts)
+      : sequences(std::span(prompts.begin(), prompts.end())) {}
+
+  [[gnu::cold]] explicit sequences(std::span<const std::vector<token_id>> prompts) {
+    index_t longest = 0;
+    for (const auto& prompt : prompts) longest = std::max<index_t>(longest, std::ssize(prompt));
+    auto [ids, next] = detail::uninitialised<token_matrix<cpu>>({prompts.size(), longest});
+    for (const auto& prompt : prompts) {
+      std::fill(std::copy(prompt.begin(), prompt.end(), next), next + longest, 0);
+      next += longest;
+      std::uint64_t hash = 0;
+      for (const token_id id : prompt) hash = detail::scramble(hash + static_cast<std::uint64_t>(id));
+      const auto length = static_cast<std::int32_t>(prompt.size());
+      core_.rows.push_back({length, length, static_cast<std::int32_t>(core_.rows.size()), length, 0,
+                            static_cast<std::int32_t>(hash), static_cast<std::int32_t>(hash >> 32U)});
+    }
+    core_.ids = core_.prompt_ids = gradus::to<Device>(ids);
+    core_.publish();
+  }
+
+  // These are known on the host, and never wait for the device.
+  [[nodiscard]] index_t size() const noexcept { return std::ssize(core_.rows); }
+  [[nodiscard]] index_t length(index_t row) const { return state(row).length; }
+  [[nodiscard]] index_t generated_count(index_t row) const { return state(row).generated(); }
+  [[nodiscard]] index_t prompt_index(index_t row) const { return state(row).prompt; }
+  /// The row's place among those of its prompt, as `renumber` last gave it.
+  [[nodiscard]] index_t copy_index(index_t row) const { return state(row).copy; }
+
+  /// The rows side by side, as wide as the longest. What stands past a row's length is a valid id with no meaning.
+  [[nodiscard]] token_matrix<Device> tokens() const { return slice<axis::seq>(core_.ids, {0, core_.longest()}); }
+  [[nodiscard]] per_batch<std::int32_t, Device> lengths() const { return select<nth<1>>(core_.states, 0); }
+
+  /// The last token of each row, or the one `back` places before it.
+  [[nodiscard]] per_batch<token_id, Device> last_tokens(index_t back = 0) const {
+    return squeeze<nth<1>>(gather<nth<1>>(core_.ids, unsqueeze<nth<1>>(lengths() - (back + 1))));
+  }
+
+  sequence_view operator[](index_t row) const {
+    detail::require_host<Device>("sequences", Device::id);
+    const auto span = [](detail::token_run run) { return std::span(run.ids, static_cast<std::size_t>(run.count)); };
+    const detail::context_view all = core_.view();
+    return {row, prompt_index(row), span(all.prompt(row)), span(all.tokens(row)), span(all.generated(row))};
+  }
+
+  /// Adds one token to each row, in place while there is spare room and no copy shares the buffer.
+  void append(const per_batch<token_id, Device>& tokens) {
+    detail::require_one_per_row("append", tokens.element_count(), size());
+    core_.append(tokens);
+  }
+
+  /// Row i becomes what row `parents[i]` was. Parents may repeat, or be left out.
+  void reorder(std::span<const index_t> parents) {
+    detail::reorder_rows("reorder", core_.rows, parents);
+    core_.ids = index_select<axis::batch>(core_.ids, detail::batch_of<index_t, Device>(parents));
+    core_.publish();
+  }
+
+  /// Numbers the rows of each prompt 0, 1, 2 and so on, which gives each its own random stream. They must be adjacent.
+  void renumber() {
+    for (std::size_t i = 0; i < core_.rows.size(); ++i) {
+      core_.rows[i].copy = i > 0 && core_.rows[i - 1].prompt == core_.rows[i].prompt ? core_.rows[i - 1].copy + 1 : 0;
+    }
+    core_.publish();
+  }
+
+  /// Takes generated tokens back, until no row is longer than `lengths[row]`.
+  void truncate(std::span<const index_t> lengths) {
+    detail::require_one_per_row("truncate", lengths.size(), size());
+    for (std::size_t i = 0; i < core_.rows.size(); ++i) {
+      core_.rows[i].length =
+          static_cast<std::int32_t>(std::clamp<index_t>(lengths[i], core_.rows[i].start, core_.rows[i].length));
+    }
+    core_.publish();
+  }
+
+  /// Rows that answer the same prompts, but hold only `start`: where the decoder of an encoder-decoder model begins.
+  [[nodiscard]] sequences started_with(token_id start) const {
+    sequences result = *this;
+    result.core_.ids = full<token_matrix<Device>>({size(), 1}, start);
+    for (detail::row_state& row : result.core_.rows) row.length = row.start = 1;
+    result.core_.publish();
+    return result;
+  }
+
+  /// Rows that hold the prompt of each of these.
+  [[nodiscard]] sequences prompts() const {
+    sequences result = *this;
+    result.core_.ids = index_select<axis::batch>(core_.prompt_ids, select<nth<1>>(core_.states, 2));
+    for (detail::row_state& row : result.core_.rows) row.length = row.start = row.prompt_length;
+    result.core_.publish();
+    return result;
+  }
+
+ private:
+  friend detail::access;
+
+  explicit sequences(detail::row_buffers<Device> core) : core_(std::move(core)) {}
+
+  [[nodiscard]] const detail::row_state& state(index_t row) const {
+    return core_.rows[detail::checked_row("sequences", row, size())];
+  }
+
+  detail::row_buffers<Device> core_;
+};
+
+/// The batch on another device.
+template <known_device To, class From>
+sequences<To> to(const sequences<From>& rows) {
+  const auto& from = detail::core_of(rows);
+  return detail::access::make<sequences<To>>(
+      detail::row_buffers<To>{from.rows, to<To>(from.ids), to<To>(from.prompt_ids), to<To>(from.states)});
+}
+
+namespace detail {
+
+template <class Device>
+std::span<const row_state> states_of(const sequences<Device>& rows) noexcept {
+  return core_of(rows).rows;
+}
+
+template <class Device>
+context_view view_of(const sequences<Device>& rows) {
+  return core_of(rows).view();
+}
+
+/// The batch itself if it is on the host, and else a copy there.
+template <class Device>
+std::conditional_t<std::same_as<Device, cpu>, const sequences<cpu>&, sequences<cpu>> host_rows(
+    const sequences<Device>& rows) {
+  if constexpr (std::same_as<Device, cpu>) {
+    return rows;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  } else {
+    return to<cpu>(rows);
+  }
+}
+
+}  // namespace detail
+
+}  // namespace gradus

@@ -1,0 +1,60 @@
+#pragma once
+
+// The rest of a step, once the model has given its logits, for any selector and stop.
+
+#include <cstdint>
+#include <utility>
+
+#include <gradus/generation/loop/unfinished.hpp>
+#include <gradus/generation/steps/stops.hpp>
+
+namespace gradus {
+namespace detail {
+
+/// Appends the tokens, tells the steps, and asks the stop.
+template <class Device, class Selector, class Stop>
+finish_reasons<Device> append_and_judge(sequences<Device>& context, const per_batch<token_id, Device>& tokens,
+                                        Selector& choose, Stop& stop) {
+  context.append(tokens);
+  notify_accept(choose, context);
+  notify_accept(stop, context);
+  return reasons_from(stop, context);
+}
+
+}  // namespace detail
+
+/// What a step of `decode` gives: the next input, with the tokens that `choose` selects, and the mask less the rows
+/// that end now, at an end token or by `stop`. Finished rows get padding. The steps are given `start` while nothing is
+/// generated yet, and `accept` after each token.
+template <class Logits, class Device, class State, any_tensor Unfinished, class Selector, class Stop>
+auto advance(model_output<Logits, sequences<Device>, State> output, const Unfinished& unfinished,
+             const special_token_ids& special, Selector& choose, Stop& stop) {
+  using namespace detail;
+  using mask = per_batch<bool, Device>;
+  using mistake = first_mistake<unless<selector<Selector, Device>, not_a_selector<Selector>>,
+                                notice_mistake<Selector, Device>, notice_mistake<Stop, Device>>;
+  static_assert(sizeof(mistake));
+  mask remaining = expect<mask>("advance", unfinished);
+  if constexpr (no_mistake<mistake>) {
+    sequences<Device>& context = output.tokens;
+    if (context.size() > 0 && context.generated_count(0) == 0) {
+      notify_start(choose, context);
+      notify_start(stop, context);
+    }
+    core_of(context).set_ended(cast<std::uint8_t>(!remaining));
+    const auto chosen = expect<per_batch<token_id, Device>>("advance", choose(context, scores<Device>(output.logits)));
+    const auto next = apply_unfinished_sequences(special.pad, remaining, chosen);
+    const finish_reasons<Device> reasons = append_and_judge(context, next, choose, stop);
+    remaining = update_unfinished_sequences(special.eos, next, remaining) && reasons == 0;
+  }
+  return std::pair{model_input{std::move(output.tokens), std::move(output.state)}, remaining};
+}
+
+template <class Logits, class Device, class State, any_tensor Unfinished, class Selector>
+auto advance(model_output<Logits, sequences<Device>, State> output, const Unfinished& unfinished,
+             const special_token_ids& special, Selector& choose) {
+  const stop_at_eos never({});
+  return gradus::advance(std::move(output), unfinished, special, choose, never);
+}
+
+}  // namespace gradus

@@ -1,0 +1,187 @@
+#pragma once
+
+// The steps of `generate` with static shapes. Room is reserved for a bucket of steps at a time. Within it every step
+// launches the same kernels on the same addresses, and finds its position on the device, so one recording serves all.
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <gradus/generation/strategies/static_strategies.hpp>
+#include <gradus/generation/strategies/token_log.hpp>
+
+namespace gradus::detail {
+
+/// How a call divides its steps, and how much of a step it records.
+struct fixed_plan {
+  enum class recording { nothing, model, step };
+
+  index_t bucket_width;
+  recording records;
+  bool records_prompt;
+  bool waits;  ///< For each step, to learn whether all rows have ended.
+
+  template <class Device>
+  static fixed_plan of(const generation_options& o, const generation_hooks<Device>& hooks) {
+    constexpr bool queues = !std::same_as<Device, cpu>;
+    const bool waits = !queues || !runs_ahead(o);
+    if (!o.static_shapes.value_or(false)) return {waits ? 64 : 4096, recording::nothing, false, waits};
+
+    const bool graphs = queues && o.use_graphs.value_or(true);
+    const bool needs_host = has_own_steps(hooks) || (o.stop_strings && !o.stop_strings->empty()) ||
+                            (samples(o) && o.torch_rng.value_or(false));
+    return {o.reuse_cache.value_or(false) ? widest_bucket : o.bucket_width.value_or(widest_bucket),
+            !graphs      ? recording::nothing
+            : needs_host ? recording::model
+                         : recording::step,
+            graphs && !o.limit_graphs.value_or(false), waits};
+  }
+};
+
+/// The model, the input and the options must outlive it.
+template <class Model, class Device>
+class fixed_loop {
+ public:
+  using input_type = input_of<Model, Device>;
+
+  fixed_loop(const Model& model, input_type& input, const generation_options& options,
+             const generation_hooks<Device>& hooks)
+      : model_(model),
+        input_(input),
+        options_(options),
+        plan_(fixed_plan::of(options, hooks)),
+        strategy_(fixed_strategy_from(input.tokens, options, hooks, row_stops_from(model, options, hooks))),
+        steps_left_(most_steps()),
+        log_(Device::id, input.tokens.size() * strategy_->logged, plan_.waits ? 1 : std::min(steps_left_, log_depth)) {}
+
+  [[nodiscard]] bool done() const noexcept { return strategy_->done(); }
+  [[nodiscard]] index_t graphs() const noexcept { return graphs_; }
+
+  /// Reads the prompts, in their own shapes, and gives each its rows.
+  void first_step(const forward_options& how) {
+    const auto read_prompts = [&] { logits_.emplace(call_model(how)); };
+    plan_.records_prompt ? record(read_prompts)->replay() : read_prompts();
+    if (strategy_->copies > 1) {
+      const std::vector<index_t> parents = repeated_rows(input_.tokens.size(), strategy_->copies);
+      reorder(model_, input_, parents);
+      input_.tokens.renumber();
+      logits_.emplace(index_select<axis::batch>(logits_->dense(), batch_of<index_t, Device, index_t>(parents)));
+    }
+    // All rows of a prompt have the same past as yet.
+    strategy_->choose(input_.tokens, *logits_, log_.view(), [](const std::int32_t* /*parents*/) {});
+    end_step();
+  }
+
+  void next_step() {
+    if (graph_) {
+      graph_->replay();
+    } else {
+      logits_.reset();
+      logits_.emplace(call_model({}));
+    }
+    plan_.records == fixed_plan::recording::step ? core_of(input_.tokens).count_appended(1) : choose();
+    --steps_in_bucket_;
+    end_step();
+  }
+
+  /// Comes between steps. It opens a bucket if the last one is used up, and records its step.
+  void make_room() {
+    if (steps_in_bucket_ == 0) open_bucket();
+    // A step of the caller's that keeps a copy of the rows makes them move.
+    if (plan_.records == fixed_plan::recording::nothing || (graph_ && recorded_rows_ == view_of(input_.tokens))) return;
+    graph_.reset();
+    logits_.reset();
+    recorded_rows_ = view_of(input_.tokens);
+    graph_ = record([&] {
+      logits_.emplace(call_model({}));
+      if (plan_.records != fixed_plan::recording::step) return;
+      choose();
+      core_of(input_.tokens).count_appended(-1);
+    });
+  }
+
+  /// Ends every row that has not ended by itself.
+  void finish(finish_reason reason) {
+    read_log();
+    strategy_->finish(reason);
+  }
+
+  /// Leaves the input as a loop without static shapes would. After beams only the device knows the cache, which goes.
+  sequence_lists take() {
+    graph_.reset();
+    logits_.reset();
+    if (std::exchange(reserved_, false)) fixed_state::release(input_.state, input_.tokens);
+    if (options_.num_beams > 1) input_.state.reorder({});
+    return strategy_->take();
+  }
+
+ private:
+  using fixed_state = fixed_shape<decltype(input_type::state)>;
+
+  static constexpr index_t log_depth = 4096;
+
+  [[nodiscard]] index_t most_steps() const {
+    index_t steps = 1;
+    for (const row_state& row : states_of(input_.tokens)) {
+      steps = std::max(steps, tokens_left(model_, options_, row.length, row.generated()));
+    }
+    return steps;
+  }
+
+  scores<Device> call_model(const forward_options& how) {
+    auto output = forward(model_, std::move(input_), how);
+    input_ = {std::move(output.tokens), std::move(output.state)};
+    return output.logits;
+  }
+
+  void choose() {
+    strategy_->choose(input_.tokens, *logits_, log_.view(),
+                      [&](const std::int32_t* parents) { fixed_state::follow(input_.state, input_.tokens, parents); });
+  }
+
+  std::unique_ptr<graph> record(const std::function<void()>& body) {
+    ++graphs_;
+    return std::make_unique<graph>(Device::id, body);
+  }
+
+  /// A bucket ends where the longest row is a multiple of its width.
+  void open_bucket() {
+    graph_.reset();
+    const index_t longest = core_of(input_.tokens).longest();
+    steps_in_bucket_ = std::min(round_up(longest, plan_.bucket_width) - longest + 1, steps_left_);
+    core_of(input_.tokens).reserve(steps_in_bucket_);
+    fixed_state::reserve(input_.state, input_.tokens,
+                         {.steps = steps_in_bucket_,
+                          .limit = position_limit(model_).value_or(no_limit),
+                          .reread = !options_.use_cache.value_or(true),
+                          .retain = options_.reuse_cache.value_or(false)});
+    reserved_ = true;
+  }
+
+  void end_step() {
+    log_.count_step();
+    if (--steps_left_ == 0 || log_.full()) read_log();
+  }
+
+  void read_log() {
+    log_.read([&](std::span<const logged_token> step) { strategy_->read(step); });
+  }
+
+  const Model& model_;
+  input_type& input_;
+  const generation_options& options_;
+  fixed_plan plan_;
+  std::unique_ptr<fixed_strategy<Device>> strategy_;
+  index_t steps_left_;
+  step_log log_;
+  index_t steps_in_bucket_ = 0;
+  bool reserved_ = false;
+  std::optional<scores<Device>> logits_;
+  std::unique_ptr<graph> graph_;
+  context_view recorded_rows_{};
+  index_t graphs_ = 0;
+};
+
+}  // namespace gradus::detail

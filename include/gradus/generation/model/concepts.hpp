@@ -1,0 +1,129 @@
+#pragma once
+
+// What a decoding loop asks of a model, and the abilities that a model may add.
+
+#include <concepts>
+#include <span>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/context/sequences.hpp>
+#include <gradus/generation/diagnostics.hpp>
+
+namespace gradus {
+
+struct special_token_ids {
+  std::vector<token_id> eos{};  ///< Any of these ends a row.
+  token_id pad = 0;             ///< What follows the end.
+};
+
+/// The state of a model that keeps none.
+struct no_state {
+  void reorder(std::span<const index_t> /*parents*/) {}
+  void truncate(std::span<const index_t> /*lengths*/) {}
+};
+
+/// The decoder's tokens so far, and all that the model carries from step to step: an encoder's output, a cache.
+template <class Tokens, class State = no_state>
+struct model_input {
+  static_assert(!known_device<Tokens>, "gradus: the tokens of a model_input are sequences<Device>, not a device");
+
+  Tokens tokens;
+  State state{};
+
+  /// Forgets, as a tensor does.
+  template <class OtherTokens, class OtherState>
+    requires std::convertible_to<Tokens, OtherTokens> && std::convertible_to<State, OtherState>
+  operator model_input<OtherTokens, OtherState>() && {
+    return {std::move(tokens), std::move(state)};
+  }
+};
+
+template <class Logits, class Tokens, class State = no_state>
+struct model_output {
+  Logits logits;
+  Tokens tokens;
+  State state{};
+};
+
+template <class Tokens>
+model_input(Tokens) -> model_input<Tokens>;
+template <class Tokens, class State>
+model_input(Tokens, State) -> model_input<Tokens, State>;
+template <class Logits, class Tokens>
+model_output(Logits, Tokens) -> model_output<Logits, Tokens>;
+template <class Logits, class Tokens, class State>
+model_output(Logits, Tokens, State) -> model_output<Logits, Tokens, State>;
+
+/// The optional second argument of a model's call.
+struct forward_options {
+  index_t positions = 1;       ///< How many of the last positions get logits. All of them must be new to the model.
+  bool hidden_states = false;  ///< Whether to keep each layer's output at those positions.
+  std::stop_token cancel{};    ///< Checked between the chunks of a long prompt. The call then throws `cancelled`.
+};
+
+template <class Model, class Device = cpu>
+using input_of = decltype(std::declval<const Model&>().start(std::declval<const sequences<Device>&>()));
+
+/// `start(prompts)` gives a `model_input`. Calling the model on one reads the tokens that its state has not seen, and
+/// gives a `model_output` with logits [batch, seq, vocab] or [batch, vocab].
+template <class Model, class Device = cpu>
+concept language_model = requires(const Model& model, input_of<Model, Device> input) {
+  { model.special_tokens() } -> std::convertible_to<special_token_ids>;
+  requires std::same_as<decltype(input.tokens), sequences<Device>>;
+  requires any_tensor<decltype(model(std::move(input)).logits)>;
+  input = {model(std::move(input)).tokens, model(std::move(input)).state};
+};
+
+/// A model that takes `forward_options`.
+template <class Model, class Device = cpu>
+concept multi_position_model =
+    language_model<Model, Device> && std::invocable<const Model&, input_of<Model, Device>, const forward_options&>;
+
+/// One of several independent inputs that a model reads at once.
+template <class Input>
+struct joint_call {
+  Input* input;           ///< Its state is replaced by the new one. If the model throws, that state is of no more use.
+  index_t positions = 1;  ///< As in `forward_options`.
+};
+
+/// A model that reads several inputs in one pass over its weights, as continuous batching needs. `read_together` gives
+/// each the logits [batch, positions, vocab] that it would get alone.
+template <class Model, class Device = cpu>
+concept batching_model = language_model<Model, Device> &&
+                         requires(const Model& model, std::span<const joint_call<input_of<Model, Device>>> calls) {
+                           { model.read_together(calls)[0] } -> std::convertible_to<logit_tensor<Device>>;
+                         };
+
+/// A state or a step that can follow beams.
+template <class T>
+concept reorderable = requires(T& x, std::span<const index_t> parents) { x.reorder(parents); };
+
+/// A state or a step that can forget its latest tokens.
+template <class T>
+concept truncatable = requires(T& x, std::span<const index_t> lengths) { x.truncate(lengths); };
+
+namespace detail {
+
+/// False where a member has one of the two names, and would never be called.
+template <class T>
+concept hears_of_moves =
+    (reorderable<T> || !requires { &T::reorder; }) && (truncatable<T> || !requires { &T::truncate; });
+
+}  // namespace detail
+
+/// Row i of `input` becomes what row `parents[i]` was. A state that cannot be reordered is started afresh.
+template <class Model, class Input>
+void reorder(const Model& model, Input& input, std::span<const index_t> parents) {
+  using State = decltype(input.state);
+  static_assert(sizeof(detail::unless<detail::hears_of_moves<State>, wrong_notice<State>>));
+  input.tokens.reorder(parents);
+  if constexpr (reorderable<State>) {
+    input.state.reorder(parents);
+  } else {
+    input.state = model.start(input.tokens.prompts()).state;
+  }
+}
+
+}  // namespace gradus

@@ -1,0 +1,193 @@
+#pragma once
+
+// Type-erased steps, for chains that are put together at run time. Copies are independent.
+
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/steps/selectors.hpp>
+#include <gradus/generation/steps/stops.hpp>
+
+namespace gradus {
+namespace detail {
+
+namespace exposed {
+
+/// Steps behind one interface, in order. `Role::call(step, context, arguments...)` gives a `Result`.
+template <class Role, class Device, class Result, class... Arguments>
+class erased_steps {
+ public:
+  erased_steps() = default;
+  erased_steps(const erased_steps& other) {
+    for (const auto& step : other.steps_) steps_.push_back(step->clone());
+  }
+  erased_steps(erased_steps&&) noexcept = default;
+  erased_steps& operator=(erased_steps other) noexcept {
+    steps_.swap(other.steps_);
+    return *this;
+  }
+  ~erased_steps() = default;
+
+  [[nodiscard]] bool empty() const noexcept { return steps_.empty(); }
+
+  void start(const sequences<Device>& context) { notify(&interface::start, context); }
+  void accept(const sequences<Device>& context) { notify(&interface::accept, context); }
+  void reorder(std::span<const index_t> parents) { notify(&interface::reorder, parents); }
+  void truncate(std::span<const index_t> lengths) { notify(&interface::truncate, lengths); }
+
+ protected:
+  struct interface {
+    virtual ~interface() = default;
+    [[nodiscard]] virtual std::unique_ptr<interface> clone() const = 0;
+    virtual Result call(const sequences<Device>& context, Arguments... arguments) = 0;
+    virtual void start(const sequences<Device>& context) = 0;
+    virtual void accept(const sequences<Device>& context) = 0;
+    virtual void reorder(std::span<const index_t> parents) = 0;
+    virtual void truncate(std::span<const index_t> lengths) = 0;
+  };
+
+  template <class Step>
+  void add(Step step) {
+    steps_.push_back(std::make_unique<holder<Step>>(std::move(step)));
+  }
+
+  std::vector<std::unique_ptr<interface>> steps_;
+
+ private:
+  template <class Step>
+  struct holder final : interface {
+    chain<Step> step;
+
+    explicit holder(Step held) : step(std::move(held)) {}
+    [[nodiscard]] std::unique_ptr<interface> clone() const override { return std::make_unique<holder>(*this); }
+    Result call(const sequences<Device>& context, Arguments... arguments) override {
+      return Role::call(step, context, std::move(arguments)...);
+    }
+    void start(const sequences<Device>& context) override { step.start(context); }
+    void accept(const sequences<Device>& context) override { step.accept(context); }
+    void reorder(std::span<const index_t> parents) override { step.reorder(parents); }
+    void truncate(std::span<const index_t> lengths) override { step.truncate(lengths); }
+  };
+
+  void notify(auto member, const auto& argument) {
+    for (const auto& step : steps_) ((*step).*member)(argument);
+  }
+};
+
+}  // namespace exposed
+
+using exposed::erased_steps;
+
+struct scoring_role {
+  static auto call(auto& step, const auto& context, auto candidates) { return step(context, std::move(candidates)); }
+};
+
+struct ranking_role {
+  static auto call(auto& step, const auto& context, auto dense) {
+    return hana::at_c<0>(core_of(step)).rank(context, std::move(dense));
+  }
+};
+
+struct stopping_role {
+  static auto call(auto& step, const auto& context) { return reasons_from(hana::at_c<0>(core_of(step)), context); }
+};
+
+template <class Step, class Erased>
+concept other_than = !std::same_as<Step, Erased>;
+
+}  // namespace detail
+
+/// Any number of processors, applied in the order in which they were added.
+template <known_device Device = cpu>
+class any_processor : public detail::link_tag,
+                      public detail::erased_steps<detail::scoring_role, Device, scores<Device>, scores<Device>> {
+ public:
+  any_processor() = default;
+
+  template <detail::other_than<any_processor> Step>
+  any_processor(Step step) {
+    using mistake = detail::first_mistake<detail::unless<processor<Step, Device>, not_a_processor<Step>>,
+                                          detail::notice_mistake<Step, Device>>;
+    static_assert(sizeof(mistake));
+    if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
+  }
+
+  any_processor& operator|=(any_processor more) {
+    for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
+    return *this;
+  }
+
+  scores<Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
+    for (const auto& step : this->steps_) candidates = step->call(context, std::move(candidates));
+    return candidates;
+  }
+};
+
+template <known_device Device = cpu>
+class any_selector
+    : public detail::link_tag,
+      public detail::erased_steps<detail::scoring_role, Device, per_batch<token_id, Device>, scores<Device>> {
+ public:
+  any_selector() : any_selector(greedy{}) {}
+
+  template <detail::other_than<any_selector> Step>
+  any_selector(Step step) {
+    using mistake = detail::first_mistake<detail::unless<selector<Step, Device>, not_a_selector<Step>>,
+                                          detail::notice_mistake<Step, Device>>;
+    static_assert(sizeof(mistake));
+    if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
+  }
+
+  per_batch<token_id, Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
+    return this->steps_.front()->call(context, std::move(candidates));
+  }
+};
+
+/// A selector with a member `rank`: `greedy`, `sample` or `torch_sample`.
+template <known_device Device = cpu>
+class any_ranker
+    : public detail::erased_steps<detail::ranking_role, Device, score_matrix<Device>, score_matrix<Device>> {
+ public:
+  any_ranker() : any_ranker(greedy{}) {}
+
+  template <detail::other_than<any_ranker> Step>
+  any_ranker(Step step) {
+    this->add(std::move(step));
+  }
+
+  score_matrix<Device> rank(const sequences<Device>& context, score_matrix<Device> dense) {
+    return this->steps_.front()->call(context, std::move(dense));
+  }
+};
+
+/// Any number of stops, of which the first with a reason wins.
+template <known_device Device = cpu>
+class any_stop : public detail::stop_tag,
+                 public detail::erased_steps<detail::stopping_role, Device, finish_reasons<Device>> {
+ public:
+  any_stop() = default;
+
+  template <detail::other_than<any_stop> Step>
+  any_stop(Step step) {
+    using mistake = detail::first_mistake<detail::unless<stop_criterion<Step, Device>, not_a_stop<Step>>,
+                                          detail::notice_mistake<Step, Device>>;
+    static_assert(sizeof(mistake));
+    if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
+  }
+
+  any_stop& operator|=(any_stop more) {
+    for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
+    return *this;
+  }
+
+  finish_reasons<Device> operator()(const sequences<Device>& context) {
+    auto reasons = zeros<finish_reasons<Device>>({context.size()});
+    for (const auto& step : this->steps_) reasons = where(reasons != 0, reasons, step->call(context));
+    return reasons;
+  }
+};
+
+}  // namespace gradus

@@ -1,0 +1,100 @@
+#pragma once
+
+// A step that keeps state for each row may have any of these members, which chains pass on:
+//   start(context)      before the first call, with one row for each prompt
+//   accept(context)     after a token was appended to every row
+//   reorder(parents)    row i is now what row parents[i] was; parents may repeat
+//   truncate(lengths)   the rows were cut back to these lengths
+// The first two may take `sequences<cpu>` on any device, as a step for `per_row` does.
+
+#include <functional>
+#include <span>
+#include <type_traits>
+
+#include <boost/hana/for_each.hpp>
+#include <boost/hana/tuple.hpp>
+
+#include <gradus/generation/model/queries.hpp>
+
+namespace gradus::detail {
+
+template <class Step, class Device>
+concept takes_start = requires(Step& step, const sequences<Device>& context) { step.start(context); };
+
+template <class Step, class Device>
+concept takes_accept = requires(Step& step, const sequences<Device>& context) { step.accept(context); };
+
+/// A member that has a notice's name, and cannot take it, would never be called. And a step that follows its rows'
+/// tokens would lose track of them without `reorder`, as soon as one row of a batch ends.
+template <class Step, class Device>
+concept hears_its_notices =
+    (takes_start<Step, Device> || takes_start<Step, cpu> || !requires { &Step::start; }) &&
+    (takes_accept<Step, Device> || takes_accept<Step, cpu> ? reorderable<Step> : !requires { &Step::accept; }) &&
+    hears_of_moves<Step>;
+
+template <class Step, class Device>
+using notice_mistake =
+    unless<hears_its_notices<std::remove_reference_t<std::unwrap_reference_t<Step>>, Device>, wrong_notice<Step>>;
+
+/// A step, or the one that `std::ref` refers to.
+template <class Step>
+std::unwrap_reference_t<Step>& unwrapped(Step& step) {
+  return step;
+}
+
+template <class Step, class Device>
+void notify_start(Step& step, const sequences<Device>& context) {
+  if constexpr (takes_start<decltype(unwrapped(step)), Device>) {
+    unwrapped(step).start(context);
+  } else if constexpr (takes_start<decltype(unwrapped(step)), cpu>) {
+    unwrapped(step).start(to<cpu>(context));
+  }
+}
+
+template <class Step, class Device>
+void notify_accept(Step& step, const sequences<Device>& context) {
+  if constexpr (takes_accept<decltype(unwrapped(step)), Device>) {
+    unwrapped(step).accept(context);
+  } else if constexpr (takes_accept<decltype(unwrapped(step)), cpu>) {
+    unwrapped(step).accept(to<cpu>(context));
+  }
+}
+
+namespace exposed {
+
+/// Passes the four notices on to each step that takes them. The core of `Self` is a Hana tuple of steps.
+template <class Self>
+struct notifies_steps {
+  template <class Device>
+  void start(const sequences<Device>& context) {
+    each([&](auto& step) { notify_start(step, context); });
+  }
+
+  template <class Device>
+  void accept(const sequences<Device>& context) {
+    each([&](auto& step) { notify_accept(step, context); });
+  }
+
+  void reorder(std::span<const index_t> parents) {
+    each([&]<class Step>(Step& step) {
+      if constexpr (reorderable<Step>) step.reorder(parents);
+    });
+  }
+
+  void truncate(std::span<const index_t> lengths) {
+    each([&]<class Step>(Step& step) {
+      if constexpr (truncatable<Step>) step.truncate(lengths);
+    });
+  }
+
+ private:
+  void each(const auto& visit) {
+    hana::for_each(core_of(static_cast<Self&>(*this)), [&](auto& step) { visit(unwrapped(step)); });
+  }
+};
+
+}  // namespace exposed
+
+using exposed::notifies_steps;
+
+}  // namespace gradus::detail

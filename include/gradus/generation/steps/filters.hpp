@@ -1,0 +1,96 @@
+#pragma once
+
+// Processors that reshape or narrow the distribution. Each sees the probabilities of what the previous one left,
+// renormalised, and keeps at least `at_least` tokens.
+
+#include <algorithm>
+#include <cmath>
+
+#include <gradus/generation/steps/chain.hpp>
+
+namespace gradus {
+namespace detail {
+
+namespace exposed {
+
+template <class Rule>
+class filter : public link_tag {
+ public:
+  template <class Device>
+  scores<Device> operator()(const sequences<Device>& /*context*/, const scores_on<Device>& candidates) const {
+    return active_ ? filtered(candidates, rule_, at_least_) : candidates;
+  }
+
+ protected:
+  filter(Rule rule, index_t at_least, bool active)
+      : rule_(rule), at_least_(valid("at_least", at_least, at_least > 0, "positive")), active_(active) {}
+
+ private:
+  Rule rule_;
+  index_t at_least_;
+  bool active_;
+};
+
+}  // namespace exposed
+
+using exposed::filter;
+
+inline double probability(std::string_view name, double p) {
+  return valid(name, p, p >= 0 && p <= 1, "between 0 and 1");
+}
+
+}  // namespace detail
+
+/// Divides the scores. Zero, or next to it, leaves only the best token.
+class temperature : public detail::link_tag {
+ public:
+  explicit temperature(double value)
+      : value_(static_cast<float>(
+            detail::valid("temperature", value, value >= 0 && value <= 1e12, "between 0 and 1e12"))) {}
+
+  template <class Device>
+  scores<Device> operator()(const sequences<Device>& /*context*/, detail::scores_on<Device> candidates) const {
+    float& pending = detail::core_of(candidates).temperature;
+    if (pending * value_ < 1e-12F) return detail::filtered(candidates, detail::filters::only_best{});
+    pending *= value_;
+    return candidates;
+  }
+
+ private:
+  float value_;
+};
+
+/// Keeps the `k` best tokens and any that tie with the last of them. 0 keeps all.
+struct top_k : detail::filter<detail::filters::top_k> {
+  explicit top_k(index_t k, index_t at_least = 1)
+      : filter({detail::valid("top_k", k, k >= 0, "0 or more")}, at_least, k > 0) {}
+};
+
+/// Keeps the fewest best tokens whose probabilities add up to `p`.
+struct top_p : detail::filter<detail::filters::top_p> {
+  explicit top_p(double p, index_t at_least = 1) : filter({detail::probability("top_p", p)}, at_least, p < 1) {}
+};
+
+/// Keeps the tokens that are at least `p` times as likely as the best.
+struct min_p : detail::filter<detail::filters::min_p> {
+  explicit min_p(double p, index_t at_least = 1) : filter({detail::probability("min_p", p)}, at_least, p > 0) {}
+};
+
+/// Keeps the tokens whose surprise is nearest the entropy, until their probabilities add up to `p`.
+struct typical_p : detail::filter<detail::filters::typical> {
+  explicit typical_p(double p, index_t at_least = 1) : filter({detail::probability("typical_p", p)}, at_least, p < 1) {}
+};
+
+/// Keeps the tokens whose probability is at least `epsilon`.
+struct epsilon_cutoff : detail::filter<detail::filters::epsilon> {
+  explicit epsilon_cutoff(double epsilon, index_t at_least = 1)
+      : filter({detail::probability("epsilon_cutoff", epsilon), false}, at_least, epsilon > 0) {}
+};
+
+/// Like `epsilon_cutoff`, with the lesser of eta and sqrt(eta) * e^-entropy.
+struct eta_cutoff : detail::filter<detail::filters::epsilon> {
+  explicit eta_cutoff(double eta, index_t at_least = 1)
+      : filter({detail::probability("eta_cutoff", eta), true}, at_least, eta > 0) {}
+};
+
+}  // namespace gradus

@@ -1,0 +1,80 @@
+#pragma once
+
+// Processors that discourage what a row already holds. Padding is never counted.
+
+#include <cmath>
+
+#include <gradus/generation/steps/chain.hpp>
+
+namespace gradus {
+namespace detail {
+
+namespace exposed {
+
+template <class Edit>
+class history_edit : public link_tag {
+ public:
+  template <class Device>
+  scores<Device> operator()(const sequences<Device>& context, const scores_on<Device>& candidates) const {
+    return active_ ? edited(candidates, context, edit_) : candidates;
+  }
+
+ protected:
+  history_edit(Edit edit, bool active) : edit_(edit), active_(active) {}
+
+ private:
+  Edit edit_;
+  bool active_;
+};
+
+}  // namespace exposed
+
+using exposed::history_edit;
+
+inline float positive_factor(std::string_view name, double value) {
+  return static_cast<float>(valid(name, value, value >= 1e-30 && value <= 1e30, "a positive number"));
+}
+
+inline float finite_amount(std::string_view name, double value) {
+  return static_cast<float>(valid(name, value, std::fabs(value) <= 1e30, "a finite number"));
+}
+
+}  // namespace detail
+
+/// For each distinct token of the row, prompt included, divides a positive score and multiplies a negative one.
+struct repetition_penalty : detail::history_edit<detail::edits::repetition> {
+  explicit repetition_penalty(double penalty)
+      : history_edit({detail::positive_factor("repetition_penalty", penalty), false}, penalty != 1) {}
+};
+
+/// The inverse of `repetition_penalty`, over the prompt: above 1 it favours the prompt's tokens.
+struct encoder_repetition_penalty : detail::history_edit<detail::edits::repetition> {
+  explicit encoder_repetition_penalty(double penalty)
+      : history_edit({1 / detail::positive_factor("encoder_repetition_penalty", penalty), true}, penalty != 1) {}
+};
+
+/// Subtracts `penalty` from a token's score for each time that the row has generated it.
+struct frequency_penalty : detail::history_edit<detail::edits::occurrence> {
+  explicit frequency_penalty(double penalty)
+      : history_edit({detail::finite_amount("frequency_penalty", penalty), true}, penalty != 0) {}
+};
+
+/// Subtracts `penalty` once from the score of each token that the row has generated.
+struct presence_penalty : detail::history_edit<detail::edits::occurrence> {
+  explicit presence_penalty(double penalty)
+      : history_edit({detail::finite_amount("presence_penalty", penalty), false}, penalty != 0) {}
+};
+
+/// Bans every token that would complete an n-gram that the row already holds. 0 bans none.
+struct no_repeat_ngram : detail::history_edit<detail::edits::ban_ngrams> {
+  explicit no_repeat_ngram(index_t size)
+      : history_edit({detail::valid("no_repeat_ngram_size", size, size >= 0, "0 or more"), false}, size > 0) {}
+};
+
+/// The same, for the n-grams of the prompt.
+struct encoder_no_repeat_ngram : detail::history_edit<detail::edits::ban_ngrams> {
+  explicit encoder_no_repeat_ngram(index_t size)
+      : history_edit({detail::valid("encoder_no_repeat_ngram_size", size, size >= 0, "0 or more"), true}, size > 0) {}
+};
+
+}  // namespace gradus

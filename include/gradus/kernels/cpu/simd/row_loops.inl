@@ -1,0 +1,88 @@
+// The passes of kernels/portable/row_loops.hpp, for float.
+
+/// The largest of `Vectors` vectors, lane by lane. Their sum goes into `probe`, where a NaN survives.
+template <int Vectors>
+GRADUS_INLINE floats largest_of(const float* values, floats& probe) {
+  if constexpr (Vectors == 1) {
+    probe = load(values);
+    return probe;
+  } else {
+    floats other_probe;
+    const floats first = largest_of<Vectors / 2>(values, probe);
+    const floats second = largest_of<Vectors / 2>(values + index_t{Vectors / 2} * width, other_probe);
+    probe += other_probe;
+    return larger(first, second);
+  }
+}
+
+/// Finds the best block in one pass, and leaves the place within it to the plain pass.
+inline index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
+  constexpr index_t block = index_t{16} * width;
+  const index_t whole = count / block * block;
+  if (whole == 0) return plain_passes::best(values, count);
+
+  floats best = splat(-infinity);
+  floats probes{};
+  index_t best_block = 0;
+  for (index_t begin = 0; begin < whole; begin += block) {
+    floats probe;
+    const floats largest = largest_of<16>(values + begin, probe);
+    probes += probe;
+    if (lanes_set(largest > best) != 0) {
+      best = splat(largest_lane(largest));
+      best_block = begin;
+    }
+  }
+  if (is_nan(sum_of_lanes(probes))) return plain_passes::best(values, count);
+
+  const index_t found = best_block + plain_passes::best(values + best_block, block);
+  if (whole == count) return found;
+  const index_t late = whole + plain_passes::best(values + whole, count - whole);
+  return values[late] <= values[found] ? found : late;
+}
+
+inline double mass_of_row(isa /*tag*/, const float* values, index_t count, float shift, float scale, float* terms) {
+  constexpr index_t block = index_t{64} * width;  // Short sums in float, the long one in double.
+  const index_t whole = count / width * width;
+  double total = 0;
+  for (index_t begin = 0; begin < whole; begin += block) {
+    floats sum{};
+    for (index_t i = begin, end = std::min(whole, begin + block); i < end; i += width) {
+      const floats term = exponential((load(values + i) - shift) * scale);
+      if (terms != nullptr) store(terms + i, term);
+      sum += term;
+    }
+    total += sum_of_lanes(sum);
+  }
+  if (whole == count) return total;
+  const floats term = exponential((load_first(values + whole, count - whole, -infinity) - shift) * scale);
+  if (terms != nullptr) store_first(terms + whole, count - whole, term);
+  return total + sum_of_lanes(term);
+}
+
+inline void affine_row(isa /*tag*/, const float* values, index_t count, float shift, float scale, float offset,
+                       float* out) {
+  for (index_t i = 0; i < count; i += width) {
+    store_first(out + i, count - i,
+                multiply_add(load_first(values + i, count - i, 0) - shift, splat(scale), splat(offset)));
+  }
+}
+
+/// Tests 64 values at a time, so that the only unpredictable branch comes once for each of those.
+inline index_t keep_in_row(isa /*tag*/, const float* values, const std::int32_t* ids, index_t first_id, index_t count,
+                           float floor, float* kept_values, std::int32_t* kept_ids) {
+  index_t kept = 0;
+  index_t begin = 0;
+  for (; begin + 64 <= count; begin += 64) {
+    std::uint64_t below = 0;
+    GRADUS_UNROLL
+    for (int i = 0; i < 64; i += width) below |= std::uint64_t{lanes_set(load(values + begin + i) < floor)} << i;
+    for (std::uint64_t wanted = ~below; wanted != 0; wanted &= wanted - 1) {
+      const index_t i = begin + __builtin_ctzll(wanted);
+      kept_ids[kept] = ids != nullptr ? ids[i] : static_cast<std::int32_t>(first_id + i);
+      kept_values[kept++] = values[i];
+    }
+  }
+  return kept + plain_passes::keep(values + begin, ids != nullptr ? ids + begin : nullptr, first_id + begin,
+                                   count - begin, floor, kept_values + kept, kept_ids + kept);
+}

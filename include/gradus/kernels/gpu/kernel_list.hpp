@@ -1,0 +1,81 @@
+#pragma once
+
+// The kernels that a GPU back end supplies. They are compiled in one file, which cannot see what the others launch.
+
+#include <cstdint>
+
+#include <boost/hana/for_each.hpp>
+
+#include <gradus/kernels/gpu/layers.hpp>
+#include <gradus/kernels/gpu/rows.hpp>
+#include <gradus/kernels/portable/decoding/beams.hpp>
+#include <gradus/kernels/portable/decoding/edits.hpp>
+#include <gradus/kernels/portable/decoding/filters.hpp>
+#include <gradus/kernels/portable/layers/row_major.hpp>
+#include <gradus/kernels/portable/layers/static_cache.hpp>
+#include <gradus/kernels/portable/tensor/any_map.hpp>
+#include <gradus/kernels/portable/tensor/matmul.hpp>
+#include <gradus/runtime/gpu_queue.hpp>
+
+namespace gradus::detail {
+
+template <class Kernel, class Team>
+concept works_in = requires(const Kernel& work) { run_in_team(Team{}, work, index_t{}); };
+
+/// Makes `Backend::run(device, kernel)` the way in which each kernel reaches a GPU.
+template <class Backend>
+class gpu_kernels {
+ public:
+  static void install() {
+    hana::for_each(element_types, [](auto type) { supply_tensor_kernels<typename decltype(type)::type>(); });
+    supply<norm_kernel, activation_kernel, rotate_kernel>();
+    supply<narrow_rows_kernel, matmul_kernel<f16, float>, matmul_kernel<bf16, float>>();
+    supply<table_kernel<float>, table_kernel<f16>, table_kernel<bf16>>();
+    supply<cache_write_kernel<float>, cache_write_kernel<f16>, cache_write_kernel<fp8>>();
+    supply<attention_kernel<float>, attention_kernel<f16>, attention_kernel<fp8>>();
+    supply<last_places_kernel, inherit_blocks_kernel, copy_last_block_kernel>();
+
+    supply<log_tokens_kernel, merge_beams_kernel, next_beams_kernel>();
+    supply<append_kernel, end_rows_kernel, pick_tokens_kernel, stop_kernel>();
+    supply<greedy_kernel, sample_kernel, add_noise_kernel, leaders_kernel, log_probability_kernel, spread_kernel>();
+    supply_each<filter_kernel, filters::only_best, filters::top_k, filters::top_p, filters::min_p, filters::typical,
+                filters::epsilon>();
+    supply_each<edit_kernel, edits::repetition, edits::occurrence, edits::ban_ngrams, edits::bias_sequences,
+                edits::keep_bits, edits::restrict_ids>();
+  }
+
+ private:
+  template <class T, class Index, bool Scatter>
+  using indexed_copy = strided_kernel<indexed_copy_body<T, Index, Scatter>, 3>;
+
+  template <class T>
+  static void supply_tensor_kernels() {
+    supply<any_map_kernel<arithmetic_t<T>>, argmax_kernel<T>, order_kernel<T>>();
+    supply<indexed_copy<T, std::int32_t, false>, indexed_copy<T, std::int32_t, true>,
+           indexed_copy<T, std::int64_t, false>, indexed_copy<T, std::int64_t, true>>();
+    if constexpr (std::same_as<T, bool>) {
+      supply<reduce_kernel<functions::logical_and, T>, reduce_kernel<functions::logical_or, T>>();
+    } else {
+      supply<iota_kernel<T>, cumsum_kernel<T>, matmul_kernel<T>, reduce_kernel<functions::add, T>,
+             reduce_kernel<functions::minimum, T>, reduce_kernel<functions::maximum, T>>();
+    }
+    if constexpr (may_be_among<T, elements::floating_point>) supply<softmax_kernel<T>>();
+  }
+
+  template <template <class> class Kernel, class... Rules>
+  static void supply_each() {
+    supply<Kernel<Rules>...>();
+  }
+
+  template <class... Kernels>
+  static void supply() {
+    ((gpu_launcher<Kernels> = &run<Kernels>), ...);
+  }
+
+  template <class Kernel>
+  static void run(device_id device, const void* erased) {
+    Backend::run(device, *static_cast<const Kernel*>(erased));
+  }
+};
+
+}  // namespace gradus::detail

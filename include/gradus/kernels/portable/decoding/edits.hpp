@@ -1,0 +1,167 @@
+#pragma once
+
+// Edits change a few dense scores of each row, according to that row's tokens.
+
+#include <cstdint>
+
+#include <gradus/kernels/portable/decoding/sequences.hpp>
+#include <gradus/kernels/portable/row_loops.hpp>
+
+namespace gradus::detail {
+
+/// Ids outside the row have no score, and are passed over.
+struct edited_row {
+  const float* before;
+  float* after;
+  index_t vocabulary;
+
+  [[nodiscard]] GRADUS_PORTABLE bool has(std::int32_t id) const { return id >= 0 && id < vocabulary; }
+
+  GRADUS_PORTABLE void set(std::int32_t id, float value) const {
+    if (has(id)) after[id] = value;
+  }
+};
+
+template <class Edit>
+struct edit_kernel : row_kernel<edit_kernel<Edit>> {
+  Edit edit;
+  context_view context;
+  edited_row first;
+
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
+    const index_t offset = row * first.vocabulary;
+    edit.template apply<Passes>(context, row, {first.before + offset, first.after + offset, first.vocabulary});
+  }
+};
+
+namespace edits {
+
+/// Reading the scores from before the edit makes it apply once for each distinct id.
+struct repetition {
+  float penalty;
+  bool over_prompt;
+
+  template <class Passes>
+  GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
+    const token_run seen = over_prompt ? context.prompt(row) : context.tokens(row);
+    Passes::each(seen.count, [&](index_t i) {
+      const float score = scores.has(seen.ids[i]) ? scores.before[seen.ids[i]] : 0;
+      scores.set(seen.ids[i], score < 0 ? score * penalty : score / penalty);
+    });
+  }
+};
+
+struct occurrence {
+  float penalty;
+  bool each_time;
+
+  template <class Passes>
+  GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
+    const token_run seen = context.generated(row);
+    const float* base = each_time ? scores.after : scores.before;
+    Passes::once([&] {  // In order, since an id may occur twice.
+      for (index_t i = 0; i < seen.count; ++i) {
+        if (scores.has(seen.ids[i])) scores.after[seen.ids[i]] = base[seen.ids[i]] - penalty;
+      }
+    });
+  }
+};
+
+struct ban_ngrams {
+  index_t size;
+  bool from_prompt;
+
+  template <class Passes>
+  GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
+    const token_run tokens = context.tokens(row);
+    const token_run source = from_prompt ? context.prompt(row) : tokens;
+    Passes::each(source.count - size + 1, [&](index_t i) {
+      if (tokens.ends_with(source.ids + i, size - 1)) scores.set(source.ids[i + size - 1], -infinity);
+    });
+  }
+};
+
+/// `table` holds, for each sequence: its length, the bits of its bias, and its ids.
+struct bias_sequences {
+  token_run table;
+
+  template <class Passes>
+  GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
+    const token_run tokens = context.tokens(row);
+    Passes::once([&] {
+      for (const std::int32_t* entry = table.ids; entry < table.ids + table.count; entry += 2 + entry[0]) {
+        const index_t length = entry[0];
+        // Like transformers, pass over a sequence that is longer than the row, even if all but its last id match.
+        if (length > tokens.count || !tokens.ends_with(entry + 2, length - 1)) continue;
+        scores.after[entry[1 + length]] += bits_as<float>(entry[1]);
+      }
+    });
+  }
+};
+
+/// Masks the tokens whose bit is clear. Each row's mask has as many words as its scores need.
+struct keep_bits {
+  const std::uint32_t* const* masks;
+
+  template <class Passes>
+  GRADUS_PORTABLE void apply(const context_view& /*context*/, index_t row, edited_row scores) const {
+    Passes::each(divide_up(scores.vocabulary, 32), [=, words = masks[row]](index_t place) {
+      const std::uint32_t word = words[place];
+      if (word == ~0U) return;
+      const index_t first = 32 * place;
+      const index_t count = scores.vocabulary - first < 32 ? scores.vocabulary - first : 32;
+      for (index_t i = 0; i < count; ++i) scores.after[first + i] = -infinity;
+      for (index_t i = 0; i < count && (word >> i) != 0; ++i) {
+        if ((word >> i & 1U) != 0) scores.after[first + i] = scores.before[first + i];
+      }
+    });
+  }
+};
+
+/// The rows whose length, or number of generated tokens, is in [begin, end).
+struct stretch {
+  index_t begin, end;
+  bool of_generated;
+  index_t least_start = 0;  ///< Tokens before this position do not count as generated.
+
+  [[nodiscard]] GRADUS_PORTABLE bool holds(const row_state& row) const {
+    const index_t count = of_generated ? row.length - (row.start > least_start ? row.start : least_start) : row.length;
+    return count >= begin && count < end;
+  }
+};
+
+/// Within a stretch, bans the listed ids, or forces them by banning all others.
+struct restrict_ids {
+  token_run listed;
+  stretch when;
+  bool force;
+
+  template <class Passes>
+  GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
+    if (!when.holds(context.states[row])) return;
+    if (force) Passes::each(scores.vocabulary, [&](index_t i) { scores.after[i] = -infinity; });
+    Passes::each(listed.count, [&](index_t i) { scores.set(listed.ids[i], force ? 0 : -infinity); });
+  }
+};
+
+}  // namespace edits
+
+/// Gives `reason` to the rows within a stretch, or, if ids are listed, to those of them that end with one.
+struct stop_kernel {
+  context_view context;
+  edits::stretch when;
+  token_run endings;
+  std::uint8_t reason;
+  std::uint8_t* out;
+
+  [[nodiscard]] index_t size() const { return context.rows; }
+
+  GRADUS_PORTABLE void operator()(index_t row) const {
+    bool ends = endings.ids == nullptr;
+    for (index_t i = 0; i < endings.count; ++i) ends = ends || context.tokens(row).ends_with(endings.ids + i, 1);
+    out[row] = ends && when.holds(context.states[row]) ? reason : 0;
+  }
+};
+
+}  // namespace gradus::detail

@@ -1,0 +1,121 @@
+#pragma once
+
+// Kernels over the rows of a contiguous matrix. On `cpu` one thread sums a whole row, whatever the thread count.
+
+#include <cmath>
+#include <cstdint>
+
+#include <gradus/kernels/portable/functions.hpp>
+#include <gradus/kernels/portable/row_loops.hpp>
+#include <gradus/runtime/thrust.hpp>
+
+#include <thrust/sequence.h>
+#include <thrust/sort.h>
+
+namespace gradus::detail {
+
+/// Sums of floats are taken in double, and sums of integers in 64 bits.
+template <class T>
+using accumulator_t =
+    std::conditional_t<std::integral<T>, std::conditional_t<std::same_as<T, bool>, bool, index_t>, double>;
+
+/// Folds each row from `start`, and divides the result by `divisor`, which makes a sum a mean.
+template <class Function, class T>
+struct reduce_kernel : row_kernel<reduce_kernel<Function, T>> {
+  const T* values;
+  T* out;
+  accumulator_t<T> start;
+  double divisor;
+
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
+    const T* first = values + row * this->length;
+    auto total = Passes::fold(this->length, start, Function{}, [=](index_t i) { return accumulator_t<T>(first[i]); });
+    if constexpr (!std::integral<T>) total /= divisor;
+    Passes::once([&] { out[row] = convert<T>(total); });
+  }
+};
+
+template <class T>
+struct argmax_kernel : row_kernel<argmax_kernel<T>> {
+  const T* values;
+  std::int32_t* out;
+
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
+    const index_t best = Passes::best(values + row * this->length, this->length);
+    Passes::once([&] { out[row] = static_cast<std::int32_t>(best); });
+  }
+};
+
+template <class T>
+struct cumsum_kernel : row_kernel<cumsum_kernel<T>> {
+  const T* values;
+  T* out;
+
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
+    const index_t first = row * this->length;
+    Passes::running_sums(
+        this->length, [&](index_t i) { return accumulator_t<T>(values[first + i]); },
+        [&](index_t i, accumulator_t<T> total) { out[first + i] = convert<T>(total); });
+  }
+};
+
+template <class T>
+struct softmax_kernel : row_kernel<softmax_kernel<T>> {
+  const T* values;
+  T* out;
+  bool logarithm;
+
+  template <class Passes>
+  GRADUS_PORTABLE void run(index_t row) const {
+    using real = arithmetic_t<T>;
+    const index_t count = this->length;
+    if (count == 0) return;
+    const T* in = values + row * count;
+    T* result = out + row * count;
+    const real top = in[Passes::best(in, count)];
+    const double total = Passes::mass(in, count, top, real{1}, logarithm ? nullptr : result);
+    if (logarithm) {
+      Passes::affine(in, count, top, real{1}, static_cast<real>(-std::log(total)), result);
+    } else {
+      Passes::affine(static_cast<const T*>(result), count, real{0}, static_cast<real>(1 / total), real{0}, result);
+    }
+  }
+};
+
+/// Orders positions by their values, with NaN as the largest, and equal values by position.
+template <class T>
+struct by_value {
+  const T* values;
+  bool descending;
+
+  GRADUS_PORTABLE bool operator()(std::int32_t i, std::int32_t j) const {
+    const arithmetic_t<T> a = values[descending ? j : i];
+    const arithmetic_t<T> b = values[descending ? i : j];
+    if (a == b || (is_nan(a) && is_nan(b))) return i < j;
+    return a < b || is_nan(b);
+  }
+};
+
+/// Fills each row of `order` with positions, of which at least the first `wanted` are in sorted order.
+template <class T>
+struct order_kernel {
+  index_t rows;
+  index_t length;
+  const T* values;
+  std::int32_t* order;
+  index_t wanted;
+  bool descending;
+
+  [[nodiscard]] index_t size() const { return rows; }
+
+  GRADUS_PORTABLE void operator()(index_t row) const {
+    std::int32_t* first = order + row * length;
+    thrust::sequence(thrust::seq, first, first + length);
+    thrust::sort(thrust::seq, first, first + length, by_value<T>{values + row * length, descending});
+  }
+};
+
+}  // namespace gradus::detail

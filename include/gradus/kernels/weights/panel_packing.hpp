@@ -1,0 +1,114 @@
+#pragma once
+
+// Fills one panel from a checkpoint's bytes.
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstring>
+#include <span>
+
+#include <gradus/kernels/portable/functions.hpp>
+#include <gradus/kernels/weights/rounding.hpp>
+#include <gradus/runtime/array.hpp>
+
+namespace gradus::detail {
+
+/// The weights of one output. Checkpoints do not align their data, so it is read as bytes.
+struct weight_row {
+  const std::byte* data = nullptr;
+  index_t stride = 0;  ///< In bytes.
+  dtype type = dtype::f32;
+
+  template <class T>
+  [[nodiscard]] T at(index_t input) const {
+    T value;
+    std::memcpy(&value, data + input * stride, sizeof value);
+    return value;
+  }
+
+  void widen(index_t first, index_t count, float* out) const {
+    with_element<any_dtype, elements::floating_point>("weights", type, [&]<class T>() {
+      for (index_t i = 0; i < count; ++i) out[i] = convert<float>(at<T>(first + i));
+    });
+  }
+};
+
+using panel_rows = std::array<weight_row, panel_width>;
+
+inline weight_row row_of(std::span<const array> parts, index_t output) {
+  for (const array& part : parts) {
+    const index_t element_bytes = size_in_bytes(part.type);
+    if (output < part.sizes[0]) {
+      return {part.data + output * part.strides[0] * element_bytes, part.strides[1] * element_bytes, part.type};
+    }
+    output -= part.sizes[0];
+  }
+  return {};
+}
+
+/// How many inputs are packed at a time: a multiple of every step's depth.
+inline constexpr index_t packing_run = 64;
+
+/// Copies whole steps that need no conversion, and tells whether it could.
+template <class Step>
+bool copy_run(const weight_row& /*row*/, index_t /*first*/, Step* /*steps*/, int /*output*/) {
+  return false;
+}
+
+template <class T, int Depth>
+bool copy_run(const weight_row row, index_t first, float_step<T, Depth>* steps, int output) {
+  if (row.type != dtype_of<T> || (Depth > 1 && row.stride != sizeof(T))) return false;
+  GRADUS_PRAGMA(GCC unroll 8)
+  for (index_t i = 0; i < packing_run / Depth; ++i)
+    steps[i].weights[output] = row.at<std::array<T, Depth>>(first + i * Depth);
+  return true;
+}
+
+template <class Step>
+void pack_run(const weight_row& row, index_t first, index_t count, Step* steps, int output) {
+  if (row.data != nullptr && count == packing_run && copy_run(row, first, steps, output)) return;
+  std::array<float, packing_run> values{};
+  if (row.data != nullptr) row.widen(first, count, values.data());
+  for (index_t i = 0; i < count; i += Step::depth) round_into(steps[i / Step::depth], output, values.data() + i);
+}
+
+/// Whether the panel's weights for each input stand side by side, as in a transposed matrix.
+inline bool side_by_side(const panel_rows& rows) {
+  const auto apart = [](const weight_row& a, const weight_row& b) {
+    return a.data == nullptr || b.data != a.data + size_in_bytes(a.type) || a.type != b.type || a.stride != b.stride;
+  };
+  return std::adjacent_find(rows.begin(), rows.end(), apart) == rows.end();
+}
+
+/// Whether a step is just a panel's width of such elements.
+template <class Step>
+bool is_line_of(dtype type) {
+  return (std::same_as<Step, f32_step> && type == dtype::f32) || (std::same_as<Step, f16_step> && type == dtype::f16);
+}
+
+template <class Step>
+void pack_panel(const panel_rows& rows, index_t inputs, Step* panel) {
+  // A transposed matrix's lines are so far apart that the processor neither foresees nor keeps them: gather them first.
+  const bool gather = side_by_side(rows);
+  const bool as_it_is = gather && is_line_of<Step>(rows[0].type);
+  const index_t element = size_in_bytes(rows[0].type);
+  const index_t line = panel_width * element;
+  std::array<std::byte, packing_run * panel_width * sizeof(double)> gathered;
+  for (index_t first = 0; first < inputs; first += packing_run) {
+    const index_t count = std::min(packing_run, inputs - first);
+    std::byte* lines = as_it_is ? reinterpret_cast<std::byte*>(panel + first) : gathered.data();
+    for (index_t i = 0; gather && i < count; ++i) {
+      const std::byte* source = rows[0].data + (first + i) * rows[0].stride;
+      __builtin_prefetch(source + 16 * rows[0].stride + line - 1);
+      __builtin_prefetch(source + 16 * rows[0].stride);
+      std::memcpy(lines + i * line, source, static_cast<std::size_t>(line));
+    }
+    for (int output = 0; !as_it_is && output < panel_width; ++output) {
+      const weight_row row = gather ? weight_row{&gathered[output * element], line, rows[0].type} : rows[output];
+      pack_run(row, gather ? 0 : first, count, panel + first / Step::depth, output);
+    }
+  }
+}
+
+}  // namespace gradus::detail

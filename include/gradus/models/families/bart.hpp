@@ -1,0 +1,186 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include <gradus/models/loading/weight_reader.hpp>
+
+namespace gradus::detail::families {
+
+/// BART normalises its embeddings and after each sublayer. Pegasus normalises before each sublayer and at the end, and
+/// its positions are sinusoids.
+template <class Device>
+class bart_network final : public architecture<Device> {
+ public:
+  static bool reads(std::string_view model_type) { return model_type == "bart" || model_type == "pegasus"; }
+
+  bart_network(const config_file& settings, const weight_reader<Device>& root)
+      : bart_network(settings, root, root.at_optional("model", "encoder.layers.0.fc1.weight")) {}
+
+  [[nodiscard]] cache_layout encoder_layout() const override {
+    return {1, encoder_.heads, config.hidden_size / encoder_.heads};
+  }
+
+  void encode(const pass<Device>& step) const override {
+    token_features<Device> x = embed(encoder_, step);
+    for (const block& each : encoder_.blocks) {
+      x = residual(x, each.attention_norm,
+                   [&](const auto& y) { return each.attention(y, step.cache, 0, step.batch, {.causal = false}); });
+      x = residual(x, each.mlp_norm, each.mlp);
+    }
+    if (pegasus_) x = encoder_.norm(x);
+    for (index_t layer = 0; const cross_block& each : cross_)
+      each.attention.read(x, *step.encoded, layer++, step.batch);
+  }
+
+  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
+    token_features<Device> x = embed(decoder_, step);
+    step.show(x);
+    for (index_t layer = 0; layer < config.layers; ++layer) {
+      const block& each = decoder_.blocks[layer];
+      const cross_block& cross = cross_[layer];
+      x = residual(x, each.attention_norm,
+                   [&](const auto& y) { return each.attention(y, step.cache, layer, step.batch); });
+      x = residual(x, cross.norm, [&](const auto& y) { return cross.attention(y, *step.encoded, layer, step.batch); });
+      x = residual(x, each.mlp_norm, each.mlp);
+      step.show(x);
+    }
+    return x;
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
+    return head_(pegasus_ ? decoder_.norm(x) : x) + logit_bias_;
+  }
+
+ private:
+  using architecture<Device>::config;
+  static constexpr float epsilon = 1e-5F;
+  static constexpr index_t bart_position_offset = 2;
+  static constexpr linear_style biased{.biased = true};
+
+  struct block {
+    self_attention<Device> attention;
+    embed_norm<Device> attention_norm;
+    feed_forward<Device> mlp;
+    embed_norm<Device> mlp_norm;
+  };
+
+  struct cross_block {
+    cross_attention<Device> attention;
+    embed_norm<Device> norm;
+  };
+
+  struct stack {
+    index_t heads;
+    token_table<Device> positions;
+    embed_norm<Device> norm;
+    std::vector<block> blocks{};
+  };
+
+  [[nodiscard]] token_features<Device> embed(const stack& layers, const pass<Device>& step) const {
+    const auto positions = step.batch.positions() + (pegasus_ ? 0 : bart_position_offset);
+    const token_features<Device> x = tokens_.lookup(step.ids) * embedding_scale_ + layers.positions.lookup(positions);
+    return pegasus_ ? x : layers.norm(x);
+  }
+
+  [[nodiscard]] token_features<Device> residual(const token_features<Device>& x, const embed_norm<Device>& norm,
+                                                const auto& sublayer) const {
+    return pegasus_ ? x + sublayer(norm(x)) : norm(x + sublayer(x));
+  }
+
+  static model_config sizes_from(const config_file& settings) {
+    const index_t width = settings.size("d_model");
+    return {.model_type = settings.get<std::string>("model_type"),
+            .vocab_size = settings.size("vocab_size"),
+            .hidden_size = width,
+            .intermediate_size = settings.size("decoder_ffn_dim"),
+            .layers = settings.size("decoder_layers"),
+            .heads = settings.size("decoder_attention_heads"),
+            .kv_heads = settings.size("decoder_attention_heads"),
+            .head_size = head_size_of(settings, width, "decoder_attention_heads"),
+            .max_positions = settings.size("max_position_embeddings", 1024),
+            .is_encoder_decoder = true};
+  }
+
+  static std::string embedding_in(const weight_reader<Device>& body) {
+    return body.first_of({"shared", "decoder.embed_tokens", "encoder.embed_tokens"});
+  }
+
+  bart_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
+      : architecture<Device>(sizes_from(settings)),
+        pegasus_(config.model_type == "pegasus"),
+        embedding_scale_(settings.get("scale_embedding", false) ? std::sqrt(static_cast<float>(config.hidden_size))
+                                                                : 1),
+        tokens_(body.table(embedding_in(body), config)),
+        head_(root.head("lm_head", true, tokens_, body, embedding_in(body), config)),
+        logit_bias_(root.has("final_logits_bias")
+                        ? root.template values<logit_bias_shape>("final_logits_bias", {1, config.vocab_size})
+                        : zeros<decltype(logit_bias_)>({1, config.vocab_size})),
+        encoder_(read_stack(settings, body, "encoder")),
+        decoder_(read_stack(settings, body, "decoder")) {
+    if (!settings.get("tie_word_embeddings", true)) settings.unsupported("tie_word_embeddings");
+    const index_t width = config.hidden_size;
+    for (index_t layer = 0; layer < config.layers; ++layer) {
+      const weight_reader<Device> weights = body.at("decoder.layers.", layer);
+      const weight_reader<Device> attention = weights.at("encoder_attn");
+      cross_.push_back({{attention.widening(width, {{"q_proj", width}}, biased),
+                         attention.widening(width, {{"k_proj", width}, {"v_proj", width}}, biased),
+                         attention.narrowing(width, {"out_proj", width}, biased)},
+                        weights.layer_norm("encoder_attn_layer_norm", width, epsilon)});
+    }
+  }
+
+  [[nodiscard]] stack read_stack(const config_file& settings, const weight_reader<Device>& body,
+                                 const std::string& side) const {
+    const weight_reader<Device> layers = body.at(side);
+    const index_t width = config.hidden_size;
+    const index_t inner = settings.size(side + "_ffn_dim");
+    stack result{width / head_size_of(settings, width, side + "_attention_heads"), read_positions(settings, layers),
+                 layers.layer_norm(pegasus_ ? "layer_norm" : "layernorm_embedding", width, epsilon)};
+    for (index_t layer = 0; layer < settings.size(side + "_layers"); ++layer) {
+      const weight_reader<Device> weights = layers.at("layers.", layer);
+      const weight_reader<Device> attention = weights.at("self_attn");
+      result.blocks.push_back(
+          {{attention.widening(width, {{"q_proj", width}, {"k_proj", width}, {"v_proj", width}}, biased),
+            attention.narrowing(width, {"out_proj", width}, biased)},
+           weights.layer_norm("self_attn_layer_norm", width, epsilon),
+           {weights.widening(width, {{"fc1", inner}}, biased), weights.narrowing(inner, {"fc2", width}, biased),
+            activation_of(settings, "activation_function", "gelu")},
+           weights.layer_norm("final_layer_norm", width, epsilon)});
+    }
+    return result;
+  }
+
+  [[nodiscard]] token_table<Device> read_positions(const config_file& settings,
+                                                   const weight_reader<Device>& layers) const {
+    const index_t count = *config.max_positions + (pegasus_ ? 0 : bart_position_offset);
+    const index_t width = config.hidden_size;
+    if (!pegasus_ || layers.has("embed_positions.weight")) return layers.exact_table("embed_positions", count, width);
+
+    if (count > 1 << 16) settings.refuse("max_position_embeddings", "must be at most 65536");
+    auto [table, out] = uninitialised<tensor<shape<vocab_dim, embed_dim>, float, cpu>>({count, width});
+    const index_t sines = (width + 1) / 2;
+    for (index_t position = 0; position < count; ++position) {
+      for (index_t i = 0; i < width; ++i) {
+        const double angle = static_cast<double>(position) /
+                             std::pow(10000.0, 2 * static_cast<double>(i % sines) / static_cast<double>(width));
+        *out++ = static_cast<float>(i < sines ? std::sin(angle) : std::cos(angle));
+      }
+    }
+    return token_table<Device>(table);
+  }
+
+  using logit_bias_shape = shape<dim<unnamed, 1>, vocab_dim>;
+
+  bool pegasus_;
+  float embedding_scale_;
+  token_table<Device> tokens_;
+  token_table<Device> head_;
+  tensor<logit_bias_shape, float, Device> logit_bias_;
+  stack encoder_;
+  stack decoder_;
+  std::vector<cross_block> cross_;
+};
+
+}  // namespace gradus::detail::families

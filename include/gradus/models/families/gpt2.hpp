@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include <gradus/models/loading/weight_reader.hpp>
+
+namespace gradus::detail::families {
+
+template <class Device>
+class gpt2_network final : public architecture<Device> {
+ public:
+  static bool reads(std::string_view model_type) { return model_type == "gpt2"; }
+
+  gpt2_network(const config_file& settings, const weight_reader<Device>& root)
+      : gpt2_network(settings, root, root.at_optional("transformer", "wte.weight")) {}
+
+  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
+    token_features<Device> x = tokens_.lookup(step.ids) + positions_.lookup(step.batch.positions());
+    step.show(x);
+    for (index_t layer = 0; const block& each : blocks_) {
+      x = x + each.attention(each.attention_norm(x), step.cache, layer++, step.batch, {.scale = each.scale});
+      if (layer == config.layers) x = step.only_wanted(x);
+      x = x + each.mlp(each.mlp_norm(x));
+      step.show(x);
+    }
+    return x;
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
+    return head_(final_norm_(x));
+  }
+
+ private:
+  using architecture<Device>::config;
+
+  struct block {
+    embed_norm<Device> attention_norm;
+    self_attention<Device> attention;
+    embed_norm<Device> mlp_norm;
+    feed_forward<Device> mlp;
+    float scale;
+  };
+
+  static model_config sizes_from(const config_file& settings) {
+    if (settings.get("add_cross_attention", false)) settings.unsupported("add_cross_attention");
+    const index_t width = settings.size("n_embd");
+    return {.model_type = "gpt2",
+            .vocab_size = settings.size("vocab_size"),
+            .hidden_size = width,
+            .intermediate_size = settings.size("n_inner", 4 * width),
+            .layers = settings.size("n_layer"),
+            .heads = settings.size("n_head"),
+            .kv_heads = settings.size("n_head"),
+            .head_size = head_size_of(settings, width, "n_head"),
+            .max_positions = settings.size("n_positions", 1024)};
+  }
+
+  gpt2_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
+      : architecture<Device>(sizes_from(settings)),
+        epsilon_(settings.get("layer_norm_epsilon", 1e-5F)),
+        tokens_(body.table("wte", config)),
+        head_(root.head("lm_head", settings.get("tie_word_embeddings", true), tokens_, body, "wte", config)),
+        positions_(body.exact_table("wpe", *config.max_positions, config.hidden_size)),
+        final_norm_(body.layer_norm("ln_f", config.hidden_size, epsilon_)) {
+    const index_t width = config.hidden_size;
+    constexpr linear_style style{.biased = true, .transposed = true};
+    for (index_t layer = 0; layer < config.layers; ++layer) {
+      const weight_reader<Device> weights = body.at("h.", layer);
+      float scale = settings.get("scale_attn_weights", true) ? 1 / std::sqrt(static_cast<float>(config.head_size)) : 1;
+      if (settings.get("scale_attn_by_inverse_layer_idx", false)) scale /= static_cast<float>(layer + 1);
+      blocks_.push_back({weights.layer_norm("ln_1", width, epsilon_),
+                         {weights.widening(width, {{"attn.c_attn", 3 * width}}, style),
+                          weights.narrowing(width, {"attn.c_proj", width}, style)},
+                         weights.layer_norm("ln_2", width, epsilon_),
+                         {weights.widening(width, {{"mlp.c_fc", config.intermediate_size}}, style),
+                          weights.narrowing(config.intermediate_size, {"mlp.c_proj", width}, style),
+                          activation_of(settings, "activation_function", "gelu_new")},
+                         scale});
+    }
+  }
+
+  float epsilon_;
+  token_table<Device> tokens_;
+  token_table<Device> head_;
+  token_table<Device> positions_;
+  embed_norm<Device> final_norm_;
+  std::vector<block> blocks_;
+};
+
+}  // namespace gradus::detail::families

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include <gradus/models/loading/weight_reader.hpp>
+#include <gradus/tensor/indexing.hpp>
+
+namespace gradus::detail::families {
+
+/// T5's bucket for a key `distance` positions after its query: exact when near, and logarithmic further away.
+inline index_t relative_bucket(index_t distance, bool bidirectional, index_t buckets, index_t max_distance) {
+  if (bidirectional) buckets /= 2;
+  const index_t side = bidirectional && distance > 0 ? buckets : 0;
+  const index_t away = bidirectional ? std::abs(distance) : std::max<index_t>(-distance, 0);
+  const index_t exact = buckets / 2;
+  if (away < exact) return side + away;
+  // In float and in this order, since some distances fall exactly on a bucket's edge.
+  const float share = std::log(static_cast<float>(away) / static_cast<float>(exact)) /
+                      static_cast<float>(std::log(static_cast<double>(max_distance) / static_cast<double>(exact)));
+  return side + std::min(exact + static_cast<index_t>(share * static_cast<float>(buckets - exact)), buckets - 1);
+}
+
+template <class Device>
+class t5_network final : public architecture<Device> {
+ public:
+  static bool reads(std::string_view model_type) { return model_type == "t5"; }
+
+  t5_network(const config_file& settings, const weight_reader<Device>& root)
+      : t5_network(settings, root, root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens"})) {}
+
+  void encode(const pass<Device>& step) const override {
+    token_features<Device> x = tokens_.lookup(step.ids);
+    for (const block& each : encoder_.blocks) {
+      x = x + each.attention(each.attention_norm(x), step.cache, 0, step.batch, encoder_.attention);
+      x = x + each.mlp(each.mlp_norm(x));
+    }
+    x = encoder_.final_norm(x);
+    for (index_t layer = 0; const cross_block& each : cross_)
+      each.attention.read(x, *step.encoded, layer++, step.batch);
+  }
+
+  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
+    token_features<Device> x = tokens_.lookup(step.ids);
+    step.show(x);
+    for (index_t layer = 0; layer < config.layers; ++layer) {
+      const block& each = decoder_.blocks[layer];
+      x = x + each.attention(each.attention_norm(x), step.cache, layer, step.batch, decoder_.attention);
+      x = x + cross_[layer].attention(cross_[layer].norm(x), *step.encoded, layer, step.batch, 1.0F);
+      x = x + each.mlp(each.mlp_norm(x));
+      step.show(x);
+    }
+    return x;
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
+    return head_(decoder_.final_norm(x) * output_scale_);
+  }
+
+ private:
+  using architecture<Device>::config;
+
+  struct block {
+    embed_norm<Device> attention_norm;
+    self_attention<Device> attention;
+    embed_norm<Device> mlp_norm;
+    feed_forward<Device> mlp;
+  };
+
+  struct cross_block {
+    embed_norm<Device> norm;
+    cross_attention<Device> attention;
+  };
+
+  struct stack {
+    embed_norm<Device> final_norm;
+    attention_options<Device> attention;
+    std::vector<block> blocks{};
+  };
+
+  static model_config sizes_from(const config_file& settings) {
+    return {.model_type = "t5",
+            .vocab_size = settings.size("vocab_size"),
+            .hidden_size = settings.size("d_model"),
+            .intermediate_size = settings.size("d_ff"),
+            .layers = settings.size("num_decoder_layers", settings.size("num_layers")),
+            .heads = settings.size("num_heads"),
+            .kv_heads = settings.size("num_heads"),
+            .head_size = settings.size("d_kv"),
+            .is_encoder_decoder = true};
+  }
+
+  t5_network(const config_file& settings, const weight_reader<Device>& root, const std::string& embedding)
+      : architecture<Device>(sizes_from(settings)),
+        epsilon_(settings.get("layer_norm_epsilon", 1e-6F)),
+        tokens_(root.table(embedding, config)),
+        head_(root.head("lm_head", settings.get("tie_word_embeddings", true), tokens_, root, embedding, config)),
+        encoder_(read_stack(settings, root.at("encoder"), settings.size("num_layers"), false)),
+        decoder_(read_stack(settings, root.at("decoder"), config.layers, true)) {
+    // transformers 4 scaled the output exactly when the head was tied; version 5 has a key of its own for that.
+    if (settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", true))) {
+      output_scale_ = 1 / std::sqrt(static_cast<float>(config.hidden_size));
+    }
+    const index_t width = config.hidden_size;
+    const index_t inner = config.heads * config.head_size;
+    for (index_t layer = 0; layer < config.layers; ++layer) {
+      const weight_reader<Device> weights = root.at("decoder.block.", layer, ".layer.1");
+      cross_.push_back({weights.rms_norm("layer_norm", width, epsilon_),
+                        {weights.widening(width, {{"EncDecAttention.q", inner}}),
+                         weights.widening(width, {{"EncDecAttention.k", inner}, {"EncDecAttention.v", inner}}),
+                         weights.narrowing(inner, {"EncDecAttention.o", width})}});
+    }
+  }
+
+  [[nodiscard]] stack read_stack(const config_file& settings, const weight_reader<Device>& weights, index_t layers,
+                                 bool causal) const {
+    const index_t width = config.hidden_size;
+    const index_t inner = config.heads * config.head_size;
+    stack result{weights.rms_norm("final_layer_norm", width, epsilon_),
+                 {.scale = 1.0F, .causal = causal, .relative_bias = read_bias(settings, weights, causal)}};
+    for (index_t layer = 0; layer < layers; ++layer) {
+      const weight_reader<Device> first = weights.at("block.", layer, ".layer.0");
+      const weight_reader<Device> attention = first.at("SelfAttention");
+      const weight_reader<Device> last = weights.at("block.", layer, ".layer.", causal ? 2 : 1);
+      result.blocks.push_back({first.rms_norm("layer_norm", width, epsilon_),
+                               {attention.widening(width, {{"q", inner}, {"k", inner}, {"v", inner}}),
+                                attention.narrowing(inner, {"o", width})},
+                               last.rms_norm("layer_norm", width, epsilon_),
+                               read_mlp(settings, last.at("DenseReluDense"))});
+    }
+    return result;
+  }
+
+  [[nodiscard]] feed_forward<Device> read_mlp(const config_file& settings, const weight_reader<Device>& weights) const {
+    const auto kind = settings.get<std::string>("feed_forward_proj", "relu");
+    const bool gated = kind.starts_with("gated-");
+    const index_t inner = config.intermediate_size;
+    const auto parts =
+        gated ? std::vector<linear_part>{{"wi_0", inner}, {"wi_1", inner}} : std::vector<linear_part>{{"wi", inner}};
+    return {
+        weights.widening(config.hidden_size, parts), weights.narrowing(inner, {"wo", config.hidden_size}),
+        activation_named(settings, "feed_forward_proj", kind == "gated-gelu" ? "gelu_new" : kind.substr(gated ? 6 : 0)),
+        gated};
+  }
+
+  /// The bias of every distance, which all layers of a stack share.
+  [[nodiscard]] auto read_bias(const config_file& settings, const weight_reader<Device>& weights, bool causal) const {
+    const index_t buckets = settings.size("relative_attention_num_buckets", 32);
+    const index_t reach = settings.size("relative_attention_max_distance", 128);
+    if (buckets < 4) settings.refuse("relative_attention_num_buckets", "must be at least 4");
+    if (reach <= buckets / 2 || reach > 1 << 16) {
+      settings.refuse("relative_attention_max_distance", "must be above half the buckets, and at most 65536");
+    }
+    const auto table = weights.template values<shape<dim<>, dim<axis::head>>>(
+        "block.0.layer.0.SelfAttention.relative_attention_bias.weight", {buckets, config.heads});
+    std::vector<index_t> of_distance;
+    for (index_t distance = -reach; distance <= reach; ++distance)
+      of_distance.push_back(relative_bucket(distance, !causal, buckets, reach));
+    return index_select<nth<1>>(transpose<nth<0>, nth<1>>(table),
+                                from_values<tensor<shape<dim<>>, index_t, Device>>({of_distance.size()}, of_distance));
+  }
+
+  float epsilon_;
+  float output_scale_ = 1;
+  token_table<Device> tokens_;
+  token_table<Device> head_;
+  stack encoder_;
+  stack decoder_;
+  std::vector<cross_block> cross_;
+};
+
+}  // namespace gradus::detail::families

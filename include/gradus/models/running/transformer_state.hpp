@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/model/queries.hpp>
+#include <gradus/nn/static_cache.hpp>
+
+namespace gradus {
+
+/// A layer's output at the positions that were asked for.
+template <class Device = cpu, index_t Embed = dynamic>
+using hidden_tensor = tensor<shape<dim<axis::batch>, dim<axis::seq>, dim<axis::embed, Embed>>, float, Device>;
+
+namespace detail {
+
+/// How a model reads its rows while shapes are static.
+struct fixed_reading {
+  index_t width;  ///< How many of each row's last tokens a step reads.
+  index_t limit;
+
+  template <class Device>
+  [[nodiscard]] fixed_rows of(const sequences<Device>& rows) const {
+    return {rows.size(), view_of(rows).states, limit};
+  }
+};
+
+}  // namespace detail
+
+/// What a built-in model carries from step to step. It is move-only.
+template <known_device Device = cpu>
+class transformer_state {
+ public:
+  kv_cache<Device> cache;
+  std::optional<kv_cache<Device>> encoded;  ///< The encoder's output, as each decoder layer's keys and values.
+
+  /// After a call that asked for them: the embeddings, and then each layer's output.
+  std::vector<hidden_tensor<Device>> hidden_states;
+
+  void reorder(std::span<const index_t> parents) {
+    cache.reorder(parents);
+    if (encoded) encoded->reorder(parents);
+  }
+
+  void truncate(std::span<const index_t> lengths) { cache.truncate(lengths); }
+
+  [[nodiscard]] transformer_state fork() const {
+    transformer_state copy;
+    copy.cache = cache.fork();
+    if (encoded) copy.encoded = encoded->fork();
+    copy.hidden_states = hidden_states;
+    return copy;
+  }
+
+ private:
+  friend detail::access;
+  std::optional<detail::fixed_reading> core_;  ///< Set while shapes are static.
+};
+
+template <class Device>
+struct detail::fixed_shape<transformer_state<Device>> {
+  static constexpr bool supported = true;
+
+  static void reserve(transformer_state<Device>& state, const sequences<Device>& rows, const fixed_room& room) {
+    std::vector<index_t> capacities;
+    for (const row_state& row : states_of(rows))
+      capacities.push_back(std::min(row.length - 1 + room.steps, room.limit));
+    const fixed_reading reading{room.reread ? *std::max_element(capacities.begin(), capacities.end()) : 1, room.limit};
+    core_of(state) = reading;
+    reserve_blocks(state.cache, reading.of(rows), capacities);
+    if (room.retain) memory_pool::of(Device::id).retain(static_cast<std::size_t>(state.cache.bytes()));
+  }
+
+  /// The rows of a prompt share the encoder's output, which therefore stays.
+  static void follow(transformer_state<Device>& state, const sequences<Device>& rows, const std::int32_t* parents) {
+    follow_parents(state.cache, core_of(state)->of(rows), parents);
+  }
+
+  static void release(transformer_state<Device>& state, const sequences<Device>& rows) {
+    std::vector<index_t> lengths;
+    for (const row_state& row : states_of(rows)) lengths.push_back(row.length - 1);
+    state.cache.truncate(lengths);
+    core_of(state).reset();
+  }
+};
+
+}  // namespace gradus
