@@ -57,7 +57,7 @@ class token_range : public ranges::view_facade<token_range<Model, Selector, Devi
       auto output = model(std::move(input));
       const per_batch<token_id, Device> next = select(output.tokens, output.logits);
       input = {std::move(output.tokens), std::move(output.state)};
-      ended = to<cpu>(append_and_judge(input.tokens, next, select, stop))(0) != 0;
+      ended = to<cpu>(append_and_check_stops(input.tokens, next, select, stop))(0) != 0;
       return to<cpu>(next)(0);
     }
 

@@ -89,7 +89,7 @@ void test() {
 }
 #endif
 
-#ifdef REORDER_TAKES_A_VECTOR  // wrong_notice<with_state>
+#ifdef REORDER_TAKES_A_VECTOR  // wrong_step_member<with_state>
 struct with_state {
   scores<cpu> operator()(const sequences<cpu>& context, scores<cpu> candidates);
   void reorder(const std::vector<index_t>& parents);
@@ -99,7 +99,7 @@ void test() {
 }
 #endif
 
-#ifdef ACCEPT_WITHOUT_REORDER  // wrong_notice<with_state>
+#ifdef ACCEPT_WITHOUT_REORDER  // wrong_step_member<with_state>
 struct with_state {
   scores<cpu> operator()(const sequences<cpu>& context, scores<cpu> candidates);
   void accept(const sequences<cpu>& context);

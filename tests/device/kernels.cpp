@@ -24,7 +24,7 @@ void compare(const char* name, const operation& apply, std::initializer_list<dty
 }  // namespace
 
 // tests/tensor holds `emulated` to an independent reference. With unknown dtypes, these calls ask for every kernel.
-TEST_CASE("tensor operations on a GPU agree with emulated, for every dtype", "[gpu][teams]") {
+TEST_CASE("tensor operations on a GPU agree with emulated, for every dtype", "[gpu][blocks]") {
   using enum dtype;
   const auto every = {boolean, int8, uint8, int32, int64, f16, bf16, f32, f64};
   const auto numbers = {int8, uint8, int32, int64, f16, bf16, f32, f64};
@@ -48,7 +48,7 @@ TEST_CASE("tensor operations on a GPU agree with emulated, for every dtype", "[g
   CHECK(host(arange<per_batch<float, gpu<0>>>({3})) == std::vector<float>{0, 1, 2});
 }
 
-TEMPLATE_TEST_CASE("filters and selectors agree with cpu on a large vocabulary", "[gpu][teams]", emulated, gpu<0>) {
+TEMPLATE_TEST_CASE("filters and selectors agree with cpu on a large vocabulary", "[gpu][blocks]", emulated, gpu<0>) {
   constexpr index_t size = 9001;
   std::vector<float> values = noise(3 * size, 2, 8);
   for (index_t i = 0; i < size; ++i) {
@@ -70,7 +70,7 @@ TEMPLATE_TEST_CASE("filters and selectors agree with cpu on a large vocabulary",
   CHECK((on(TestType{}) == on(cpu{})));
 }
 
-TEMPLATE_TEST_CASE("attention over many positions agrees with cpu", "[gpu][teams]", emulated, gpu<0>) {
+TEMPLATE_TEST_CASE("attention over many positions agrees with cpu", "[gpu][blocks]", emulated, gpu<0>) {
   const auto on = [&]<class Device>(Device) {
     kv_cache<Device> cache({1, 1, 136}, 2);
     const packed_batch<Device> batch(cache, std::array<index_t, 2>{3, 140});
@@ -83,7 +83,7 @@ TEMPLATE_TEST_CASE("attention over many positions agrees with cpu", "[gpu][teams
   CHECK(close(on(TestType{}), on(cpu{}), 1e-4));
 }
 
-TEST_CASE("f16 weights on a GPU take activations beyond the range of f16", "[gpu][teams]") {
+TEST_CASE("f16 weights on a GPU take activations beyond the range of f16", "[gpu][blocks]") {
   const auto weights = from_values<tensor<shape<dim<>, dim<>>, float, cpu>>({2, 2}, {1, 0.5, -2, 0});
   const linear<dim<>, dim<>, gpu<0>> layer(weights, {}, weight_format::f16);
   const auto x = from_values<tensor<shape<dim<>, dim<>>, float, gpu<0>>>({2, 2}, {70'000, 200'000, 3, 1});

@@ -1,6 +1,6 @@
 // A back end that stands in for <gradus/cuda.hpp>, so that a machine with no GPU runs all of gpu<0> but the files in
-// kernels/cuda: the same table of kernels, teams, layout of weights, calls of BLAS and graphs. Work runs only when the
-// host waits for it, and at any other time the device's memory cannot be touched.
+// CUDA's: the same table of kernels, thread blocks, layout of weights, calls of BLAS and graphs. Work runs only when
+// the host waits for it, and at any other time the device's memory cannot be touched.
 
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -25,9 +25,9 @@ void require(bool condition, const char* rule) {
   if (!condition) throw std::logic_error(rule);
 }
 
-/// Each member is a coroutine, which runs on until it waits. So whatever a kernel forgets to wait for is not there yet.
-/// Launches take the members forwards and backwards in turn.
-class team {
+/// Each thread is a coroutine, which runs on until it waits. So whatever a kernel forgets to wait for is not there yet.
+/// Launches take the threads forwards and backwards in turn.
+class thread_block {
  public:
   static constexpr index_t size = 4;
 
@@ -44,7 +44,7 @@ class team {
     }
     turn_ = 0;
     swapcontext(&host_, members_.data());
-    require(std::equal(waits_.begin() + 1, waits_.end(), waits_.begin()), "all members must wait equally often");
+    require(std::equal(waits_.begin() + 1, waits_.end(), waits_.begin()), "all threads must wait equally often");
   }
 
   static index_t rank() { return backwards_ ? size - 1 - turn_ : turn_; }
@@ -62,7 +62,7 @@ class team {
   }
 
   template <class T>
-  static team_sums<T> scan(T mine) {
+  static block_sums<T> scan(T mine) {
     std::array<T, size> sums = gathered(mine);
     std::partial_sum(sums.begin(), sums.end(), sums.begin(), functions::add{});
     return {sums[rank()], sums.back()};
@@ -219,9 +219,9 @@ struct backend {
     const Kernel& work = *static_cast<const Kernel*>(erased);
     const index_t items = work.size();
     if (run_in_blas(work)) return;
-    if constexpr (works_in<Kernel, team>) {
-      team::run([&] {
-        for (index_t item = 0; item < items; ++item) run_in_team(team{}, work, item);
+    if constexpr (works_in<Kernel, thread_block>) {
+      thread_block::run([&] {
+        for (index_t item = 0; item < items; ++item) run_in_block(thread_block{}, work, item);
       });
     } else {
       for (index_t item = items; item-- > 0;) work(item);

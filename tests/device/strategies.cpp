@@ -63,7 +63,7 @@ TEMPLATE_TEST_CASE("the smaller formats of weights and of the cache stay near cp
 
 namespace {
 
-/// Bans each row's last token, which it knows only from the notices that it is given.
+/// Bans each row's last token, which it knows only from the events that it is given.
 template <class Device>
 struct never_twice {
   ids last{};

@@ -56,7 +56,7 @@ TEMPLATE_TEST_CASE("a lambda goes anywhere in a chain, and leaves the logits as 
   CHECK_FAILS((shrink | greedy{})(context, logits), shape_mismatch, "[1, 3]", "[1, 2]");
 }
 
-TEST_CASE("chains pass notices on to steps with state, erased or not") {
+TEST_CASE("chains pass events on to steps with state, erased or not") {
   struct listener {
     std::string* heard;
     void start(const sequences<cpu>&) const { *heard += 's'; }

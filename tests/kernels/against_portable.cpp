@@ -57,38 +57,38 @@ values portable(Kernel work, index_t count) {
   return result;
 }
 
-template <class Step>
+template <class Block>
 struct layer {
-  std::vector<Step> steps;
-  packed_matrix<Step> matrix;
+  std::vector<Block> blocks;
+  packed_matrix<Block> matrix;
   values bias;
 
   layer(const values& weights, index_t inputs)
       : matrix{nullptr, inputs, std::ssize(weights) / inputs}, bias(normal(matrix.outputs, 1)) {
-    steps.resize(matrix.step_count());
-    matrix.steps = steps.data();
+    blocks.resize(matrix.block_count());
+    matrix.blocks = blocks.data();
     for (index_t first = 0; first < matrix.outputs; first += panel_width) {
       panel_rows rows;
       for (index_t i = 0; i < panel_width && first + i < matrix.outputs; ++i) {
         rows[i] = {reinterpret_cast<const std::byte*>(&weights[(first + i) * inputs]), sizeof(float)};
       }
-      pack_panel(rows, inputs, &steps[matrix.first_step(first / panel_width)]);
+      pack_panel(rows, inputs, &blocks[matrix.first_block(first / panel_width)]);
     }
   }
 
-  [[nodiscard]] linear_kernel<Step> on(const float* x, index_t rows) const {
+  [[nodiscard]] linear_kernel<Block> on(const float* x, index_t rows) const {
     return {x, matrix, bias.data(), nullptr, rows};
   }
 };
 
-/// `levels` is how many steps an activation may have on each side of zero.
-template <class Step>
+/// `levels` is how many levels an activation may have on each side of zero.
+template <class Block>
 void check_linear(const char* name, float levels) {
   constexpr index_t rows = 19;
   for (const auto& [outputs, inputs] : {std::pair<index_t, index_t>{1, 1}, {33, 7}, {50, 64}, {96, 331}}) {
-    const layer<Step> random(normal(outputs * inputs, 2), inputs);
+    const layer<Block> random(normal(outputs * inputs, 2), inputs);
     values x = normal(rows * inputs, 3);
-    // On these levels, with the largest in each step, rounding the activations changes nothing.
+    // On these levels, with the largest in each block, rounding the activations changes nothing.
     for (index_t i = 0; i < rows * inputs; ++i) {
       x[i] = i % inputs % 32 == 0 ? 1 : std::round(std::clamp(x[i] / 3, -1.0F, 1.0F) * levels) / levels;
     }
@@ -103,7 +103,7 @@ void check_linear(const char* name, float levels) {
   // The largest codes of both signs, where a narrow sum would overflow.
   values weights(std::size_t{2} * 128, 1);
   for (int i = 0; i < 128; i += 32) weights[i] = -1.001F;
-  const layer<Step> extreme(weights, 128);
+  const layer<Block> extreme(weights, 128);
   for (const float level : {3.0F, -3.0F, 0.0F}) {
     const values x(128, level);
     check(close(simd(extreme.on(x.data(), 1), 2), portable(extreme.on(x.data(), 1), 2), 1e-4F), name, "at", level);
@@ -157,19 +157,20 @@ void check_attention(const char* name, index_t heads, index_t size) {
   }
 }
 
-struct team_of_one {
+struct block_of_one {
   static constexpr index_t size = 1;
   static index_t rank() { return 0; }
 };
 
-void check_saturation_in_a_team() {
+void check_saturation_in_a_block() {
   std::vector<f16> block(2 * block_length * panel_width);
   auto* start = reinterpret_cast<std::byte*>(block.data());
   const std::int32_t zero = 0;
   const values given{1e6F, -1e6F};
   const cache_write_kernel<f16> work{{&start, 1, &zero, 0, 1, 1}, {1, &zero, &zero}, {given.data(), 1}, {&given[1], 1}};
-  run_in_team(team_of_one{}, work, 0);
-  check(*work.cache.keys(0, 0, 0) == 65'504.0F && *work.cache.values(0, 0, 0) == -65'504.0F, "saturating in a team");
+  run_in_block(block_of_one{}, work, 0);
+  check(*work.cache.keys(0, 0, 0) == 65'504.0F && *work.cache.values(0, 0, 0) == -65'504.0F,
+        "saturating in a thread block");
 }
 
 void check_rows(index_t length) {
@@ -184,28 +185,28 @@ void check_rows(index_t length) {
     check(close(simd(work, length), portable(work, length), 1e-5F), "activation", static_cast<int>(function), length);
   }
 
-  const auto passes = [&]<class Passes>(Passes /*kind*/) {
+  const auto loops = [&]<class Loops>(Loops /*kind*/) {
     values all(4 * length);
     std::vector<std::int32_t> ids(length);
-    all.push_back(static_cast<float>(Passes::best(x.data(), length)));
-    all.push_back(static_cast<float>(Passes::mass(x.data(), length, 1.0F, 0.7F, all.data())));
-    Passes::affine(x.data(), length, 1.0F, 0.7F, 2.0F, &all[length]);
-    all.push_back(static_cast<float>(Passes::keep(x.data(), nullptr, 5, length, 0.5F, &all[2 * length], ids.data())));
+    all.push_back(static_cast<float>(Loops::best(x.data(), length)));
+    all.push_back(static_cast<float>(Loops::mass(x.data(), length, 1.0F, 0.7F, all.data())));
+    Loops::affine(x.data(), length, 1.0F, 0.7F, 2.0F, &all[length]);
+    all.push_back(static_cast<float>(Loops::keep(x.data(), nullptr, 5, length, 0.5F, &all[2 * length], ids.data())));
     std::ranges::copy(ids, &all[3 * length]);
     for (std::uint32_t seed = 0; seed < 20; ++seed) {
-      race state{{x.data(), nullptr, length}, {seed, 9}, 0.8};
-      run_race(Passes{}, state);
+      gumbel_max state{{x.data(), nullptr, length}, {seed, 9}, 0.8};
+      find_gumbel_max(Loops{}, state);
       all.push_back(static_cast<float>(state.leader));
     }
     return all;
   };
-  check(close(passes(simd_passes{}), passes(plain_passes{}), 1e-5F), "passes", length);
+  check(close(loops(simd_loops{}), loops(plain_loops{}), 1e-5F), "loops", length);
 }
 
-/// Every item is visited once, by any number of threads, and a loop that throws leaves the crew fit for the next.
-void check_crew(int threads) {
+/// Every item is visited once, by any number of threads, and a loop that throws leaves the helpers ready for the next.
+void check_helper_threads(int threads) {
   const thread_count chosen(threads);
-  with_crew(threads, [&] {
+  with_helper_threads(threads, [&] {
     for (index_t count = 0; count < 300; ++count) {
       std::vector<int> visits(count);
       bool thrown = false;
@@ -228,18 +229,18 @@ void check_crew(int threads) {
 
 int main(int argc, char** argv) {
   check(argc < 2 || instruction_set() == argv[1], "choosing the instruction set:", instruction_set());
-  check_linear<f32_step>("f32", 1000);
-  check_linear<f16_step>("f16", 1000);
-  check_linear<bf16_step>("bf16", 1000);
-  check_linear<q8_step>("q8", 32'767);
-  check_linear<q6_step>("q6", 127);
-  check_linear<q4_step>("q4", 127);
+  check_linear<f32_block>("f32", 1000);
+  check_linear<f16_block>("f16", 1000);
+  check_linear<bf16_block>("bf16", 1000);
+  check_linear<q8_block>("q8", 32'767);
+  check_linear<q6_block>("q6", 127);
+  check_linear<q4_block>("q4", 127);
   check_attention<float>("f32", 1, 64);
   check_attention<f16>("f16", 3, 128);
   check_attention<fp8>("fp8", 7, 20);
-  check_saturation_in_a_team();
+  check_saturation_in_a_block();
   for (const index_t length : {1, 15, 64, 1037}) check_rows(length);
-  for (const int threads : {1, 2, 5, 70}) check_crew(threads);
+  for (const int threads : {1, 2, 5, 70}) check_helper_threads(threads);
   std::cout << instruction_set() << ": " << failures << " failures\n";
   return failures == 0 ? 0 : 1;
 }

@@ -17,7 +17,7 @@
   GRADUS_INSTANCE(keywords, processors_from<Device>)                       \
   GRADUS_INSTANCE(keywords, run_encoder<Device>)                           \
   GRADUS_INSTANCE(keywords, run_decoder<Device>)                           \
-  GRADUS_INSTANCE(keywords, fixed_strategy_from<Device>)                   \
+  GRADUS_INSTANCE(keywords, static_strategy_from<Device>)                  \
   GRADUS_INSTANCE(keywords, selection_from<any_selector<Device>>)          \
   GRADUS_INSTANCE(keywords, selection_from<any_ranker<Device>>)            \
   keywords class generation<auto_model<Device>, Device>;                   \

@@ -59,7 +59,7 @@ struct not_a_stop {
 };
 
 template <class Step>
-struct wrong_notice {
+struct wrong_step_member {
   static_assert(detail::holds<Step>,
                 "gradus: start and accept take const sequences<Device>&, reorder and truncate take "
                 "std::span<const index_t>, and a step with accept needs reorder");

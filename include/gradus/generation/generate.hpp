@@ -32,7 +32,7 @@ class generation {
       }
     }
     if (options_.static_shapes.value_or(false)) {
-      fix_shapes();
+      use_static_shapes();
     } else if (options_.num_beams > 1) {
       beams_.emplace(input_.tokens, options_, hooks_, stops_from(model_, options_, hooks_));
     } else {
@@ -53,7 +53,7 @@ class generation {
   generation_result run() {
     const fault_scope faults(Device::id);
     const thread_count threads(options_.threads.value_or(0));
-    if (!fixed_ && stays_on_the_device()) fix_shapes();
+    if (!static_loop_ && stays_on_the_device()) use_static_shapes();
     while (!done()) step();
     return take();
   }
@@ -61,7 +61,7 @@ class generation {
   /// `prepare`, one call of the model, and `advance`. With static shapes, this is the only way to go on.
   void step() {
     if (hooks_.cancel.stop_requested()) return cancel();
-    if (fixed_) return fixed_step();
+    if (static_loop_) return static_step();
     const forward_options how = prepare();
     std::optional<decltype(detail::forward(model_, std::move(input_), how))> output;
     try {
@@ -131,42 +131,42 @@ class generation {
  private:
   using clock = std::chrono::steady_clock;
 
-  static constexpr bool fixable = fixed_shape<decltype(input_type::state)>::supported;
+  static constexpr bool supports_static_shapes = static_shape_support<decltype(input_type::state)>::supported;
 
   static auto with_strategy(auto& self, const auto& visit) {
-    if constexpr (fixable) {
-      if (self.fixed_) return visit(*self.fixed_);
+    if constexpr (supports_static_shapes) {
+      if (self.static_loop_) return visit(*self.static_loop_);
     }
     return self.beams_ ? visit(*self.beams_) : visit(*self.tokens_);
   }
 
   /// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
   [[nodiscard]] bool stays_on_the_device() const {
-    return fixable && !std::same_as<Device, cpu> && (beams_ || runs_ahead(options_)) && !hooks_.draft &&
+    return supports_static_shapes && !std::same_as<Device, cpu> && (beams_ || runs_ahead(options_)) && !hooks_.draft &&
            !has_own_steps(hooks_) && options_.use_cache.value_or(true) && statistics_.iterations == 0;
   }
 
-  void fix_shapes() {
+  void use_static_shapes() {
     if (hooks_.draft) fail(failure_code::invalid_argument, "static_shapes: a drafter's guesses have no fixed length");
-    if constexpr (fixable) {
-      fixed_.emplace(model_, input_, options_, hooks_);
+    if constexpr (supports_static_shapes) {
+      static_loop_.emplace(model_, input_, options_, hooks_);
     } else {
       fail(failure_code::unsupported, "static_shapes: the model's state cannot keep a fixed shape");
     }
   }
 
-  void fixed_step() {
-    if constexpr (fixable) {
+  void static_step() {
+    if constexpr (supports_static_shapes) {
       try {
-        statistics_.iterations == 0 ? fixed_->first_step(prepare()) : fixed_->next_step();
+        statistics_.iterations == 0 ? static_loop_->first_step(prepare()) : static_loop_->next_step();
       } catch (const failure& error) {
         if (error.code() != failure_code::cancelled) throw;
         return cancel();
       }
       if (++statistics_.iterations == 1) statistics_.time_to_first_token = elapsed();
-      if (!done() && elapsed() >= options_.max_time.value_or(HUGE_VAL)) fixed_->finish(finish_reason::time);
-      if (!done()) fixed_->make_room();
-      statistics_.graphs = fixed_->graphs();
+      if (!done() && elapsed() >= options_.max_time.value_or(HUGE_VAL)) static_loop_->finish(finish_reason::time);
+      if (!done()) static_loop_->make_room();
+      statistics_.graphs = static_loop_->graphs();
     }
   }
 
@@ -196,8 +196,8 @@ class generation {
   input_type input_;
   std::optional<token_strategy<Device>> tokens_;
   std::optional<beam_strategy<Device>> beams_;
-  std::optional<fixed_loop<Model, Device>> fixed_;  ///< If there is one, it stands in for both.
-  std::vector<token_id> guess_;                     ///< What `prepare` appended to the input, for `advance` to check.
+  std::optional<static_loop<Model, Device>> static_loop_;  ///< If there is one, it stands in for both.
+  std::vector<token_id> guess_;  ///< What `prepare` appended to the input, for `advance` to check.
   generation_statistics statistics_;
 };
 

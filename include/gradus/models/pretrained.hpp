@@ -62,8 +62,8 @@ class basic_model {
     std::shared_ptr<const architecture<Device>> net;
     ((net = Families<Device>::reads(type) ? load_network<Families, Device>(folder, settings, options) : net), ...);
 
-    fit(concat(folder, ": [vocab, embed]"), declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>,
-        extents{net->config.vocab_size, net->config.hidden_size});
+    checked_sizes(concat(folder, ": [vocab, embed]"), declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>,
+                  extents{net->config.vocab_size, net->config.hidden_size});
     return {net, read_generation_defaults(settings, options.generation_config, net->config.is_encoder_decoder)};
   }
 
@@ -117,7 +117,7 @@ class basic_model {
   /// The final norm and the output head, applied to any layer's hidden states.
   template <any_tensor Hidden>
   [[nodiscard]] logits head(const Hidden& hidden) const {
-    const auto x = expect<hidden_tensor<Device, Embed>>("head", hidden);
+    const auto x = checked_as<hidden_tensor<Device, Embed>>("head", hidden);
     return by_row<logits>(net_->head(reshape<typename token_features<Device>::shape_type>(x, {dynamic, x.sizes()[2]})),
                           x.sizes()[0]);
   }

@@ -73,18 +73,18 @@ struct block_rows {
   cache_layout layout{};
   cache_options options{};
   std::vector<row> rows{};
-  storage published{};  ///< On the device: the table of blocks, followed by the lengths.
+  storage device_table{};  ///< On the device: the table of blocks, followed by the lengths.
   index_t blocks_per_row = 0;
 
   static std::size_t blocks_for(index_t length) { return static_cast<std::size_t>(divide_up(length, block_length)); }
 
   [[nodiscard]] index_t block_bytes() const { return cache_block_bytes(layout, options.format); }
-  [[nodiscard]] block_table table() const noexcept { return {published.data<std::byte*>(), blocks_per_row}; }
+  [[nodiscard]] block_table table() const noexcept { return {device_table.data<std::byte*>(), blocks_per_row}; }
 
   template <class T>
   [[nodiscard]] cache_view<T> view(index_t layer) const {
     checked_row("kv_cache: layer", layer, layout.layers);
-    auto* const blocks = published.data<std::byte*>();
+    auto* const blocks = device_table.data<std::byte*>();
     const auto* lengths = reinterpret_cast<const std::int32_t*>(blocks + std::ssize(rows) * blocks_per_row);
     return {blocks, blocks_per_row, lengths, layer, layout.kv_heads, layout.head_size};
   }
@@ -103,7 +103,7 @@ struct block_rows {
     while (grown.blocks.size() < blocks_for(length)) grown.blocks.push_back(new_block());
   }
 
-  void publish() {
+  void upload_table() {
     blocks_per_row = 0;
     for (const row& each : rows) blocks_per_row = std::max<index_t>(blocks_per_row, blocks_for(each.length));
     const index_t bytes = std::ssize(rows) * (blocks_per_row + 1) * index_t{sizeof(std::byte*)};
@@ -116,7 +116,7 @@ struct block_rows {
       *lengths++ = static_cast<std::int32_t>(each.length);
     }
     const std::span<const std::byte> content(on_host.data(), static_cast<std::size_t>(bytes));
-    published = std::same_as<Device, cpu> ? std::move(on_host) : uploaded(Device::id, content);
+    device_table = std::same_as<Device, cpu> ? std::move(on_host) : uploaded(Device::id, content);
   }
 
   /// Takes the rows of several caches, in order, until `hand_back`. New blocks count against the first one's limit.
@@ -127,14 +127,14 @@ struct block_rows {
         fail(failure_code::invalid_argument, "kv_cache: caches of different formats cannot be read together");
       std::move(part->rows.begin(), part->rows.end(), std::back_inserter(all.rows));
     }
-    all.publish();
+    all.upload_table();
     return all;
   }
 
   void hand_back(std::span<block_rows* const> parts) {
     for (auto next = rows.begin(); block_rows * part : parts) {
       for (row& each : part->rows) each = std::move(*next++);
-      part->publish();
+      part->upload_table();
     }
   }
 };

@@ -24,7 +24,7 @@ class kv_cache {
     }
     core_.rows.resize(static_cast<std::size_t>(rows));
     if (!core_.options.counter) core_.options.counter = std::make_shared<std::atomic<index_t>>(0);
-    core_.publish();
+    core_.upload_table();
   }
   kv_cache(kv_cache&&) noexcept = default;
   kv_cache& operator=(kv_cache&&) noexcept = default;
@@ -50,7 +50,7 @@ class kv_cache {
     for (std::size_t i = 0; i < core_.rows.size(); ++i) core_.make_room(core_.rows[i], lengths[i]);
     for (std::size_t i = 0; i < core_.rows.size(); ++i)
       core_.rows[i].length = std::max(core_.rows[i].length, lengths[i]);
-    core_.publish();
+    core_.upload_table();
   }
 
   /// Forgets all but the first `lengths[row]` positions of each row.
@@ -60,13 +60,13 @@ class kv_cache {
       core_.rows[i].length = std::clamp<index_t>(lengths[i], 0, core_.rows[i].length);
       core_.rows[i].blocks.resize(core_.blocks_for(core_.rows[i].length));
     }
-    core_.publish();
+    core_.upload_table();
   }
 
   /// Row i becomes what row `parents[i]` was. Parents may repeat, or be left out.
   void reorder(std::span<const index_t> parents) {
     detail::reorder_rows("kv_cache", core_.rows, parents);
-    core_.publish();
+    core_.upload_table();
   }
 
  private:

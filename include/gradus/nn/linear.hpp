@@ -22,9 +22,9 @@ array project(const array& x, const packed_weights& weights, const float* bias, 
   if constexpr (is_gpu<Device>) {
     project_plain<Device>(rows, weights, bias, result);
   } else {
-    with_step(weights.format, [&]<class Step>() {
-      launch<Device>(linear_kernel<Step>{rows.as<float>(), weights.as<Step>(), bias, result.as<float>(),
-                                         result.count() / weights.outputs});
+    with_block_type(weights.format, [&]<class Block>() {
+      launch<Device>(linear_kernel<Block>{rows.as<float>(), weights.as<Block>(), bias, result.as<float>(),
+                                          result.count() / weights.outputs});
     });
   }
   return result;
@@ -60,9 +60,9 @@ class linear {
     if constexpr (is_gpu<Device>) {
       look_up_plain<Device>(weights_, device_data(ids), ids.element_count(), result.second);
     } else {
-      with_step(weights_.format, [&]<class Step>() {
-        launch<Device>(lookup_kernel<Step>{weights_.as<Step>(), device_data(ids), ids.element_count(), result.second,
-                                           fault_of(Device::id)});
+      with_block_type(weights_.format, [&]<class Block>() {
+        launch<Device>(lookup_kernel<Block>{weights_.as<Block>(), device_data(ids), ids.element_count(), result.second,
+                                            fault_of(Device::id)});
       });
     }
     return result.first;
@@ -73,7 +73,8 @@ class linear {
 
   linear(detail::packed_weights weights, std::optional<bias_tensor> bias) : weights_(std::move(weights)) {
     if (!bias) return;
-    detail::fit("linear: bias", detail::with_sizes(detail::dimensions::unranked(), {weights_.outputs}), bias->sizes());
+    detail::checked_sizes("linear: bias", detail::with_sizes(detail::dimensions::unranked(), {weights_.outputs}),
+                          bias->sizes());
     bias_ = contiguous(*bias);
   }
 

@@ -23,7 +23,7 @@ storage snapshot_of(const kv_cache<Device>& cache) {
 
 /// Gives each row, of which the cache holds all but the last token, blocks of its own up to its capacity.
 template <class Device>
-void reserve_blocks(kv_cache<Device>& cache, fixed_rows rows, std::span<const index_t> capacities) {
+void reserve_blocks(kv_cache<Device>& cache, static_rows rows, std::span<const index_t> capacities) {
   const storage before = snapshot_of(cache);
   const block_table from{before.data<std::byte*>(), core_of(cache).table().per_row};
   cache.grow(capacities);
@@ -32,7 +32,7 @@ void reserve_blocks(kv_cache<Device>& cache, fixed_rows rows, std::span<const in
 
 /// Row i, which the cache holds whole, becomes what row `parents[i]` was. The two are equally long.
 template <class Device>
-void follow_parents(kv_cache<Device>& cache, fixed_rows rows, const std::int32_t* parents) {
+void follow_parents(kv_cache<Device>& cache, static_rows rows, const std::int32_t* parents) {
   using word = copy_last_block_kernel::word;
   const block_table table = core_of(cache).table();
   const storage before = snapshot_of(cache);
@@ -46,7 +46,7 @@ void follow_parents(kv_cache<Device>& cache, fixed_rows rows, const std::int32_t
 }
 
 template <class Device>
-packed_batch<Device> last_places(fixed_rows rows, index_t width) {
+packed_batch<Device> last_places(static_rows rows, index_t width) {
   auto [row_of, row_cells] = uninitialised<token_indices<Device>>({rows.count * width});
   auto [positions, position_cells] = uninitialised<token_indices<Device>>({rows.count * width});
   launch<Device>(last_places_kernel{rows, width, row_cells, position_cells});

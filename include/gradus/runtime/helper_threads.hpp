@@ -1,7 +1,7 @@
 #pragma once
 
-// One token takes hundreds of loops of a few microseconds. An OpenMP region for each would cost two barriers, so a
-// crew stays in one region for all of them.
+// One token takes hundreds of loops of a few microseconds. An OpenMP region for each would cost two barriers, so the
+// threads stay in one region for all of them.
 
 #include <algorithm>
 #include <array>
@@ -34,7 +34,7 @@ using range_task = task_reference<index_t, index_t>;
 
 /// A leader posts loops, and helpers join in. Each thread starts on a contiguous share and then takes from the others',
 /// so a loop never waits for a thread that has not begun.
-class crew {
+class helper_threads {
  public:
   /// For the leader. The first exception from any thread is thrown here.
   void run(index_t count, int threads, range_task task) {

@@ -42,8 +42,8 @@ class [[nodiscard]] thread_count {
 
 namespace detail {
 
-/// The crew that this thread leads, unless that is busy with a loop.
-inline thread_local crew* idle_crew = nullptr;
+/// The helpers that this thread leads, unless they are busy with a loop.
+inline thread_local helper_threads* idle_helpers = nullptr;
 
 inline int allowed_threads() {
 #if defined(_OPENMP)
@@ -60,23 +60,23 @@ inline int threads_for(index_t count, index_t cost) {
   return static_cast<int>(std::max<index_t>(1, worth));
 }
 
-/// Runs `body` on this thread, with a crew for its loops. This is the only parallel region in the library.
-[[gnu::noinline]] inline void with_crew([[maybe_unused]] int threads, task_reference<> body) {
+/// Runs `body` on this thread, with helpers for its loops. This is the only parallel region in the library.
+[[gnu::noinline]] inline void with_helper_threads([[maybe_unused]] int threads, task_reference<> body) {
 #if defined(_OPENMP)
-  if (threads > 1 && idle_crew == nullptr) {
-    crew helpers;
+  if (threads > 1 && idle_helpers == nullptr) {
+    helper_threads helpers;
     std::exception_ptr thrown;
 #pragma omp parallel num_threads(threads)
     if (omp_get_thread_num() > 0) {
       helpers.serve(omp_get_thread_num() - 1);
     } else {
-      idle_crew = &helpers;
+      idle_helpers = &helpers;
       try {
         body();
       } catch (...) {
         thrown = std::current_exception();
       }
-      idle_crew = nullptr;
+      idle_helpers = nullptr;
       helpers.dismiss();
     }
     if (thrown) std::rethrow_exception(thrown);
@@ -90,9 +90,9 @@ inline int threads_for(index_t count, index_t cost) {
 [[gnu::noinline]] inline void parallel_for(index_t count, index_t cost, range_task task) {
   const int threads = threads_for(count, cost);
   if (threads == 1) return count > 0 ? task(0, count) : void();
-  with_crew(threads, [&] {
-    const auto set_idle = [](crew* helpers) { idle_crew = helpers; };
-    const std::unique_ptr<crew, decltype(set_idle)> busy(std::exchange(idle_crew, nullptr));
+  with_helper_threads(threads, [&] {
+    const auto set_idle = [](helper_threads* helpers) { idle_helpers = helpers; };
+    const std::unique_ptr<helper_threads, decltype(set_idle)> busy(std::exchange(idle_helpers, nullptr));
     busy->run(count, threads, task);
   });
 }

@@ -119,7 +119,7 @@ class multi_worker_backend {
           detail::bytes_to_reserve(model(), length, resolved, pool_->shared.options().max_cache_bytes);
       pool_->shared.push({{prompt.begin(), prompt.end()}, std::move(resolved), std::move(hooks), channel, bytes});
     } catch (...) {
-      channel->publish({}, detail::current_failure());
+      channel->send({}, detail::current_failure());
     }
     return pending;
   }

@@ -82,7 +82,7 @@ class job {
     std::optional<prefix> kept;
     attempt([&] {
       if (!generation_->done()) {
-        if (!fresh_.empty()) asked_.channel->publish(std::exchange(fresh_, {}));
+        if (!fresh_.empty()) asked_.channel->send(std::exchange(fresh_, {}));
         return;
       }
       if (stepped_) kept = prefix_to_keep();
@@ -96,9 +96,9 @@ class job {
     asked_.hooks = {};
     shared_.release(asked_.reserved_bytes, std::exchange(kept, std::nullopt));
     try {
-      asked_.channel->publish(fresh_, std::move(answer_));
+      asked_.channel->send(fresh_, std::move(answer_));
     } catch (...) {
-      asked_.channel->publish({}, current_failure());
+      asked_.channel->send({}, current_failure());
     }
     return true;
   }

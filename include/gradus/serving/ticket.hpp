@@ -33,7 +33,7 @@ class answer_channel {
   void cancel() noexcept { stop_.request_stop(); }
 
   /// The last tokens come with the answer, so that a reader knows the last one when it sees it.
-  void publish(std::span<const streamed_token> tokens, std::optional<result<generation_result>> answer = {}) {
+  void send(std::span<const streamed_token> tokens, std::optional<result<generation_result>> answer = {}) {
     const std::lock_guard lock(mutex_);
     tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
     answer_ = std::move(answer);

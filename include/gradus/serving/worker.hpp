@@ -46,7 +46,7 @@ class worker {
       } catch (...) {
         asked.hooks = {};
         shared_.release(asked.reserved_bytes, std::nullopt);
-        asked.channel->publish({}, current_failure());
+        asked.channel->send({}, current_failure());
       }
     }
     return !jobs_.empty() || !taken.empty();

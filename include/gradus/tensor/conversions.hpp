@@ -23,7 +23,7 @@ To wrap_checked(std::string_view operation, array x) {
       fail(failure_code::device_mismatch, operation, ": expected device ", expected, ", but it is ", x.device);
     }
   }
-  fit(operation, declared_shape<typename To::shape_type>, x.sizes);
+  checked_sizes(operation, declared_shape<typename To::shape_type>, x.sizes);
   return wrap<To>(std::move(x));
 }
 

@@ -30,7 +30,7 @@ array allocate_for(std::string_view operation, const extents& sizes) {
   static_assert(sizeof(unless<concrete<X>, must_be_known<typename X::value_type, typename X::device_type>>));
   if constexpr (concrete<X>) {
     return allocate(dtype_of<typename X::value_type>, X::device_type::id,
-                    fit(operation, declared_shape<typename X::shape_type>, sizes));
+                    checked_sizes(operation, declared_shape<typename X::shape_type>, sizes));
   } else {
     return {};
   }
@@ -111,7 +111,7 @@ struct borrow_options {
 template <any_tensor X>
   requires detail::concrete<X>
 X borrow(const typename X::value_type* data, const extents& sizes, borrow_options options = {}) {
-  const extents fitted = detail::fit("borrow", detail::declared_shape<typename X::shape_type>, sizes);
+  const extents fitted = detail::checked_sizes("borrow", detail::declared_shape<typename X::shape_type>, sizes);
   detail::require_valid_sizes(fitted);
   if (options.strides.rank() == 0) options.strides = detail::row_major_strides(fitted);
   if (options.strides.rank() != fitted.rank()) {

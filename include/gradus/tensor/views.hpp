@@ -46,7 +46,7 @@ inline array transposed(array source, int one, int other) {
 
 template <class Shape>
 sized<Shape> requested(std::string_view operation, const extents& sizes) {
-  return {fit(operation, declared_shape<Shape>, sizes)};
+  return {checked_sizes(operation, declared_shape<Shape>, sizes)};
 }
 
 }  // namespace detail

@@ -46,7 +46,8 @@ template <class Shape>
 inline constexpr dimensions declared_shape = operand<Shape>::template value<names_of<Shape>>;
 
 /// Checks sizes against a declared shape, which also fills in those that are given as `dynamic`.
-[[gnu::noinline]] inline extents fit(std::string_view operation, const dimensions& declared, const extents& sizes) {
+[[gnu::noinline]] inline extents checked_sizes(std::string_view operation, const dimensions& declared,
+                                               const extents& sizes) {
   const verdict result = rules::same::apply(declared, with_sizes(dimensions::unranked(), sizes));
   if (result.broken != violation::none) {
     fail(failure_code::shape_mismatch, operation, ": expected shape ", declared, ", but it is ", sizes);

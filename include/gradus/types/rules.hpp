@@ -34,7 +34,7 @@ struct broadcast {
     }
     while (shape.rank() < other.rank()) shape.insert(0, {0, 1});
     const int skipped = shape.rank() - other.rank();
-    for (int i = 0; i < other.rank(); ++i) shape[skipped + i] = result.stretch(shape[skipped + i], other[i]);
+    for (int i = 0; i < other.rank(); ++i) shape[skipped + i] = result.broadcast(shape[skipped + i], other[i]);
   }
 };
 

@@ -66,7 +66,7 @@ struct verdict {
   }
 
   /// Like `unify`, but a size of 1 stretches, and an unknown size may turn out to be 1.
-  constexpr dimension stretch(dimension a, dimension b) {
+  constexpr dimension broadcast(dimension a, dimension b) {
     if (a.size == 1) {
       a.size = b.size;
     } else if (b.size == 1) {

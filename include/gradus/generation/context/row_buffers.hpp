@@ -42,7 +42,7 @@ struct row_buffers {
             prompt_ids.sizes()[1]};
   }
 
-  void publish() {
+  void upload_states() {
     auto [table, cells] = uninitialised<state_table>({size(), row_state::columns});
     upload(Device::id, cells, rows.data(), size() * index_t{sizeof(row_state)});
     states = std::move(table);
@@ -100,7 +100,7 @@ struct row_buffers {
       for (const row_state& row : part->rows) all.rows.emplace_back(row).prompt += prompts;
       prompts += static_cast<std::int32_t>(part->prompt_ids.sizes()[0]);
     }
-    all.publish();
+    all.upload_states();
     return all;
   }
 

@@ -119,7 +119,7 @@ ranking<shape<dim<axis::batch>, dim<>>, float, Device> best_tokens(const scores<
 template <class Shape, class Device>
 per_batch<float, Device> log_probabilities(const detail::scores_on<Device>& logits,
                                            const tensor<Shape, token_id, Device>& tokens) {
-  const auto ids = contiguous(detail::expect<per_batch<token_id, Device>>("log_probabilities", tokens));
+  const auto ids = contiguous(detail::checked_as<per_batch<token_id, Device>>("log_probabilities", tokens));
   detail::require_one_per_row("log_probabilities", ids.element_count(), logits.rows());
   const score_matrix<Device> dense = logits.dense();
   auto [result, out] = detail::uninitialised<per_batch<float, Device>>(ids.sizes());

@@ -46,7 +46,7 @@ class sequences {
                             static_cast<std::int32_t>(hash), static_cast<std::int32_t>(hash >> 32U)});
     }
     core_.ids = core_.prompt_ids = gradus::to<Device>(ids);
-    core_.publish();
+    core_.upload_states();
   }
 
   // These are known on the host, and never wait for the device.
@@ -83,7 +83,7 @@ class sequences {
   void reorder(std::span<const index_t> parents) {
     detail::reorder_rows("reorder", core_.rows, parents);
     core_.ids = index_select<axis::batch>(core_.ids, detail::batch_of<index_t, Device>(parents));
-    core_.publish();
+    core_.upload_states();
   }
 
   /// Numbers the rows of each prompt 0, 1, 2 and so on, which gives each its own random stream. They must be adjacent.
@@ -91,7 +91,7 @@ class sequences {
     for (std::size_t i = 0; i < core_.rows.size(); ++i) {
       core_.rows[i].copy = i > 0 && core_.rows[i - 1].prompt == core_.rows[i].prompt ? core_.rows[i - 1].copy + 1 : 0;
     }
-    core_.publish();
+    core_.upload_states();
   }
 
   /// Takes generated tokens back, until no row is longer than `lengths[row]`.
@@ -101,7 +101,7 @@ class sequences {
       core_.rows[i].length =
           static_cast<std::int32_t>(std::clamp<index_t>(lengths[i], core_.rows[i].start, core_.rows[i].length));
     }
-    core_.publish();
+    core_.upload_states();
   }
 
   /// Rows that answer the same prompts, but hold only `start`: where the decoder of an encoder-decoder model begins.
@@ -109,7 +109,7 @@ class sequences {
     sequences result = *this;
     result.core_.ids = full<token_matrix<Device>>({size(), 1}, start);
     for (detail::row_state& row : result.core_.rows) row.length = row.start = 1;
-    result.core_.publish();
+    result.core_.upload_states();
     return result;
   }
 
@@ -118,7 +118,7 @@ class sequences {
     sequences result = *this;
     result.core_.ids = index_select<axis::batch>(core_.prompt_ids, select<nth<1>>(core_.states, 2));
     for (detail::row_state& row : result.core_.rows) row.length = row.start = row.prompt_length;
-    result.core_.publish();
+    result.core_.upload_states();
     return result;
   }
 

@@ -33,7 +33,7 @@ namespace detail {
 
 /// `x` as the type that a step works with, checked as `checked` would but in the step's name.
 template <class To, class X>
-To expect(std::string_view operation, const X& x) {
+To checked_as(std::string_view operation, const X& x) {
   static_assert(sizeof(learning_mistake<To, X>));
   return wrap_checked<To>(operation, array_of(x));
 }

@@ -13,8 +13,8 @@ namespace detail {
 
 /// Appends the tokens, tells the steps, and asks the stop.
 template <class Device, class Selector, class Stop>
-finish_reasons<Device> append_and_judge(sequences<Device>& context, const per_batch<token_id, Device>& tokens,
-                                        Selector& choose, Stop& stop) {
+finish_reasons<Device> append_and_check_stops(sequences<Device>& context, const per_batch<token_id, Device>& tokens,
+                                              Selector& choose, Stop& stop) {
   context.append(tokens);
   notify_accept(choose, context);
   notify_accept(stop, context);
@@ -32,9 +32,9 @@ auto advance(model_output<Logits, sequences<Device>, State> output, const Unfini
   using namespace detail;
   using mask = per_batch<bool, Device>;
   using mistake = first_mistake<unless<selector<Selector, Device>, not_a_selector<Selector>>,
-                                notice_mistake<Selector, Device>, notice_mistake<Stop, Device>>;
+                                event_mistake<Selector, Device>, event_mistake<Stop, Device>>;
   static_assert(sizeof(mistake));
-  mask remaining = expect<mask>("advance", unfinished);
+  mask remaining = checked_as<mask>("advance", unfinished);
   if constexpr (no_mistake<mistake>) {
     sequences<Device>& context = output.tokens;
     if (context.size() > 0 && context.generated_count(0) == 0) {
@@ -42,9 +42,10 @@ auto advance(model_output<Logits, sequences<Device>, State> output, const Unfini
       notify_start(stop, context);
     }
     core_of(context).set_ended(cast<std::uint8_t>(!remaining));
-    const auto chosen = expect<per_batch<token_id, Device>>("advance", choose(context, scores<Device>(output.logits)));
+    const auto chosen =
+        checked_as<per_batch<token_id, Device>>("advance", choose(context, scores<Device>(output.logits)));
     const auto next = apply_unfinished_sequences(special.pad, remaining, chosen);
-    const finish_reasons<Device> reasons = append_and_judge(context, next, choose, stop);
+    const finish_reasons<Device> reasons = append_and_check_stops(context, next, choose, stop);
     remaining = update_unfinished_sequences(special.eos, next, remaining) && reasons == 0;
   }
   return std::pair{model_input{std::move(output.tokens), std::move(output.state)}, remaining};

@@ -15,7 +15,7 @@
 namespace gradus::detail {
 
 /// How a call divides its steps, and how much of a step it records.
-struct fixed_plan {
+struct static_plan {
   enum class recording { nothing, model, step };
 
   index_t bucket_width;
@@ -24,7 +24,7 @@ struct fixed_plan {
   bool waits;  ///< For each step, to learn whether all rows have ended.
 
   template <class Device>
-  static fixed_plan of(const generation_options& o, const generation_hooks<Device>& hooks) {
+  static static_plan of(const generation_options& o, const generation_hooks<Device>& hooks) {
     constexpr bool queues = !std::same_as<Device, cpu>;
     const bool waits = !queues || !runs_ahead(o);
     if (!o.static_shapes.value_or(false)) return {waits ? 64 : 4096, recording::nothing, false, waits};
@@ -42,17 +42,17 @@ struct fixed_plan {
 
 /// The model, the input and the options must outlive it.
 template <class Model, class Device>
-class fixed_loop {
+class static_loop {
  public:
   using input_type = input_of<Model, Device>;
 
-  fixed_loop(const Model& model, input_type& input, const generation_options& options,
-             const generation_hooks<Device>& hooks)
+  static_loop(const Model& model, input_type& input, const generation_options& options,
+              const generation_hooks<Device>& hooks)
       : model_(model),
         input_(input),
         options_(options),
-        plan_(fixed_plan::of(options, hooks)),
-        strategy_(fixed_strategy_from(input.tokens, options, hooks, row_stops_from(model, options, hooks))),
+        plan_(static_plan::of(options, hooks)),
+        strategy_(static_strategy_from(input.tokens, options, hooks, row_stops_from(model, options, hooks))),
         steps_left_(most_steps()),
         log_(Device::id, input.tokens.size() * strategy_->logged, plan_.waits ? 1 : std::min(steps_left_, log_depth)) {}
 
@@ -81,7 +81,7 @@ class fixed_loop {
       logits_.reset();
       logits_.emplace(call_model({}));
     }
-    plan_.records == fixed_plan::recording::step ? core_of(input_.tokens).count_appended(1) : choose();
+    plan_.records == static_plan::recording::step ? core_of(input_.tokens).count_appended(1) : choose();
     --steps_in_bucket_;
     end_step();
   }
@@ -90,13 +90,14 @@ class fixed_loop {
   void make_room() {
     if (steps_in_bucket_ == 0) open_bucket();
     // A step of the caller's that keeps a copy of the rows makes them move.
-    if (plan_.records == fixed_plan::recording::nothing || (graph_ && recorded_rows_ == view_of(input_.tokens))) return;
+    if (plan_.records == static_plan::recording::nothing || (graph_ && recorded_rows_ == view_of(input_.tokens)))
+      return;
     graph_.reset();
     logits_.reset();
     recorded_rows_ = view_of(input_.tokens);
     graph_ = record([&] {
       logits_.emplace(call_model({}));
-      if (plan_.records != fixed_plan::recording::step) return;
+      if (plan_.records != static_plan::recording::step) return;
       choose();
       core_of(input_.tokens).count_appended(-1);
     });
@@ -112,13 +113,13 @@ class fixed_loop {
   sequence_lists take() {
     graph_.reset();
     logits_.reset();
-    if (std::exchange(reserved_, false)) fixed_state::release(input_.state, input_.tokens);
+    if (std::exchange(reserved_, false)) state_support::release(input_.state, input_.tokens);
     if (options_.num_beams > 1) input_.state.reorder({});
     return strategy_->take();
   }
 
  private:
-  using fixed_state = fixed_shape<decltype(input_type::state)>;
+  using state_support = static_shape_support<decltype(input_type::state)>;
 
   static constexpr index_t log_depth = 4096;
 
@@ -137,8 +138,9 @@ class fixed_loop {
   }
 
   void choose() {
-    strategy_->choose(input_.tokens, *logits_, log_.view(),
-                      [&](const std::int32_t* parents) { fixed_state::follow(input_.state, input_.tokens, parents); });
+    strategy_->choose(input_.tokens, *logits_, log_.view(), [&](const std::int32_t* parents) {
+      state_support::follow(input_.state, input_.tokens, parents);
+    });
   }
 
   std::unique_ptr<graph> record(const std::function<void()>& body) {
@@ -152,11 +154,11 @@ class fixed_loop {
     const index_t longest = core_of(input_.tokens).longest();
     steps_in_bucket_ = std::min(round_up(longest, plan_.bucket_width) - longest + 1, steps_left_);
     core_of(input_.tokens).reserve(steps_in_bucket_);
-    fixed_state::reserve(input_.state, input_.tokens,
-                         {.steps = steps_in_bucket_,
-                          .limit = position_limit(model_).value_or(no_limit),
-                          .reread = !options_.use_cache.value_or(true),
-                          .retain = options_.reuse_cache.value_or(false)});
+    state_support::reserve(input_.state, input_.tokens,
+                           {.steps = steps_in_bucket_,
+                            .limit = position_limit(model_).value_or(no_limit),
+                            .reread = !options_.use_cache.value_or(true),
+                            .retain = options_.reuse_cache.value_or(false)});
     reserved_ = true;
   }
 
@@ -172,10 +174,10 @@ class fixed_loop {
   const Model& model_;
   input_type& input_;
   const generation_options& options_;
-  fixed_plan plan_;
-  std::unique_ptr<fixed_strategy<Device>> strategy_;
+  static_plan plan_;
+  std::unique_ptr<static_strategy<Device>> strategy_;
   index_t steps_left_;
-  step_log log_;
+  token_log log_;
   index_t steps_in_bucket_ = 0;
   bool reserved_ = false;
   std::optional<scores<Device>> logits_;

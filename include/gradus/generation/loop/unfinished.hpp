@@ -53,7 +53,7 @@ namespace exposed {
 struct all_finished : condition_tag {
   template <any_tensor Unfinished>
   bool operator()(const Unfinished& unfinished) const {
-    const auto mask = expect<per_batch<bool, device_of<Unfinished>>>("all_sequences_finished", unfinished);
+    const auto mask = checked_as<per_batch<bool, device_of<Unfinished>>>("all_sequences_finished", unfinished);
     const auto on_host = to<cpu>(mask);
     for (index_t row = 0; row < on_host.element_count(); ++row) {
       if (on_host(row)) return false;
@@ -81,7 +81,7 @@ struct next_appender {
     } else if constexpr (any_tensor<Tokens>) {
       return cat<nth<1>>(tokens, unsqueeze<nth<1>>(next));
     } else {
-      tokens.append(expect<per_batch<token_id, device_of<Tokens>>>("prep_next", next));
+      tokens.append(checked_as<per_batch<token_id, device_of<Tokens>>>("prep_next", next));
       return tokens;
     }
   }

@@ -108,7 +108,7 @@ namespace detail {
 
 /// False where a member has one of the two names, and would never be called.
 template <class T>
-concept hears_of_moves =
+concept handles_row_changes =
     (reorderable<T> || !requires { &T::reorder; }) && (truncatable<T> || !requires { &T::truncate; });
 
 }  // namespace detail
@@ -117,7 +117,7 @@ concept hears_of_moves =
 template <class Model, class Input>
 void reorder(const Model& model, Input& input, std::span<const index_t> parents) {
   using State = decltype(input.state);
-  static_assert(sizeof(detail::unless<detail::hears_of_moves<State>, wrong_notice<State>>));
+  static_assert(sizeof(detail::unless<detail::handles_row_changes<State>, wrong_step_member<State>>));
   input.tokens.reorder(parents);
   if constexpr (reorderable<State>) {
     input.state.reorder(parents);

@@ -54,7 +54,7 @@ concept resumable_state = truncatable<State> && reorderable<State> && requires(c
 };
 
 /// The steps of a fixed shape that a model's state is to make room for.
-struct fixed_room {
+struct static_reservation {
   index_t steps;
   index_t limit;  ///< The model's positions. A row that has ended may grow past them.
   bool reread;    ///< Whether each step reads the rows whole.
@@ -65,7 +65,7 @@ struct fixed_room {
 /// `follow(state, rows, parents)`. Between the first two, each call of the model reads one new token of every row, and
 /// asks nothing of the host. `follow` is `reorder` by parents that are in the device's memory.
 template <class State>
-struct fixed_shape {
+struct static_shape_support {
   static constexpr bool supported = false;
 };
 

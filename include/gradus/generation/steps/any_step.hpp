@@ -110,7 +110,7 @@ class any_processor : public detail::link_tag,
   template <detail::other_than<any_processor> Step>
   any_processor(Step step) {
     using mistake = detail::first_mistake<detail::unless<processor<Step, Device>, not_a_processor<Step>>,
-                                          detail::notice_mistake<Step, Device>>;
+                                          detail::event_mistake<Step, Device>>;
     static_assert(sizeof(mistake));
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
@@ -136,7 +136,7 @@ class any_selector
   template <detail::other_than<any_selector> Step>
   any_selector(Step step) {
     using mistake = detail::first_mistake<detail::unless<selector<Step, Device>, not_a_selector<Step>>,
-                                          detail::notice_mistake<Step, Device>>;
+                                          detail::event_mistake<Step, Device>>;
     static_assert(sizeof(mistake));
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
@@ -173,7 +173,7 @@ class any_stop : public detail::stop_tag,
   template <detail::other_than<any_stop> Step>
   any_stop(Step step) {
     using mistake = detail::first_mistake<detail::unless<stop_criterion<Step, Device>, not_a_stop<Step>>,
-                                          detail::notice_mistake<Step, Device>>;
+                                          detail::event_mistake<Step, Device>>;
     static_assert(sizeof(mistake));
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }

@@ -56,7 +56,7 @@ struct chain_mistake<Device, Last> {
 
 /// Steps applied from left to right. It is a selector if the last one is, and else a processor.
 template <class... Steps>
-class chain : public detail::link_tag, public detail::notifies_steps<chain<Steps...>> {
+class chain : public detail::link_tag, public detail::forwards_events<chain<Steps...>> {
  public:
   explicit chain(Steps... each) : core_(std::move(each)...) {}
 
@@ -64,7 +64,7 @@ class chain : public detail::link_tag, public detail::notifies_steps<chain<Steps
   auto operator()(const sequences<Device>& context, detail::scores_on<Device> current) {
     constexpr std::size_t last = sizeof...(Steps) - 1;
     static_assert(sizeof(detail::first_mistake<typename detail::chain_mistake<Device, Steps...>::type,
-                                               detail::notice_mistake<Steps, Device>...>));
+                                               detail::event_mistake<Steps, Device>...>));
     [&]<std::size_t... Position>(std::index_sequence<Position...>) {
       (process(boost::hana::at_c<Position>(core_), context, current), ...);
     }(std::make_index_sequence<last>{});
@@ -73,7 +73,7 @@ class chain : public detail::link_tag, public detail::notifies_steps<chain<Steps
     if constexpr (selector<decltype(step), Device>) {
       const auto tokens = step(context, std::move(current));
       detail::require_one_per_row("selector", tokens.element_count(), context.size());
-      return detail::expect<per_batch<token_id, Device>>("selector", tokens);
+      return detail::checked_as<per_batch<token_id, Device>>("selector", tokens);
     } else {
       process(step, context, current);
       return current;

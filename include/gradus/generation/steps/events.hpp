@@ -1,6 +1,6 @@
 #pragma once
 
-// A step that keeps state for each row may have any of these members, which chains pass on:
+// A step that keeps state for each row may handle any of these events, which chains pass on:
 //   start(context)      before the first call, with one row for each prompt
 //   accept(context)     after a token was appended to every row
 //   reorder(parents)    row i is now what row parents[i] was; parents may repeat
@@ -24,17 +24,17 @@ concept takes_start = requires(Step& step, const sequences<Device>& context) { s
 template <class Step, class Device>
 concept takes_accept = requires(Step& step, const sequences<Device>& context) { step.accept(context); };
 
-/// A member that has a notice's name, and cannot take it, would never be called. And a step that follows its rows'
+/// A member that has an event's name, and cannot take it, would never be called. And a step that follows its rows'
 /// tokens would lose track of them without `reorder`, as soon as one row of a batch ends.
 template <class Step, class Device>
-concept hears_its_notices =
+concept handles_its_events =
     (takes_start<Step, Device> || takes_start<Step, cpu> || !requires { &Step::start; }) &&
     (takes_accept<Step, Device> || takes_accept<Step, cpu> ? reorderable<Step> : !requires { &Step::accept; }) &&
-    hears_of_moves<Step>;
+    handles_row_changes<Step>;
 
 template <class Step, class Device>
-using notice_mistake =
-    unless<hears_its_notices<std::remove_reference_t<std::unwrap_reference_t<Step>>, Device>, wrong_notice<Step>>;
+using event_mistake =
+    unless<handles_its_events<std::remove_reference_t<std::unwrap_reference_t<Step>>, Device>, wrong_step_member<Step>>;
 
 /// A step, or the one that `std::ref` refers to.
 template <class Step>
@@ -62,9 +62,9 @@ void notify_accept(Step& step, const sequences<Device>& context) {
 
 namespace exposed {
 
-/// Passes the four notices on to each step that takes them. The core of `Self` is a Hana tuple of steps.
+/// Passes the four events on to each step that takes them. The core of `Self` is a Hana tuple of steps.
 template <class Self>
-struct notifies_steps {
+struct forwards_events {
   template <class Device>
   void start(const sequences<Device>& context) {
     each([&](auto& step) { notify_start(step, context); });
@@ -95,6 +95,6 @@ struct notifies_steps {
 
 }  // namespace exposed
 
-using exposed::notifies_steps;
+using exposed::forwards_events;
 
 }  // namespace gradus::detail

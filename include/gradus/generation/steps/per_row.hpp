@@ -15,14 +15,14 @@ namespace gradus {
 /// Makes a processor of a callable that edits one row, `(sequence_view, std::span<float>)`, or a stop of one that
 /// judges it, `(sequence_view) -> bool`. The members of a callable with state are called as a chain's steps' are.
 template <class Function>
-class per_row : public detail::link_tag, public detail::stop_tag, public detail::notifies_steps<per_row<Function>> {
+class per_row : public detail::link_tag, public detail::stop_tag, public detail::forwards_events<per_row<Function>> {
  public:
   explicit per_row(Function function) : core_(std::move(function)) {}
 
   template <class Device>
     requires std::invocable<Function&, sequence_view, std::span<float>>
   scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
-    static_assert(sizeof(detail::notice_mistake<Function, Device>));
+    static_assert(sizeof(detail::event_mistake<Function, Device>));
     detail::require_one_per_row("per_row", candidates.rows(), context.size());
     const auto& rows = detail::host_rows(context);
     const auto size = static_cast<std::size_t>(candidates.vocab_size());
@@ -34,7 +34,7 @@ class per_row : public detail::link_tag, public detail::stop_tag, public detail:
   template <class Device>
     requires std::predicate<Function&, sequence_view>
   per_batch<bool, Device> operator()(const sequences<Device>& context) {
-    static_assert(sizeof(detail::notice_mistake<Function, Device>));
+    static_assert(sizeof(detail::event_mistake<Function, Device>));
     const auto& rows = detail::host_rows(context);
     auto [ends, out] = detail::uninitialised<per_batch<bool, cpu>>({rows.size()});
     for (index_t row = 0; row < rows.size(); ++row) out[row] = function()(rows[row]);

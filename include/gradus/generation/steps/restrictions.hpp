@@ -45,13 +45,13 @@ class id_restriction : public link_tag {
   }
 
  protected:
-  id_restriction(std::string_view name, std::vector<token_id> ids, edits::stretch when, bool force = false)
+  id_restriction(std::string_view name, std::vector<token_id> ids, edits::length_range when, bool force = false)
       : name_(name), ids_(std::move(ids)), when_(when), force_(force) {}
 
  private:
   std::string_view name_;
   std::vector<token_id> ids_;
-  edits::stretch when_;
+  edits::length_range when_;
   bool force_;
 };
 

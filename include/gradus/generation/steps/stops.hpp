@@ -33,7 +33,7 @@ finish_reasons<Device> reasons_from(Stop& stop, const sequences<Device>& context
   if constexpr (stop_criterion<Stop, Device>) {
     const auto result = stop(context);
     require_one_per_row("stop", result.element_count(), context.size());
-    const auto numbers = expect<finish_reasons<Device>>("stop", cast<std::uint8_t>(result));
+    const auto numbers = checked_as<finish_reasons<Device>>("stop", cast<std::uint8_t>(result));
     return result.dtype() == dtype::boolean ? numbers * static_cast<int>(finish_reason::stop) : numbers;
   } else {
     static_assert(sizeof(not_a_stop<Stop>));
@@ -47,12 +47,12 @@ namespace exposed {
 struct stop_tag {};
 
 template <class First, class Second>
-struct either_stop : stop_tag, notifies_steps<either_stop<First, Second>> {
+struct either_stop : stop_tag, forwards_events<either_stop<First, Second>> {
   hana::tuple<First, Second> core_;
 
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) {
-    static_assert(sizeof(first_mistake<notice_mistake<First, Device>, notice_mistake<Second, Device>>));
+    static_assert(sizeof(first_mistake<event_mistake<First, Device>, event_mistake<Second, Device>>));
     const auto first = reasons_from(hana::at_c<0>(core_), context);
     return where(first != 0, first, reasons_from(hana::at_c<1>(core_), context));
   }
@@ -70,7 +70,7 @@ either_stop<First, Second> operator||(First first, Second second) {
 using exposed::stop_tag;
 
 template <class Device>
-finish_reasons<Device> stop_where(const sequences<Device>& context, edits::stretch when, finish_reason reason,
+finish_reasons<Device> stop_where(const sequences<Device>& context, edits::length_range when, finish_reason reason,
                                   token_run endings = {}) {
   auto [reasons, out] = uninitialised<finish_reasons<Device>>({context.size()});
   launch<Device>(stop_kernel{view_of(context), when, endings, static_cast<std::uint8_t>(reason), out});
@@ -112,7 +112,7 @@ class stop_at_length : public detail::stop_tag {
   }
 
  private:
-  detail::edits::stretch when_;
+  detail::edits::length_range when_;
   finish_reason reason_;
 };
 

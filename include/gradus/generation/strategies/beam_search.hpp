@@ -53,7 +53,7 @@ class beam_search {
     const score_matrix<Device> processed = options_.processor(context, logprobs).dense();
     const auto groups = detail::ranked_continuations(context, ledger_.totals(), ledger_.rules().candidates(), logprobs,
                                                      processed, options_.ranker.rank(context, processed));
-    auto [step, candidates] = ledger_.record(groups, judge(context, groups));
+    auto [step, candidates] = ledger_.record(groups, ask_stops(context, groups));
     options_.processor.reorder(step.parents);
     options_.stop.reorder(candidates);
     return std::move(step);
@@ -70,7 +70,7 @@ class beam_search {
 
  private:
   /// Asks the stops about every candidate. They are left with one row for each.
-  std::vector<std::uint8_t> judge(sequences<Device> context, const detail::candidate_groups& groups) {
+  std::vector<std::uint8_t> ask_stops(sequences<Device> context, const detail::candidate_groups& groups) {
     beam_step all;
     for (const auto& group : groups) {
       for (const beam_candidate& candidate : group) all.add(candidate);

@@ -16,15 +16,15 @@
 namespace gradus::detail {
 
 template <class Device>
-class fixed_strategy {
+class static_strategy {
  public:
   /// Makes the model's state follow parents that are in the device's memory.
   using follower = std::function<void(const std::int32_t* parents)>;
 
-  fixed_strategy(index_t rows_each, index_t logged_each) : copies(rows_each), logged(logged_each) {}
-  fixed_strategy(const fixed_strategy&) = delete;
-  fixed_strategy& operator=(const fixed_strategy&) = delete;
-  virtual ~fixed_strategy() = default;
+  static_strategy(index_t rows_each, index_t logged_each) : copies(rows_each), logged(logged_each) {}
+  static_strategy(const static_strategy&) = delete;
+  static_strategy& operator=(const static_strategy&) = delete;
+  virtual ~static_strategy() = default;
 
   /// Appends a token to each row.
   virtual void choose(sequences<Device>& rows, const scores<Device>& logits, log_view log, const follower& follow) = 0;
@@ -41,11 +41,11 @@ class fixed_strategy {
 };
 
 template <class Device>
-class fixed_tokens final : public fixed_strategy<Device> {
+class static_tokens final : public static_strategy<Device> {
  public:
-  fixed_tokens(const sequences<Device>& start, const generation_options& options, const generation_hooks<Device>& hooks,
-               any_stop<Device> stop)
-      : fixed_strategy<Device>(options.num_return_sequences.value_or(1), options.num_return_sequences.value_or(1)),
+  static_tokens(const sequences<Device>& start, const generation_options& options,
+                const generation_hooks<Device>& hooks, any_stop<Device> stop)
+      : static_strategy<Device>(options.num_return_sequences.value_or(1), options.num_return_sequences.value_or(1)),
         choose_(selector_from(options, hooks)),
         stop_(std::move(stop)),
         record_(start.size(), this->copies, hooks.on_token) {
@@ -56,9 +56,9 @@ class fixed_tokens final : public fixed_strategy<Device> {
   }
 
   void choose(sequences<Device>& rows, const scores<Device>& logits, log_view log,
-              const typename fixed_strategy<Device>::follower& /*follow*/) override {
+              const typename static_strategy<Device>::follower& /*follow*/) override {
     const per_batch<token_id, Device> tokens = contiguous(choose_(rows, logits));
-    const finish_reasons<Device> reasons = contiguous(append_and_judge(rows, tokens, choose_, stop_));
+    const finish_reasons<Device> reasons = contiguous(append_and_check_stops(rows, tokens, choose_, stop_));
     const per_batch<float, Device> logprobs = log_probabilities(logits, tokens);
     launch<Device>(log_tokens_kernel{log, device_data(tokens), device_data(logprobs), device_data(reasons)});
     core_of(rows).note_ended(reasons);
@@ -83,16 +83,17 @@ class fixed_tokens final : public fixed_strategy<Device> {
 /// The device picks the beams, and the ledger comes to the same ones when it reads the candidates. A prompt that the
 /// ledger has finished with runs on, unheeded.
 template <class Device>
-class fixed_beams final : public fixed_strategy<Device> {
+class static_beams final : public static_strategy<Device> {
  public:
-  /// With `tell_steps`, each step waits for the parents, since steps of the caller's may keep state for each row.
-  fixed_beams(const sequences<Device>& start, beam_options<Device> options, token_listener listener, bool tell_steps)
-      : fixed_strategy<Device>(options.num_beams, rules_of(options).candidates()),
+  /// With `reorders_steps`, each step waits for the parents, since steps of the caller's may keep state for each row.
+  static_beams(const sequences<Device>& start, beam_options<Device> options, token_listener listener,
+               bool reorders_steps)
+      : static_strategy<Device>(options.num_beams, rules_of(options).candidates()),
         steps_(std::move(options)),
         ledger_(states_of(start), rules_of(steps_)),
         stream_(start.size(), std::move(listener)),
         sizes_{start.size(), this->copies, this->logged},
-        tell_steps_(tell_steps) {
+        reorders_steps_(reorders_steps) {
     std::vector<float> totals(static_cast<std::size_t>(sizes_.prompts * sizes_.beams), -infinity);
     for (index_t prompt = 0; prompt < sizes_.prompts; ++prompt) totals[prompt * sizes_.beams] = 0;
     totals_ = uploaded<float>(Device::id, totals);
@@ -103,19 +104,19 @@ class fixed_beams final : public fixed_strategy<Device> {
   }
 
   void choose(sequences<Device>& rows, const scores<Device>& logits, log_view log,
-              const typename fixed_strategy<Device>::follower& follow) override {
+              const typename static_strategy<Device>::follower& follow) override {
     const storage chosen = storage_for<logged_token>(Device::id, log.width);
-    const finish_reasons<Device> reasons = judge(rows, best_candidates(rows, logits, chosen.data<logged_token>()));
+    const finish_reasons<Device> reasons = ask_stops(rows, best_candidates(rows, logits, chosen.data<logged_token>()));
 
-    const descent next(rows.size());
+    const beam_choices next(rows.size());
     const auto [sources, source_cells] = uninitialised<numbers>({rows.size()});
     launch<Device>(next_beams_kernel{sizes_, chosen.data<logged_token>(), device_data(reasons), log,
                                      totals_.data<float>(), source_cells, next.cells()});
     follow(device_data(next.parents));
     core_of(rows).follow(next.parents);
     rows.append(next.tokens);
-    tell(steps_.processor, next.parents);
-    tell(steps_.stop, sources);
+    reorder_steps(steps_.processor, next.parents);
+    reorder_steps(steps_.stop, sources);
     steps_.processor.accept(rows);
   }
 
@@ -146,39 +147,39 @@ class fixed_beams final : public fixed_strategy<Device> {
  private:
   using numbers = per_batch<std::int32_t, Device>;
 
-  struct descent {
+  struct beam_choices {
     numbers parents, tokens;
 
-    explicit descent(index_t rows)
+    explicit beam_choices(index_t rows)
         : parents(uninitialised<numbers>({rows}).first), tokens(uninitialised<numbers>({rows}).first) {}
-    [[nodiscard]] lineage cells() const {
+    [[nodiscard]] beam_choices_view cells() const {
       return {array_of(parents).template as<std::int32_t>(), array_of(tokens).template as<std::int32_t>()};
     }
   };
 
-  descent best_candidates(const sequences<Device>& rows, const scores<Device>& logits, logged_token* chosen) {
+  beam_choices best_candidates(const sequences<Device>& rows, const scores<Device>& logits, logged_token* chosen) {
     const score_matrix<Device> logprobs = log_softmax<axis::vocab>(logits.dense());
     const score_matrix<Device> processed = steps_.processor(rows, logprobs).dense();
     const auto best = best_tokens(scores<Device>(steps_.ranker.rank(rows, processed)), sizes_.candidates);
     const storage taken = storage_for<std::int32_t>(Device::id, rows.size());
-    descent all(sizes_.prompts * sizes_.candidates);
+    beam_choices all(sizes_.prompts * sizes_.candidates);
     launch<Device>(merge_beams_kernel{sizes_, totals_.data<float>(), device_data(best.values),
                                       device_data(best.indices), device_data(processed), device_data(logprobs),
                                       logits.vocab_size(), taken.data<std::int32_t>(), chosen, all.cells()});
     return all;
   }
 
-  finish_reasons<Device> judge(const sequences<Device>& rows, const descent& all) {
+  finish_reasons<Device> ask_stops(const sequences<Device>& rows, const beam_choices& all) {
     auto extended = access::make<sequences<Device>>(
         core_of(rows).picked(all.parents, repeated_rows(sizes_.prompts, sizes_.candidates, sizes_.beams)));
     extended.append(all.tokens);
-    tell(steps_.stop, all.parents);
+    reorder_steps(steps_.stop, all.parents);
     steps_.stop.accept(extended);
     return contiguous(steps_.stop(extended));
   }
 
-  void tell(auto& steps, const numbers& parents) const {
-    if (!tell_steps_) return;
+  void reorder_steps(auto& steps, const numbers& parents) const {
+    if (!reorders_steps_) return;
     const std::vector<std::int32_t> rows = on_host(parents);
     steps.reorder(std::vector<index_t>(rows.begin(), rows.end()));
   }
@@ -188,20 +189,20 @@ class fixed_beams final : public fixed_strategy<Device> {
   beam_stream stream_;
   beam_sizes sizes_;
   storage totals_;
-  bool tell_steps_;
+  bool reorders_steps_;
 };
 
 /// All that depends on the device alone is reached through here, so that <gradus/compiled.hpp> can declare it `extern`.
 template <class Device>
-std::unique_ptr<fixed_strategy<Device>> fixed_strategy_from(const sequences<Device>& start,
-                                                            const generation_options& options,
-                                                            const generation_hooks<Device>& hooks,
-                                                            any_stop<Device> stop) {
+std::unique_ptr<static_strategy<Device>> static_strategy_from(const sequences<Device>& start,
+                                                              const generation_options& options,
+                                                              const generation_hooks<Device>& hooks,
+                                                              any_stop<Device> stop) {
   if (options.num_beams.value_or(1) == 1) {
-    return std::make_unique<fixed_tokens<Device>>(start, options, hooks, std::move(stop));
+    return std::make_unique<static_tokens<Device>>(start, options, hooks, std::move(stop));
   }
-  return std::make_unique<fixed_beams<Device>>(start, beam_options_from(options, hooks, std::move(stop)),
-                                               hooks.on_token, has_own_steps(hooks));
+  return std::make_unique<static_beams<Device>>(start, beam_options_from(options, hooks, std::move(stop)),
+                                                hooks.on_token, has_own_steps(hooks));
 }
 
 }  // namespace gradus::detail

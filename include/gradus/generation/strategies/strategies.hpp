@@ -101,7 +101,7 @@ class token_strategy {
     }
 
     const per_batch<token_id, Device> tokens = choose_(input.tokens, logits);
-    const finish_reasons<Device> reasons = append_and_judge(input.tokens, tokens, choose_, stop_);
+    const finish_reasons<Device> reasons = append_and_check_stops(input.tokens, tokens, choose_, stop_);
     record_.note(tokens, log_probabilities(logits, tokens), reasons);
     if (must_read(input.tokens)) {
       const std::vector<index_t>& rows = record_.read();

@@ -12,9 +12,9 @@
 namespace gradus::detail {
 
 /// Holds up to `depth` steps on a device, each of `width` entries, until the host reads them.
-class step_log {
+class token_log {
  public:
-  step_log(device_id device, index_t width, index_t depth)
+  token_log(device_id device, index_t width, index_t depth)
       : device_(device),
         ring_(storage_for<logged_token>(device, width * depth)),
         cursors_(uploaded<std::int32_t>(device, std::vector<std::int32_t>(static_cast<std::size_t>(width)))),

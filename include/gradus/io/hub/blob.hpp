@@ -139,7 +139,7 @@ class partial_blob {
   }
 
   /// Syncs first: otherwise a power cut could leave the final name on a file with holes.
-  void publish() const {
+  void move_into_place() const {
     file_.check(::fsync(file_.descriptor()));
     std::filesystem::rename(file_.path(), blob_);
   }

@@ -120,7 +120,7 @@ class snapshot_fetcher {
     for (int attempt = 0; attempt < 2; ++attempt) {
       hub_.download(commit_, file, blob);
       if (blob.is_intact(how_.cancel)) {
-        blob.publish();
+        blob.move_into_place();
         if (how_.on_progress) how_.on_progress({file, blob.size(), blob.size()});
         return;
       }

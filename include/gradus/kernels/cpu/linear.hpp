@@ -15,32 +15,32 @@ namespace gradus::detail {
 
 /// Where a few rows' products with a panel go, and which weights to fetch from memory meanwhile.
 struct tile {
-  index_t steps;
-  index_t panel_stride;  ///< In steps, from a pair's first panel to its second.
+  index_t blocks;
+  index_t panel_stride;  ///< In blocks, from a pair's first panel to its second.
   const float* bias;
   index_t columns;  ///< How many of `bias` exist. `out` has room for whole panels.
   float* out;
   index_t out_stride;
   const std::byte* ahead;
-  index_t ahead_step;
+  index_t ahead_stride;
 
-  [[nodiscard]] tile for_next_panel(index_t step_bytes) const {
+  [[nodiscard]] tile for_next_panel(index_t block_bytes) const {
     tile next = *this;
     next.columns -= panel_width;
     next.bias = bias != nullptr && next.columns > 0 ? bias + panel_width : nullptr;
     next.out += panel_width;
-    next.ahead += panel_stride * step_bytes;
+    next.ahead += panel_stride * block_bytes;
     return next;
   }
 };
 
-/// The activations that meet one step, as integers. Beside 8-bit weights they keep 16 bits, which AVX2 multiplies as
+/// The activations that meet one block, as integers. Beside 8-bit weights they keep 16 bits, which AVX2 multiplies as
 /// fast as it can multiply full bytes without overflow.
-template <class Step>
+template <class Block>
 struct rounded_inputs {
-  using code = std::conditional_t<Step::bits == 8, std::int16_t, std::int8_t>;
+  using code = std::conditional_t<Block::bits == 8, std::int16_t, std::int8_t>;
 
-  std::array<code, Step::depth> codes;
+  std::array<code, Block::depth> codes;
   float scale;
   std::int32_t offset;  ///< What the weights' `zero` adds to the sum.
 };
@@ -57,17 +57,17 @@ struct rounded_inputs {
 namespace gradus::detail {
 
 /// Multiplies all rows by the pairs of panels [begin, end). `x` holds `x_stride` items for each row.
-template <class Isa, class Step, class Input>
-void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, index_t x_stride, index_t out_stride,
+template <class Isa, class Block, class Input>
+void multiply_pairs(Isa isa, const linear_kernel<Block>& work, const Input* x, index_t x_stride, index_t out_stride,
                     index_t begin, index_t end) {
-  constexpr index_t step_bytes = sizeof(Step);
+  constexpr index_t block_bytes = sizeof(Block);
   constexpr index_t lead_bytes = 1024;
-  const index_t steps = work.weights.steps_per_panel();
-  const index_t tiles = divide_up(work.rows, tile_rows(isa, work.weights.steps));
+  const index_t blocks = work.weights.blocks_per_panel();
+  const index_t tiles = divide_up(work.rows, tile_rows(isa, work.weights.blocks));
   std::array<float, std::size_t{8} * pair_width> ragged_edge;
 
   for (index_t pair = begin; pair < end; ++pair) {
-    const Step* weights = work.weights.steps + pair * steps;
+    const Block* weights = work.weights.blocks + pair * blocks;
     const index_t column = pair * pair_width;
     const index_t columns = std::min<index_t>(pair_width, work.weights.outputs - column);
     for (index_t i = 0, row = 0; i < tiles; ++i) {
@@ -75,15 +75,15 @@ void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, in
       float* out = work.out + row * out_stride + column;
       // A lone tile fetches just ahead of itself. Several share the fetching of the next pair, so that memory is busy
       // for as long as they compute.
-      const index_t lead = tiles == 1 ? lead_bytes : (steps + i * steps / tiles) * step_bytes;
-      tile place{.steps = steps,
-                 .panel_stride = work.weights.first_step(1),
+      const index_t lead = tiles == 1 ? lead_bytes : (blocks + i * blocks / tiles) * block_bytes;
+      tile place{.blocks = blocks,
+                 .panel_stride = work.weights.first_block(1),
                  .bias = work.bias != nullptr ? work.bias + column : nullptr,
                  .columns = columns,
                  .out = out,
                  .out_stride = out_stride,
                  .ahead = reinterpret_cast<const std::byte*>(weights) + lead,
-                 .ahead_step = step_bytes / tiles};
+                 .ahead_stride = block_bytes / tiles};
       if (columns < pair_width) {
         place.out = ragged_edge.data();
         place.out_stride = pair_width;
@@ -97,15 +97,15 @@ void multiply_pairs(Isa isa, const linear_kernel<Step>& work, const Input* x, in
   }
 }
 
-template <class Step, class Input>
-void multiply_in_parallel(const linear_kernel<Step>& work, const Input* x, index_t x_stride) {
+template <class Block, class Input>
+void multiply_in_parallel(const linear_kernel<Block>& work, const Input* x, index_t x_stride) {
   parallel_for(work.weights.pairs(), work.weights.inputs * (8 + 2 * work.rows), [&](index_t begin, index_t end) {
     with_isa([&](auto isa) { multiply_pairs(isa, work, x, x_stride, work.weights.outputs, begin, end); });
   });
 }
 
 template <class T, int Depth>
-void run_on_cpu(const linear_kernel<float_step<T, Depth>>& work) {
+void run_on_cpu(const linear_kernel<float_block<T, Depth>>& work) {
   const index_t inputs = work.weights.inputs;
   const index_t padded = round_up(inputs, Depth);
   if (padded == inputs) return multiply_in_parallel(work, work.x, inputs);
@@ -118,18 +118,18 @@ void run_on_cpu(const linear_kernel<float_step<T, Depth>>& work) {
 }
 
 template <int Bits, int Depth>
-void run_on_cpu(const linear_kernel<integer_step<Bits, Depth>>& work) {
-  using inputs_type = rounded_inputs<integer_step<Bits, Depth>>;
+void run_on_cpu(const linear_kernel<integer_block<Bits, Depth>>& work) {
+  using inputs_type = rounded_inputs<integer_block<Bits, Depth>>;
   const index_t inputs = work.weights.inputs;
-  const index_t steps = work.weights.steps_per_panel();
-  const storage memory = storage_for<inputs_type>(cpu::id, work.rows * steps);
+  const index_t blocks = work.weights.blocks_per_panel();
+  const storage memory = storage_for<inputs_type>(cpu::id, work.rows * blocks);
   auto* x = memory.data<inputs_type>();
   parallel_for(work.rows, inputs, [&](index_t begin, index_t end) {
     with_isa([&](auto isa) {
-      for (index_t row = begin; row < end; ++row) round_row(isa, work.x + row * inputs, inputs, x + row * steps);
+      for (index_t row = begin; row < end; ++row) round_row(isa, work.x + row * inputs, inputs, x + row * blocks);
     });
   });
-  multiply_in_parallel(work, x, steps);
+  multiply_in_parallel(work, x, blocks);
 }
 
 }  // namespace gradus::detail

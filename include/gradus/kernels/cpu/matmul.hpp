@@ -10,12 +10,12 @@ namespace gradus::detail {
 /// Packs the right operand, a pair of panels at a time, for the kernel of a linear layer.
 template <std::same_as<float> T>
 void run_on_cpu(const matmul_kernel<T>& work) {
-  using step = float_step<T, 1>;
+  using block = float_block<T, 1>;
   const index_t pairs = divide_up(work.columns, pair_width);
   const index_t cost = work.depth * (pair_width + 2 * work.rows);
   parallel_for(element_count(work.batch.sizes) * pairs, cost, [&](index_t begin, index_t end) {
-    const storage scratch = storage_for<step>(cpu::id, 2 * work.depth);
-    step* packed = scratch.data<step>();
+    const storage scratch = storage_for<block>(cpu::id, 2 * work.depth);
+    block* packed = scratch.data<block>();
     for (index_t item = begin; item < end; ++item) {
       const index_t matrix = item / pairs;
       const index_t first = item % pairs * pair_width;
@@ -29,7 +29,7 @@ void run_on_cpu(const matmul_kernel<T>& work) {
         }
       }
       T* out = work.out + matrix * work.rows * work.columns + first;
-      const linear_kernel<step> product{work.a + a_offset, {packed, work.depth, columns}, nullptr, out, work.rows};
+      const linear_kernel<block> product{work.a + a_offset, {packed, work.depth, columns}, nullptr, out, work.rows};
       with_isa([&](auto isa) { multiply_pairs(isa, product, product.x, work.depth, work.columns, 0, 1); });
     }
   });

@@ -11,11 +11,11 @@
 
 namespace gradus::detail {
 
-/// Rows of other types than float fall back on the plain passes.
-struct simd_passes : plain_passes {
-  using plain_passes::affine;
-  using plain_passes::best;
-  using plain_passes::mass;
+/// Rows of other types than float fall back on the plain loops.
+struct simd_loops : plain_loops {
+  using plain_loops::affine;
+  using plain_loops::best;
+  using plain_loops::mass;
 
   static index_t best(const float* values, index_t count) {
     return with_isa([&](auto isa) { return best_in_row(isa, values, count); });
@@ -40,7 +40,7 @@ template <class Kernel>
   requires std::derived_from<Kernel, row_kernel<Kernel>>
 void run_on_cpu(const Kernel& work) {
   parallel_for(work.rows, work.length, [&](index_t begin, index_t end) {
-    for (index_t row = begin; row < end; ++row) work.template run<simd_passes>(row);
+    for (index_t row = begin; row < end; ++row) work.template run<simd_loops>(row);
   });
 }
 

@@ -8,8 +8,8 @@
 
 namespace gradus::detail {
 
-inline void run_race(simd_passes /*passes*/, race& state) {
-  with_isa([&](auto isa) { run_race(isa, state); });
+inline void find_gumbel_max(simd_loops /*loops*/, gumbel_max& state) {
+  with_isa([&](auto isa) { find_gumbel_max(isa, state); });
 }
 
 }  // namespace gradus::detail

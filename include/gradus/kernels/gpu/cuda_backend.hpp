@@ -52,7 +52,7 @@ class cuda_backend {
   template <class Kernel>
   static void run_items(cuda_queue& queue, const Kernel& work) {
     const index_t items = work.size();
-    if constexpr (works_in<Kernel, block_team<small_block>>) {
+    if constexpr (works_in<Kernel, cuda_block<small_block>>) {
       constexpr int size = std::derived_from<Kernel, row_kernel<Kernel>> ? row_block : small_block;
       start(queue, run_in_blocks<size, Kernel>, items, size, work);
     } else {

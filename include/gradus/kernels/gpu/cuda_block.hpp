@@ -7,10 +7,10 @@
 
 namespace gradus::detail {
 
-/// A block of threads as a team. Each call ends with a barrier after its last use of shared memory, or begins with one,
+/// CUDA's `ThreadBlock`. Each call ends with a barrier after its last use of shared memory, or begins with one,
 /// so that the next call can use that memory again.
 template <int Size>
-struct block_team {
+struct cuda_block {
   static constexpr index_t size = Size;
 
   __device__ static index_t rank() { return threadIdx.x; }
@@ -30,10 +30,10 @@ struct block_team {
   }
 
   template <class T>
-  __device__ __noinline__ static team_sums<T> scan(T mine) {
+  __device__ __noinline__ static block_sums<T> scan(T mine) {
     using scanning = cub::BlockScan<T, Size, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename scanning::TempStorage room;
-    team_sums<T> sums{};
+    block_sums<T> sums{};
     scanning(room).InclusiveSum(mine, sums.through_mine, sums.total);
     wait();
     return sums;
@@ -52,7 +52,7 @@ struct block_team {
 template <int Size, class Kernel>
 __global__ void __launch_bounds__(Size) run_in_blocks(const __grid_constant__ Kernel work, index_t items) {
   GRADUS_ROLLED
-  for (index_t item = blockIdx.x; item < items; item += gridDim.x) run_in_team(block_team<Size>{}, work, item);
+  for (index_t item = blockIdx.x; item < items; item += gridDim.x) run_in_block(cuda_block<Size>{}, work, item);
 }
 
 /// Not `thrust::for_each`, which gives each thread its own copy of the kernel's arguments, up to 900 bytes of them.

@@ -19,8 +19,8 @@
 
 namespace gradus::detail {
 
-template <class Kernel, class Team>
-concept works_in = requires(const Kernel& work) { run_in_team(Team{}, work, index_t{}); };
+template <class Kernel, class ThreadBlock>
+concept works_in = requires(const Kernel& work) { run_in_block(ThreadBlock{}, work, index_t{}); };
 
 /// Makes `Backend::run(device, kernel)` the way in which each kernel reaches a GPU.
 template <class Backend>

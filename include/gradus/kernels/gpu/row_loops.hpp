@@ -1,13 +1,13 @@
 #pragma once
 
-// On a GPU, a block of threads shares the work of one item, such as a row. The code in this folder knows that block
-// only as a `Team`, so that tests can run it without a GPU. Every member must make the same calls in the same order:
+// On a GPU, a block of threads shares the work of one item, such as a row. The kernels know that block only as a
+// `ThreadBlock`, so that tests can run them without a GPU. Every thread must make the same calls in the same order:
 //
-//   Team::size, Team::rank()   how many members there are, and which one this is
-//   Team::wait()               until all are here; what they wrote before can then be read
-//   Team::reduce(mine, join)   every member's value, joined; it waits
-//   Team::scan(mine)           the `team_sums` of their values; it waits
-//   Team::share(mine)          a pointer to every member's value, valid until the next `share`; it waits
+//   size, rank()         how many threads there are, and which one this is
+//   wait()               until all are here; what they wrote before can then be read
+//   reduce(mine, join)   every thread's value, joined; it waits
+//   scan(mine)           the `block_sums` of their values; it waits
+//   share(mine)          a pointer to every thread's value, valid until the next `share`; it waits
 
 #include <array>
 #include <cmath>
@@ -18,7 +18,7 @@
 namespace gradus::detail {
 
 template <class T>
-struct team_sums {
+struct block_sums {
   T through_mine;
   T total;
 };
@@ -38,10 +38,10 @@ struct better_contender {
   }
 };
 
-/// What `plain_passes` has, shared out. A pass that writes waits first, since others may still be reading, and again
+/// What `plain_loops` has, shared out. A loop that writes waits first, since others may still be reading, and again
 /// at its end.
-template <class Team>
-struct team_passes {
+template <class ThreadBlock>
+struct block_loops {
   template <class Body>
   GRADUS_PORTABLE static void once(Body body) {
     each(1, [&](index_t /*only*/) { body(); });
@@ -49,16 +49,16 @@ struct team_passes {
 
   template <class Body>
   GRADUS_PORTABLE static void each(index_t count, Body body) {
-    Team::wait();
+    ThreadBlock::wait();
     GRADUS_ROLLED
-    for (index_t i = Team::rank(); i < count; i += Team::size) body(i);
-    Team::wait();
+    for (index_t i = ThreadBlock::rank(); i < count; i += ThreadBlock::size) body(i);
+    ThreadBlock::wait();
   }
 
   template <class T, class Join, class Term>
   GRADUS_PORTABLE static T fold(index_t count, T neutral, Join join, Term term) {
-    for (index_t i = Team::rank(); i < count; i += Team::size) neutral = join(neutral, term(i));
-    return Team::reduce(neutral, join);
+    for (index_t i = ThreadBlock::rank(); i < count; i += ThreadBlock::size) neutral = join(neutral, term(i));
+    return ThreadBlock::reduce(neutral, join);
   }
 
   template <class Term, class Store>
@@ -66,12 +66,12 @@ struct team_passes {
     using sum = decltype(term(0));
     sum before = 0;
     GRADUS_ROLLED
-    for (index_t i = Team::rank(); i - Team::rank() < count; i += Team::size) {
-      const team_sums<sum> sums = Team::scan(i < count ? term(i) : sum{0});
+    for (index_t i = ThreadBlock::rank(); i - ThreadBlock::rank() < count; i += ThreadBlock::size) {
+      const block_sums<sum> sums = ThreadBlock::scan(i < count ? term(i) : sum{0});
       if (i < count) store(i, functions::add{}(before, sums.through_mine));
       before = functions::add{}(before, sums.total);
     }
-    Team::wait();
+    ThreadBlock::wait();
   }
 
   template <class T>
@@ -83,7 +83,7 @@ struct team_passes {
   template <class T, class Real>
   [[gnu::noinline]] GRADUS_PORTABLE static double mass(const T* values, index_t count, Real shift, Real scale,
                                                        T* terms) {
-    Team::wait();
+    ThreadBlock::wait();
     return fold(count, 0.0, functions::add{}, [=](index_t i) {
       const Real term = std::exp((values[i] - shift) * scale);
       if (terms != nullptr) terms[i] = T(term);
@@ -96,15 +96,15 @@ struct team_passes {
     each(count, [=](index_t i) { out[i] = T((values[i] - shift) * scale + offset); });
   }
 
-  /// Each member reads a run of values before the scan, and writes after it, so the output may be the input.
+  /// Each thread reads a run of values before the scan, and writes after it, so the output may be the input.
   [[gnu::noinline]] GRADUS_PORTABLE static index_t keep(const float* values, const std::int32_t* ids, index_t first_id,
                                                         index_t count, float floor, float* kept_values,
                                                         std::int32_t* kept_ids) {
     constexpr int run = 8;
     index_t kept = 0;
     GRADUS_ROLLED
-    for (index_t begin = 0; begin < count; begin += run * Team::size) {
-      const index_t first = begin + run * Team::rank();
+    for (index_t begin = 0; begin < count; begin += run * ThreadBlock::size) {
+      const index_t first = begin + run * ThreadBlock::rank();
       std::array<float, run> my_values{};
       std::array<std::int32_t, run> my_ids{};
       const auto stays = [&](int i) { return first + i < count && !(my_values[i] < floor); };
@@ -115,7 +115,7 @@ struct team_passes {
         my_ids[i] = ids != nullptr ? ids[first + i] : static_cast<std::int32_t>(first_id + first + i);
         mine += stays(i) ? 1 : 0;
       }
-      const team_sums<index_t> sums = Team::scan(mine);
+      const block_sums<index_t> sums = ThreadBlock::scan(mine);
       index_t place = kept + sums.through_mine - mine;
       for (int i = 0; i < run; ++i) {
         if (!stays(i)) continue;
@@ -124,7 +124,7 @@ struct team_passes {
       }
       kept += sums.total;
     }
-    Team::wait();
+    ThreadBlock::wait();
     return kept;
   }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// Kernels that work row by row are written once, in terms of a few passes over a row. These are the plain passes;
+// Kernels that work row by row are written once, in terms of a few loops over a row. These are the plain loops;
 // kernels/cpu/row_loops.hpp has the SIMD ones, and kernels/gpu/row_loops.hpp those of a GPU. There many threads run a
-// kernel's code side by side and share out each pass, so a kernel writes to memory only inside a pass.
+// kernel's code side by side and share out each loop, so a kernel writes to memory only inside one.
 
 #include <cmath>
 
@@ -12,7 +12,7 @@
 
 namespace gradus::detail {
 
-struct plain_passes {
+struct plain_loops {
   template <class Body>
   GRADUS_PORTABLE static void once(Body body) {
     body();
@@ -87,7 +87,7 @@ struct plain_passes {
   }
 };
 
-/// The base of a kernel with a member `template <class Passes> void run(index_t row) const`.
+/// The base of a kernel with a member `template <class Loops> void run(index_t row) const`.
 template <class Kernel>
 struct row_kernel {
   index_t rows;
@@ -95,7 +95,7 @@ struct row_kernel {
 
   [[nodiscard]] index_t size() const { return rows; }
   GRADUS_PORTABLE void operator()(index_t row) const {
-    static_cast<const Kernel&>(*this).template run<plain_passes>(row);
+    static_cast<const Kernel&>(*this).template run<plain_loops>(row);
   }
 };
 

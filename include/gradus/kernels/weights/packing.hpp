@@ -14,16 +14,16 @@
 
 namespace gradus::detail {
 
-/// Calls `visit.template operator()<Step>()` for a format other than `stored`.
+/// Calls `visit.template operator()<Block>()` for a format other than `stored`.
 template <class Visitor>
-void with_step(weight_format format, const Visitor& visit) {
+void with_block_type(weight_format format, const Visitor& visit) {
   switch (format) {
-    case weight_format::f16: return visit.template operator()<f16_step>();
-    case weight_format::bf16: return visit.template operator()<bf16_step>();
-    case weight_format::q8: return visit.template operator()<q8_step>();
-    case weight_format::q6: return visit.template operator()<q6_step>();
-    case weight_format::q4: return visit.template operator()<q4_step>();
-    default: return visit.template operator()<f32_step>();
+    case weight_format::f16: return visit.template operator()<f16_block>();
+    case weight_format::bf16: return visit.template operator()<bf16_block>();
+    case weight_format::q8: return visit.template operator()<q8_block>();
+    case weight_format::q6: return visit.template operator()<q6_block>();
+    case weight_format::q4: return visit.template operator()<q4_block>();
+    default: return visit.template operator()<f32_block>();
   }
 }
 
@@ -35,9 +35,9 @@ struct packed_weights {
   index_t outputs = 0;
   index_t bytes = 0;
 
-  template <class Step>
-  [[nodiscard]] packed_matrix<Step> as() const {
-    return {reinterpret_cast<const Step*>(data), inputs, outputs};
+  template <class Block>
+  [[nodiscard]] packed_matrix<Block> as() const {
+    return {reinterpret_cast<const Block*>(data), inputs, outputs};
   }
 };
 
@@ -73,18 +73,18 @@ inline packed_weights pack(std::span<const array> parts, weight_format format, d
                            task_reference<> after_reading) {
   packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
   for (const array& part : parts) packed.outputs += part.sizes[0];
-  with_step(packed.format, [&]<class Step>() {
-    const packed_matrix<Step> layout = packed.as<Step>();
-    packed.bytes = layout.step_count() * index_t{sizeof(Step)};
+  with_block_type(packed.format, [&]<class Block>() {
+    const packed_matrix<Block> layout = packed.as<Block>();
+    packed.bytes = layout.block_count() * index_t{sizeof(Block)};
     const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
-    const index_t stretch = divide_up(index_t{4} << 20, panel_width * std::max<index_t>(1, packed.inputs));
-    for (index_t first = 0; first < 2 * layout.pairs(); first += stretch) {
-      const index_t count = std::min(stretch, 2 * layout.pairs() - first);
+    const index_t chunk = divide_up(index_t{4} << 20, panel_width * std::max<index_t>(1, packed.inputs));
+    for (index_t first = 0; first < 2 * layout.pairs(); first += chunk) {
+      const index_t count = std::min(chunk, 2 * layout.pairs() - first);
       parallel_for(count, panel_width * packed.inputs, [&](index_t begin, index_t end) {
         for (index_t panel = first + begin; panel < first + end; ++panel) {
           panel_rows rows;
           for (int i = 0; i < panel_width; ++i) rows[i] = row_of(parts, panel * panel_width + i);
-          pack_panel(rows, packed.inputs, reinterpret_cast<Step*>(place.second) + layout.first_step(panel));
+          pack_panel(rows, packed.inputs, reinterpret_cast<Block*>(place.second) + layout.first_block(panel));
         }
       });
       after_reading();

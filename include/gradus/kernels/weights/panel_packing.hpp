@@ -47,30 +47,30 @@ inline weight_row row_of(std::span<const array> parts, index_t output) {
   return {};
 }
 
-/// How many inputs are packed at a time: a multiple of every step's depth.
+/// How many inputs are packed at a time: a multiple of every block's depth.
 inline constexpr index_t packing_run = 64;
 
-/// Copies whole steps that need no conversion, and tells whether it could.
-template <class Step>
-bool copy_run(const weight_row& /*row*/, index_t /*first*/, Step* /*steps*/, int /*output*/) {
+/// Copies whole blocks that need no conversion, and tells whether it could.
+template <class Block>
+bool copy_run(const weight_row& /*row*/, index_t /*first*/, Block* /*blocks*/, int /*output*/) {
   return false;
 }
 
 template <class T, int Depth>
-bool copy_run(const weight_row row, index_t first, float_step<T, Depth>* steps, int output) {
+bool copy_run(const weight_row row, index_t first, float_block<T, Depth>* blocks, int output) {
   if (row.type != dtype_of<T> || (Depth > 1 && row.stride != sizeof(T))) return false;
   GRADUS_PRAGMA(GCC unroll 8)
   for (index_t i = 0; i < packing_run / Depth; ++i)
-    steps[i].weights[output] = row.at<std::array<T, Depth>>(first + i * Depth);
+    blocks[i].weights[output] = row.at<std::array<T, Depth>>(first + i * Depth);
   return true;
 }
 
-template <class Step>
-void pack_run(const weight_row& row, index_t first, index_t count, Step* steps, int output) {
-  if (row.data != nullptr && count == packing_run && copy_run(row, first, steps, output)) return;
+template <class Block>
+void pack_run(const weight_row& row, index_t first, index_t count, Block* blocks, int output) {
+  if (row.data != nullptr && count == packing_run && copy_run(row, first, blocks, output)) return;
   std::array<float, packing_run> values{};
   if (row.data != nullptr) row.widen(first, count, values.data());
-  for (index_t i = 0; i < count; i += Step::depth) round_into(steps[i / Step::depth], output, values.data() + i);
+  for (index_t i = 0; i < count; i += Block::depth) round_into(blocks[i / Block::depth], output, values.data() + i);
 }
 
 /// Whether the panel's weights for each input stand side by side, as in a transposed matrix.
@@ -81,17 +81,18 @@ inline bool side_by_side(const panel_rows& rows) {
   return std::adjacent_find(rows.begin(), rows.end(), apart) == rows.end();
 }
 
-/// Whether a step is just a panel's width of such elements.
-template <class Step>
+/// Whether a block is just a panel's width of such elements.
+template <class Block>
 bool is_line_of(dtype type) {
-  return (std::same_as<Step, f32_step> && type == dtype::f32) || (std::same_as<Step, f16_step> && type == dtype::f16);
+  return (std::same_as<Block, f32_block> && type == dtype::f32) ||
+         (std::same_as<Block, f16_block> && type == dtype::f16);
 }
 
-template <class Step>
-void pack_panel(const panel_rows& rows, index_t inputs, Step* panel) {
+template <class Block>
+void pack_panel(const panel_rows& rows, index_t inputs, Block* panel) {
   // A transposed matrix's lines are so far apart that the processor neither foresees nor keeps them: gather them first.
   const bool gather = side_by_side(rows);
-  const bool as_it_is = gather && is_line_of<Step>(rows[0].type);
+  const bool as_it_is = gather && is_line_of<Block>(rows[0].type);
   const index_t element = size_in_bytes(rows[0].type);
   const index_t line = panel_width * element;
   std::array<std::byte, packing_run * panel_width * sizeof(double)> gathered;
@@ -106,7 +107,7 @@ void pack_panel(const panel_rows& rows, index_t inputs, Step* panel) {
     }
     for (int output = 0; !as_it_is && output < panel_width; ++output) {
       const weight_row row = gather ? weight_row{&gathered[output * element], line, rows[0].type} : rows[output];
-      pack_run(row, gather ? 0 : first, count, panel + first / Step::depth, output);
+      pack_run(row, gather ? 0 : first, count, panel + first / Block::depth, output);
     }
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Weights are packed in panels of 16 outputs. A panel is a run of steps, each of which holds those outputs' weights
+// Weights are packed in panels of 16 outputs. A panel is a run of blocks, each of which holds those outputs' weights
 // for the next few inputs, so that a product reads memory in order and needs no sum across vector lanes.
 
 #include <array>
@@ -19,42 +19,43 @@ inline constexpr int pair_width = 2 * panel_width;
 
 /// `Depth` inputs of each output stand side by side. Two bf16 fill a float's lane, and unpack with a shift or a mask.
 template <class T, int Depth>
-struct float_step {
+struct float_block {
   static constexpr int depth = Depth;
   std::array<std::array<T, Depth>, panel_width> weights;
 
   [[nodiscard]] GRADUS_PORTABLE float at(index_t input, index_t output) const { return weights[output][input]; }
 };
 
-using f32_step = float_step<float, 1>;
-using f16_step = float_step<f16, 1>;
-using bf16_step = float_step<bf16, 2>;
+using f32_block = float_block<float, 1>;
+using f16_block = float_block<f16, 1>;
+using bf16_block = float_block<bf16, 2>;
 
-template <class Step>
+template <class Block>
 struct packed_matrix {
-  const Step* steps;
+  const Block* blocks;
   index_t inputs;
   index_t outputs;
 
-  [[nodiscard]] GRADUS_PORTABLE index_t steps_per_panel() const { return divide_up(inputs, Step::depth); }
+  [[nodiscard]] GRADUS_PORTABLE index_t blocks_per_panel() const { return divide_up(inputs, Block::depth); }
   [[nodiscard]] GRADUS_PORTABLE index_t pairs() const { return divide_up(outputs, pair_width); }
-  [[nodiscard]] index_t step_count() const { return 2 * pairs() * steps_per_panel(); }
+  [[nodiscard]] index_t block_count() const { return 2 * pairs() * blocks_per_panel(); }
 
   /// The even panels come first, and then the odd ones, so that pair after pair is read as two unbroken streams.
-  [[nodiscard]] GRADUS_PORTABLE index_t first_step(index_t panel) const {
-    return (panel % 2 * pairs() + panel / 2) * steps_per_panel();
+  [[nodiscard]] GRADUS_PORTABLE index_t first_block(index_t panel) const {
+    return (panel % 2 * pairs() + panel / 2) * blocks_per_panel();
   }
 
   [[nodiscard]] GRADUS_PORTABLE float at(index_t input, index_t output) const {
-    return steps[first_step(output / panel_width) + input / Step::depth].at(input % Step::depth, output % panel_width);
+    return blocks[first_block(output / panel_width) + input / Block::depth].at(input % Block::depth,
+                                                                               output % panel_width);
   }
 };
 
 /// out = x * weights + bias, for contiguous x and out. `bias` may be null.
-template <class Step>
+template <class Block>
 struct linear_kernel {
   const float* x;
-  packed_matrix<Step> weights;
+  packed_matrix<Block> weights;
   const float* bias;
   float* out;
   index_t rows;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Steps of block-scaled integers. A weight is its output's scale for the step, times its code less `zero`.
+// Blocks of block-scaled integers. A weight is its output's scale for the block, times its code less `zero`.
 // Codes lie in quads, four inputs of one output to a 32-bit lane, which is how integer dot products take them.
 
 #include <array>
@@ -14,7 +14,7 @@ namespace gradus::detail {
 constexpr std::uint32_t in_each_byte(std::uint32_t byte) { return byte * 0x0101'0101U; }
 
 template <int Bits, int Depth>
-struct integer_step {
+struct integer_block {
   static constexpr int bits = Bits;
   static constexpr int depth = Depth;
   static constexpr int quads = Depth / 4;
@@ -59,8 +59,8 @@ struct integer_step {
   }
 };
 
-using q8_step = integer_step<8, 64>;  ///< 8.25 bits a weight
-using q6_step = integer_step<6, 32>;  ///< 6.5
-using q4_step = integer_step<4, 32>;  ///< 4.5
+using q8_block = integer_block<8, 64>;  ///< 8.25 bits a weight
+using q6_block = integer_block<6, 32>;  ///< 6.5
+using q4_block = integer_block<4, 32>;  ///< 4.5
 
 }  // namespace gradus::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Rounds one output's weights for one step.
+// Rounds one output's weights for one block.
 
 #include <array>
 #include <cmath>
@@ -12,15 +12,15 @@
 namespace gradus::detail {
 
 template <class T, int Depth>
-void round_into(float_step<T, Depth>& step, index_t output, const float* values) {
-  for (int input = 0; input < Depth; ++input) step.weights[output][input] = T(values[input]);
+void round_into(float_block<T, Depth>& block, index_t output, const float* values) {
+  for (int input = 0; input < Depth; ++input) block.weights[output][input] = T(values[input]);
 }
 
-/// A step's weights, four to a vector. This is the same code on every processor, so that the codes are the same too.
-template <class Step>
-class weight_block {
+/// A block's weights, four to a vector. This is the same code on every processor, so that the codes are the same too.
+template <class Block>
+class block_values {
  public:
-  explicit weight_block(const float* values) { std::memcpy(quads_.data(), values, sizeof quads_); }
+  explicit block_values(const float* values) { std::memcpy(quads_.data(), values, sizeof quads_); }
 
   /// The weight furthest from zero, or NaN if one is not finite.
   [[nodiscard]] float extreme() const {
@@ -39,10 +39,10 @@ class weight_block {
   /// Levels reach one further below zero than above, so the scale's sign puts the extreme weight there.
   [[nodiscard]] float best_scale() const {
     const float far = extreme();
-    float best = far / -Step::zero;
+    float best = far / -Block::zero;
     float best_gain = 0;
-    for (int trial = -4; Step::bits < 8 && std::isnormal(far) && trial <= 4; ++trial) {
-      const float inverse = -(Step::zero + static_cast<float>(trial) / 4) / far;
+    for (int trial = -4; Block::bits < 8 && std::isnormal(far) && trial <= 4; ++trial) {
+      const float inverse = -(Block::zero + static_cast<float>(trial) / 4) / far;
       floats agreement{}, power{};
       for (const floats quad : quads_) {
         const floats level = levels(quad * inverse);
@@ -58,12 +58,13 @@ class weight_block {
     return best;
   }
 
-  [[nodiscard]] std::array<std::uint32_t, Step::quads> codes(float scale) const {
+  [[nodiscard]] std::array<std::uint32_t, Block::quads> codes(float scale) const {
     const float inverse = scale != 0 ? 1 / scale : 0;
-    std::array<std::uint32_t, Step::quads> result;
-    for (int i = 0; i < Step::quads; ++i) {
-      const baseline::words code = baseline::nearest_integers(levels(quads_[i] * inverse)) + Step::zero;
-      result[i] = code[0] | code[1] << Step::shift_of(1) | code[2] << Step::shift_of(2) | code[3] << Step::shift_of(3);
+    std::array<std::uint32_t, Block::quads> result;
+    for (int i = 0; i < Block::quads; ++i) {
+      const baseline::words code = baseline::nearest_integers(levels(quads_[i] * inverse)) + Block::zero;
+      result[i] =
+          code[0] | code[1] << Block::shift_of(1) | code[2] << Block::shift_of(2) | code[3] << Block::shift_of(3);
     }
     return result;
   }
@@ -72,20 +73,20 @@ class weight_block {
   using floats = baseline::floats;
 
   static floats levels(floats exact) {
-    const floats above_lowest = baseline::larger(exact, baseline::splat(-Step::zero));
-    const floats highest = baseline::splat(Step::zero - 1);
+    const floats above_lowest = baseline::larger(exact, baseline::splat(-Block::zero));
+    const floats highest = baseline::splat(Block::zero - 1);
     const floats within = above_lowest < highest ? above_lowest : highest;
     return __builtin_convertvector(baseline::ints(baseline::nearest_integers(within)), floats);
   }
 
-  std::array<floats, Step::quads> quads_;
+  std::array<floats, Block::quads> quads_;
 };
 
 template <int Bits, int Depth>
-void round_into(integer_step<Bits, Depth>& step, index_t output, const float* values) {
-  const weight_block<integer_step<Bits, Depth>> block(values);
-  const f16 scale(block.best_scale());
-  step.set(output, scale, block.codes(scale));
+void round_into(integer_block<Bits, Depth>& block, index_t output, const float* values) {
+  const block_values<integer_block<Bits, Depth>> weights(values);
+  const f16 scale(weights.best_scale());
+  block.set(output, scale, weights.codes(scale));
 }
 
 }  // namespace gradus::detail

@@ -22,29 +22,29 @@ class bart_network final : public architecture<Device> {
     return {1, encoder_.heads, config.hidden_size / encoder_.heads};
   }
 
-  void encode(const pass<Device>& step) const override {
-    token_features<Device> x = embed(encoder_, step);
+  void encode(const forward_pass<Device>& pass) const override {
+    token_features<Device> x = embed(encoder_, pass);
     for (const block& each : encoder_.blocks) {
       x = residual(x, each.attention_norm,
-                   [&](const auto& y) { return each.attention(y, step.cache, 0, step.batch, {.causal = false}); });
+                   [&](const auto& y) { return each.attention(y, pass.cache, 0, pass.batch, {.causal = false}); });
       x = residual(x, each.mlp_norm, each.mlp);
     }
     if (pegasus_) x = encoder_.norm(x);
     for (index_t layer = 0; const cross_block& each : cross_)
-      each.attention.read(x, *step.encoded, layer++, step.batch);
+      each.attention.read(x, *pass.encoded, layer++, pass.batch);
   }
 
-  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
-    token_features<Device> x = embed(decoder_, step);
-    step.show(x);
+  [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
+    token_features<Device> x = embed(decoder_, pass);
+    pass.keep_hidden_state(x);
     for (index_t layer = 0; layer < config.layers; ++layer) {
       const block& each = decoder_.blocks[layer];
       const cross_block& cross = cross_[layer];
       x = residual(x, each.attention_norm,
-                   [&](const auto& y) { return each.attention(y, step.cache, layer, step.batch); });
-      x = residual(x, cross.norm, [&](const auto& y) { return cross.attention(y, *step.encoded, layer, step.batch); });
+                   [&](const auto& y) { return each.attention(y, pass.cache, layer, pass.batch); });
+      x = residual(x, cross.norm, [&](const auto& y) { return cross.attention(y, *pass.encoded, layer, pass.batch); });
       x = residual(x, each.mlp_norm, each.mlp);
-      step.show(x);
+      pass.keep_hidden_state(x);
     }
     return x;
   }
@@ -78,9 +78,9 @@ class bart_network final : public architecture<Device> {
     std::vector<block> blocks{};
   };
 
-  [[nodiscard]] token_features<Device> embed(const stack& layers, const pass<Device>& step) const {
-    const auto positions = step.batch.positions() + (pegasus_ ? 0 : bart_position_offset);
-    const token_features<Device> x = tokens_.lookup(step.ids) * embedding_scale_ + layers.positions.lookup(positions);
+  [[nodiscard]] token_features<Device> embed(const stack& layers, const forward_pass<Device>& pass) const {
+    const auto positions = pass.batch.positions() + (pegasus_ ? 0 : bart_position_offset);
+    const token_features<Device> x = tokens_.lookup(pass.ids) * embedding_scale_ + layers.positions.lookup(positions);
     return pegasus_ ? x : layers.norm(x);
   }
 
@@ -124,9 +124,9 @@ class bart_network final : public architecture<Device> {
     for (index_t layer = 0; layer < config.layers; ++layer) {
       const weight_reader<Device> weights = body.at("decoder.layers.", layer);
       const weight_reader<Device> attention = weights.at("encoder_attn");
-      cross_.push_back({{attention.widening(width, {{"q_proj", width}}, biased),
-                         attention.widening(width, {{"k_proj", width}, {"v_proj", width}}, biased),
-                         attention.narrowing(width, {"out_proj", width}, biased)},
+      cross_.push_back({{attention.up_projection(width, {{"q_proj", width}}, biased),
+                         attention.up_projection(width, {{"k_proj", width}, {"v_proj", width}}, biased),
+                         attention.down_projection(width, {"out_proj", width}, biased)},
                         weights.layer_norm("encoder_attn_layer_norm", width, epsilon)});
     }
   }
@@ -142,10 +142,11 @@ class bart_network final : public architecture<Device> {
       const weight_reader<Device> weights = layers.at("layers.", layer);
       const weight_reader<Device> attention = weights.at("self_attn");
       result.blocks.push_back(
-          {{attention.widening(width, {{"q_proj", width}, {"k_proj", width}, {"v_proj", width}}, biased),
-            attention.narrowing(width, {"out_proj", width}, biased)},
+          {{attention.up_projection(width, {{"q_proj", width}, {"k_proj", width}, {"v_proj", width}}, biased),
+            attention.down_projection(width, {"out_proj", width}, biased)},
            weights.layer_norm("self_attn_layer_norm", width, epsilon),
-           {weights.widening(width, {{"fc1", inner}}, biased), weights.narrowing(inner, {"fc2", width}, biased),
+           {weights.up_projection(width, {{"fc1", inner}}, biased),
+            weights.down_projection(inner, {"fc2", width}, biased),
             activation_of(settings, "activation_function", "gelu")},
            weights.layer_norm("final_layer_norm", width, epsilon)});
     }

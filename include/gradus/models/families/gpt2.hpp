@@ -15,14 +15,14 @@ class gpt2_network final : public architecture<Device> {
   gpt2_network(const config_file& settings, const weight_reader<Device>& root)
       : gpt2_network(settings, root, root.at_optional("transformer", "wte.weight")) {}
 
-  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
-    token_features<Device> x = tokens_.lookup(step.ids) + positions_.lookup(step.batch.positions());
-    step.show(x);
+  [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
+    token_features<Device> x = tokens_.lookup(pass.ids) + positions_.lookup(pass.batch.positions());
+    pass.keep_hidden_state(x);
     for (index_t layer = 0; const block& each : blocks_) {
-      x = x + each.attention(each.attention_norm(x), step.cache, layer++, step.batch, {.scale = each.scale});
-      if (layer == config.layers) x = step.only_wanted(x);
+      x = x + each.attention(each.attention_norm(x), pass.cache, layer++, pass.batch, {.scale = each.scale});
+      if (layer == config.layers) x = pass.only_wanted(x);
       x = x + each.mlp(each.mlp_norm(x));
-      step.show(x);
+      pass.keep_hidden_state(x);
     }
     return x;
   }
@@ -70,11 +70,11 @@ class gpt2_network final : public architecture<Device> {
       float scale = settings.get("scale_attn_weights", true) ? 1 / std::sqrt(static_cast<float>(config.head_size)) : 1;
       if (settings.get("scale_attn_by_inverse_layer_idx", false)) scale /= static_cast<float>(layer + 1);
       blocks_.push_back({weights.layer_norm("ln_1", width, epsilon_),
-                         {weights.widening(width, {{"attn.c_attn", 3 * width}}, style),
-                          weights.narrowing(width, {"attn.c_proj", width}, style)},
+                         {weights.up_projection(width, {{"attn.c_attn", 3 * width}}, style),
+                          weights.down_projection(width, {"attn.c_proj", width}, style)},
                          weights.layer_norm("ln_2", width, epsilon_),
-                         {weights.widening(width, {{"mlp.c_fc", config.intermediate_size}}, style),
-                          weights.narrowing(config.intermediate_size, {"mlp.c_proj", width}, style),
+                         {weights.up_projection(width, {{"mlp.c_fc", config.intermediate_size}}, style),
+                          weights.down_projection(config.intermediate_size, {"mlp.c_proj", width}, style),
                           activation_of(settings, "activation_function", "gelu_new")},
                          scale});
     }

@@ -22,18 +22,18 @@ class llama_network final : public architecture<Device> {
   llama_network(const config_file& settings, const weight_reader<Device>& root)
       : llama_network(settings, root, root.at_optional("model", "embed_tokens.weight")) {}
 
-  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
-    const rotation<Device> turn(step.batch.positions(), frequencies_, magnitude_);
-    token_features<Device> x = tokens_.lookup(step.ids);
-    step.show(x);
+  [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
+    const rotation<Device> turn(pass.batch.positions(), frequencies_, magnitude_);
+    token_features<Device> x = tokens_.lookup(pass.ids);
+    pass.keep_hidden_state(x);
     for (index_t layer = 0; const block& each : blocks_) {
-      auto heads = each.attention.project(each.attention_norm(x), step.cache.layout());
+      auto heads = each.attention.project(each.attention_norm(x), pass.cache.layout());
       heads.queries = turn(each.query_norm ? (*each.query_norm)(heads.queries) : heads.queries);
       heads.keys = turn(each.key_norm ? (*each.key_norm)(heads.keys) : heads.keys);
-      x = x + each.attention(heads, step.cache, layer++, step.batch, {.window = each.window});
-      if (layer == config.layers) x = step.only_wanted(x);
+      x = x + each.attention(heads, pass.cache, layer++, pass.batch, {.window = each.window});
+      if (layer == config.layers) x = pass.only_wanted(x);
       x = x + each.mlp(each.mlp_norm(x));
-      step.show(x);
+      pass.keep_hidden_state(x);
     }
     return x;
   }
@@ -116,15 +116,15 @@ class llama_network final : public architecture<Device> {
       return attention.template rms_norm<dim<axis::head_dim>>(name, config.head_size, epsilon_);
     };
     return {weights.rms_norm("input_layernorm", width, epsilon_),
-            {attention.widening(width, {{"q_proj", queries}, {"k_proj", keys}, {"v_proj", keys}},
-                                {.biased = biased || qwen2}),
-             attention.narrowing(queries, {"o_proj", width}, {.biased = biased})},
+            {attention.up_projection(width, {{"q_proj", queries}, {"k_proj", keys}, {"v_proj", keys}},
+                                     {.biased = biased || qwen2}),
+             attention.down_projection(queries, {"o_proj", width}, {.biased = biased})},
             norm_of_heads("q_norm"),
             norm_of_heads("k_norm"),
             window_of(settings, layer),
             weights.rms_norm("post_attention_layernorm", width, epsilon_),
-            {weights.widening(width, {{"mlp.gate_proj", inner}, {"mlp.up_proj", inner}}, mlp_style),
-             weights.narrowing(inner, {"mlp.down_proj", width}, mlp_style),
+            {weights.up_projection(width, {{"mlp.gate_proj", inner}, {"mlp.up_proj", inner}}, mlp_style),
+             weights.down_projection(inner, {"mlp.down_proj", width}, mlp_style),
              activation_of(settings, "hidden_act", "silu"), true}};
   }
 

@@ -31,26 +31,26 @@ class t5_network final : public architecture<Device> {
   t5_network(const config_file& settings, const weight_reader<Device>& root)
       : t5_network(settings, root, root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens"})) {}
 
-  void encode(const pass<Device>& step) const override {
-    token_features<Device> x = tokens_.lookup(step.ids);
+  void encode(const forward_pass<Device>& pass) const override {
+    token_features<Device> x = tokens_.lookup(pass.ids);
     for (const block& each : encoder_.blocks) {
-      x = x + each.attention(each.attention_norm(x), step.cache, 0, step.batch, encoder_.attention);
+      x = x + each.attention(each.attention_norm(x), pass.cache, 0, pass.batch, encoder_.attention);
       x = x + each.mlp(each.mlp_norm(x));
     }
     x = encoder_.final_norm(x);
     for (index_t layer = 0; const cross_block& each : cross_)
-      each.attention.read(x, *step.encoded, layer++, step.batch);
+      each.attention.read(x, *pass.encoded, layer++, pass.batch);
   }
 
-  [[nodiscard]] token_features<Device> decode(const pass<Device>& step) const override {
-    token_features<Device> x = tokens_.lookup(step.ids);
-    step.show(x);
+  [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
+    token_features<Device> x = tokens_.lookup(pass.ids);
+    pass.keep_hidden_state(x);
     for (index_t layer = 0; layer < config.layers; ++layer) {
       const block& each = decoder_.blocks[layer];
-      x = x + each.attention(each.attention_norm(x), step.cache, layer, step.batch, decoder_.attention);
-      x = x + cross_[layer].attention(cross_[layer].norm(x), *step.encoded, layer, step.batch, 1.0F);
+      x = x + each.attention(each.attention_norm(x), pass.cache, layer, pass.batch, decoder_.attention);
+      x = x + cross_[layer].attention(cross_[layer].norm(x), *pass.encoded, layer, pass.batch, 1.0F);
       x = x + each.mlp(each.mlp_norm(x));
-      step.show(x);
+      pass.keep_hidden_state(x);
     }
     return x;
   }
@@ -108,9 +108,9 @@ class t5_network final : public architecture<Device> {
     for (index_t layer = 0; layer < config.layers; ++layer) {
       const weight_reader<Device> weights = root.at("decoder.block.", layer, ".layer.1");
       cross_.push_back({weights.rms_norm("layer_norm", width, epsilon_),
-                        {weights.widening(width, {{"EncDecAttention.q", inner}}),
-                         weights.widening(width, {{"EncDecAttention.k", inner}, {"EncDecAttention.v", inner}}),
-                         weights.narrowing(inner, {"EncDecAttention.o", width})}});
+                        {weights.up_projection(width, {{"EncDecAttention.q", inner}}),
+                         weights.up_projection(width, {{"EncDecAttention.k", inner}, {"EncDecAttention.v", inner}}),
+                         weights.down_projection(inner, {"EncDecAttention.o", width})}});
     }
   }
 
@@ -125,8 +125,8 @@ class t5_network final : public architecture<Device> {
       const weight_reader<Device> attention = first.at("SelfAttention");
       const weight_reader<Device> last = weights.at("block.", layer, ".layer.", causal ? 2 : 1);
       result.blocks.push_back({first.rms_norm("layer_norm", width, epsilon_),
-                               {attention.widening(width, {{"q", inner}, {"k", inner}, {"v", inner}}),
-                                attention.narrowing(inner, {"o", width})},
+                               {attention.up_projection(width, {{"q", inner}, {"k", inner}, {"v", inner}}),
+                                attention.down_projection(inner, {"o", width})},
                                last.rms_norm("layer_norm", width, epsilon_),
                                read_mlp(settings, last.at("DenseReluDense"))});
     }
@@ -140,7 +140,7 @@ class t5_network final : public architecture<Device> {
     const auto parts =
         gated ? std::vector<linear_part>{{"wi_0", inner}, {"wi_1", inner}} : std::vector<linear_part>{{"wi", inner}};
     return {
-        weights.widening(config.hidden_size, parts), weights.narrowing(inner, {"wo", config.hidden_size}),
+        weights.up_projection(config.hidden_size, parts), weights.down_projection(inner, {"wo", config.hidden_size}),
         activation_named(settings, "feed_forward_proj", kind == "gated-gelu" ? "gelu_new" : kind.substr(gated ? 6 : 0)),
         gated};
   }

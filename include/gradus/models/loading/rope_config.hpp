@@ -24,7 +24,7 @@ inline double positive_number(const config_file& settings, const std::string& ke
 }
 
 /// Slows each frequency by the factor, except for the share `kept(pair, frequency)` of it.
-inline void stretch_frequencies(rope_config& rope, double factor, const auto& kept) {
+inline void scale_frequencies(rope_config& rope, double factor, const auto& kept) {
   for (double pair = 0; double& frequency : rope.frequencies) {
     const double share = std::clamp<double>(kept(pair++, frequency), 0, 1);
     frequency *= share + (1 - share) / factor;
@@ -35,7 +35,7 @@ inline void apply_llama3(rope_config& rope, const config_file& scaling) {
   const auto trained = static_cast<double>(scaling.size("original_max_position_embeddings", rope.max_positions));
   const double low = positive_number(scaling, "low_freq_factor");
   const double high = positive_number(scaling, "high_freq_factor");
-  stretch_frequencies(rope, positive_number(scaling, "factor"), [&](double /*pair*/, double frequency) {
+  scale_frequencies(rope, positive_number(scaling, "factor"), [&](double /*pair*/, double frequency) {
     return (trained * frequency / (2 * std::numbers::pi) - low) / (high - low);
   });
 }
@@ -61,7 +61,7 @@ inline void apply_yarn(rope_config& rope, const config_file& scaling, double the
   }
   first = std::max(first, 0.0);
   last = std::min(last, 2 * pairs - 1);
-  stretch_frequencies(rope, factor, [&](double pair, double /*frequency*/) {
+  scale_frequencies(rope, factor, [&](double pair, double /*frequency*/) {
     return 1 - (pair - first) / (last == first ? 0.001 : last - first);
   });
   rope.max_positions = std::max(rope.max_positions, static_cast<index_t>(std::min(trained * factor, 2e9)));
@@ -89,7 +89,7 @@ inline rope_config read_rope(const config_file& settings, index_t head_size) {
   const auto type = scaling.get<std::string>(type_key, "default");
   if (type == "linear") {
     const double factor = positive_number(scaling, "factor");
-    stretch_frequencies(rope, factor, [](double /*pair*/, double /*frequency*/) { return 0; });
+    scale_frequencies(rope, factor, [](double /*pair*/, double /*frequency*/) { return 0; });
     rope.max_positions = static_cast<index_t>(std::clamp(static_cast<double>(rope.max_positions) * factor, 1.0, 2e9));
   } else if (type == "llama3") {
     apply_llama3(rope, scaling);

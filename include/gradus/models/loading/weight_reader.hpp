@@ -89,11 +89,12 @@ class weight_reader {
   }
 
   /// Several layers with one input become one, whose outputs are theirs in order.
-  [[nodiscard]] auto widening(index_t inputs, const std::vector<linear_part>& parts, linear_style style = {}) const {
+  [[nodiscard]] auto up_projection(index_t inputs, const std::vector<linear_part>& parts,
+                                   linear_style style = {}) const {
     return layer<embed_dim, hidden_dim>(inputs, parts, style);
   }
 
-  [[nodiscard]] auto narrowing(index_t inputs, const linear_part& part, linear_style style = {}) const {
+  [[nodiscard]] auto down_projection(index_t inputs, const linear_part& part, linear_style style = {}) const {
     return layer<hidden_dim, embed_dim>(inputs, {part}, style);
   }
 
@@ -115,9 +116,9 @@ class weight_reader {
     const array own = fetch(name + ".weight", {config.vocab_size, config.hidden_size});
     const array shared = owner.fetch(embedding_name + ".weight", own.sizes);
     bool same = own.type == shared.type;
-    constexpr index_t stretch = index_t{8} << 20;
-    for (index_t first = 0; same && first < own.bytes(); first += stretch) {
-      same = std::memcmp(own.data + first, shared.data + first, std::min(stretch, own.bytes() - first)) == 0;
+    constexpr index_t chunk = index_t{8} << 20;
+    for (index_t first = 0; same && first < own.bytes(); first += chunk) {
+      same = std::memcmp(own.data + first, shared.data + first, std::min(chunk, own.bytes() - first)) == 0;
       release_pages(own);
       release_pages(shared);
     }

@@ -43,12 +43,12 @@ using embed_norm = normalization<embed_dim, Device>;
 
 /// One call of a decoder or an encoder, over some of a batch's new tokens.
 template <class Device>
-struct pass {
+struct forward_pass {
   token_indices<Device> ids;
   packed_batch<Device> batch;
   kv_cache<Device>& cache;
   kv_cache<Device>* encoded;
-  std::vector<token_features<Device>>* trace = nullptr;
+  std::vector<token_features<Device>>* hidden_states = nullptr;
   std::optional<tensor<shape<dim<>>, index_t, Device>>
       wanted{};  ///< The tokens whose results are kept, unless all are.
 
@@ -58,8 +58,8 @@ struct pass {
   }
 
   /// Networks show their features here, before the first layer and after each.
-  void show(const token_features<Device>& x) const {
-    if (trace != nullptr) trace->push_back(x);
+  void keep_hidden_state(const token_features<Device>& x) const {
+    if (hidden_states != nullptr) hidden_states->push_back(x);
   }
 };
 
@@ -71,14 +71,14 @@ class architecture {
   architecture& operator=(const architecture&) = delete;
   virtual ~architecture() = default;
 
-  [[nodiscard]] virtual token_features<Device> decode(const pass<Device>& step) const = 0;
+  [[nodiscard]] virtual token_features<Device> decode(const forward_pass<Device>& pass) const = 0;
 
   /// The final norm, if there is one, and the projection to the vocabulary.
   [[nodiscard]] virtual token_features<Device, vocab_dim> head(const token_features<Device>& x) const = 0;
 
   /// Fills `step.encoded` for whole rows. `step.cache` has one layer of `encoder_layout()`, as room for the encoder's
   /// own attention.
-  virtual void encode(const pass<Device>& /*step*/) const {}
+  virtual void encode(const forward_pass<Device>& /*pass*/) const {}
   [[nodiscard]] virtual cache_layout encoder_layout() const { return {1, config.kv_heads, config.head_size}; }
 
   const model_config config;

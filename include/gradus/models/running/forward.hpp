@@ -15,8 +15,8 @@ namespace gradus::detail {
 inline constexpr index_t chunk_tokens = 256;
 
 template <class Device>
-pass<Device> pass_over(packed_batch<Device> batch, const sequences<Device>& rows, kv_cache<Device>& cache,
-                       kv_cache<Device>* encoded) {
+forward_pass<Device> pass_over(packed_batch<Device> batch, const sequences<Device>& rows, kv_cache<Device>& cache,
+                               kv_cache<Device>* encoded) {
   auto [ids, out] = uninitialised<token_indices<Device>>({batch.size()});
   launch<Device>(pick_tokens_kernel{view_of(rows), batch.size(), device_data(batch.row_indices()),
                                     device_data(batch.positions()), out});
@@ -51,32 +51,33 @@ void run_encoder(const architecture<Device>& net, const sequences<Device>& promp
       tokens += lengths[row] = prompts.length(row);
     kv_cache<Device> room(net.encoder_layout(), prompts.size());
     encoded.grow(lengths);
-    const pass<Device> step = pass_over({room, lengths}, prompts, room, &encoded);
-    with_crew(threads_on<Device>(), [&] { net.encode(step); });
+    const forward_pass<Device> pass = pass_over({room, lengths}, prompts, room, &encoded);
+    with_helper_threads(threads_on<Device>(), [&] { net.encode(pass); });
   }
 }
 
 /// Gives the last layer's features, and with `all_layers` those of the embeddings and the other layers before them.
 template <class Device>
-std::vector<token_features<Device>> run_layers(const architecture<Device>& net, pass<Device>& step, bool all_layers) {
+std::vector<token_features<Device>> run_layers(const architecture<Device>& net, forward_pass<Device>& pass,
+                                               bool all_layers) {
   std::vector<token_features<Device>> layers;
-  step.trace = all_layers ? &layers : nullptr;
+  pass.hidden_states = all_layers ? &layers : nullptr;
   token_features<Device> last;
-  with_crew(threads_on<Device>(), [&] { last = net.decode(step); });
-  step.trace = nullptr;
+  with_helper_threads(threads_on<Device>(), [&] { last = net.decode(pass); });
+  pass.hidden_states = nullptr;
   if (!all_layers) layers.push_back(last);
   return layers;
 }
 
 /// `run_decoder` while shapes are static. The places come from the device, and there is one chunk.
 template <class Device>
-std::vector<token_features<Device>> run_fixed(const architecture<Device>& net, const sequences<Device>& rows,
-                                              transformer_state<Device>& state, const forward_options& options) {
+std::vector<token_features<Device>> run_static(const architecture<Device>& net, const sequences<Device>& rows,
+                                               transformer_state<Device>& state, const forward_options& options) {
   if (options.positions != 1) fail(failure_code::unsupported, "model: static shapes give logits at one position");
   const index_t width = core_of(state)->width;
-  pass<Device> step = pass_over(last_places<Device>(core_of(state)->of(rows), width), rows, state.cache,
-                                state.encoded ? &*state.encoded : nullptr);
-  std::vector<token_features<Device>> layers = run_layers(net, step, options.hidden_states);
+  forward_pass<Device> pass = pass_over(last_places<Device>(core_of(state)->of(rows), width), rows, state.cache,
+                                        state.encoded ? &*state.encoded : nullptr);
+  std::vector<token_features<Device>> layers = run_layers(net, pass, options.hidden_states);
   for (token_features<Device>& layer : layers) layer = slice<axis::token>(layer, {.begin = width - 1, .step = width});
   return layers;
 }
@@ -89,7 +90,7 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
                                                 std::span<const index_t> positions = {}) {
   const auto positions_of = [&](index_t row) { return positions.empty() ? options.positions : positions[row]; };
   require_one_per_row("model", state.cache.rows(), rows.size());
-  if (core_of(state)) return run_fixed(net, rows, state, options);
+  if (core_of(state)) return run_static(net, rows, state, options);
   std::vector<index_t> lengths(rows.size());
   for (index_t row = 0; row < rows.size(); ++row) {
     lengths[row] = state.cache.length(row);
@@ -107,12 +108,13 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
       if (rows.length(row) - lengths[row] <= positions_of(row)) wanted.push_back(tokens);
       if (++lengths[row] == rows.length(row)) ++row;
     }
-    pass<Device> step = pass_over({state.cache, lengths}, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
+    forward_pass<Device> pass =
+        pass_over({state.cache, lengths}, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
     if (std::ssize(wanted) < tokens)
-      step.wanted = from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted);
-    std::vector<token_features<Device>> layers = run_layers(net, step, options.hidden_states);
+      pass.wanted = from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted);
+    std::vector<token_features<Device>> layers = run_layers(net, pass, options.hidden_states);
     for (std::size_t i = 0; i < layers.size(); ++i) {
-      layers[i] = step.only_wanted(layers[i]);
+      layers[i] = pass.only_wanted(layers[i]);
       kept[i] = kept[i].element_count() == 0 ? layers[i] : cat<axis::token>(kept[i], layers[i]);
     }
   }

@@ -18,12 +18,12 @@ using hidden_tensor = tensor<shape<dim<axis::batch>, dim<axis::seq>, dim<axis::e
 namespace detail {
 
 /// How a model reads its rows while shapes are static.
-struct fixed_reading {
+struct static_reading {
   index_t width;  ///< How many of each row's last tokens a step reads.
   index_t limit;
 
   template <class Device>
-  [[nodiscard]] fixed_rows of(const sequences<Device>& rows) const {
+  [[nodiscard]] static_rows of(const sequences<Device>& rows) const {
     return {rows.size(), view_of(rows).states, limit};
   }
 };
@@ -57,18 +57,18 @@ class transformer_state {
 
  private:
   friend detail::access;
-  std::optional<detail::fixed_reading> core_;  ///< Set while shapes are static.
+  std::optional<detail::static_reading> core_;  ///< Set while shapes are static.
 };
 
 template <class Device>
-struct detail::fixed_shape<transformer_state<Device>> {
+struct detail::static_shape_support<transformer_state<Device>> {
   static constexpr bool supported = true;
 
-  static void reserve(transformer_state<Device>& state, const sequences<Device>& rows, const fixed_room& room) {
+  static void reserve(transformer_state<Device>& state, const sequences<Device>& rows, const static_reservation& room) {
     std::vector<index_t> capacities;
     for (const row_state& row : states_of(rows))
       capacities.push_back(std::min(row.length - 1 + room.steps, room.limit));
-    const fixed_reading reading{room.reread ? *std::max_element(capacities.begin(), capacities.end()) : 1, room.limit};
+    const static_reading reading{room.reread ? *std::max_element(capacities.begin(), capacities.end()) : 1, room.limit};
     core_of(state) = reading;
     reserve_blocks(state.cache, reading.of(rows), capacities);
     if (room.retain) memory_pool::of(Device::id).retain(static_cast<std::size_t>(state.cache.bytes()));

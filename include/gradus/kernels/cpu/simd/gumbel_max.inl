@@ -1,7 +1,7 @@
-// Runs a race without taking a logarithm for every token. With uniform u, the noise is at most -log u, and a float's
-// bits, read as an integer, bound its logarithm from below. Only tokens that could then lead are entered.
+// Finds the Gumbel maximum without taking a logarithm for every token. With uniform u, the noise is at most -log u, and
+// a float's bits, read as an integer, bound its logarithm from below. Only tokens that could then lead are considered.
 
-inline void run_race(isa /*tag*/, race& state) {
+inline void find_gumbel_max(isa /*tag*/, gumbel_max& state) {
   constexpr double bits_of_one = 127 + 31;  // The exponent's bias, and u = (bits / 2) / 2^31.
   const candidate_row row = state.row;
   const noise_key key = state.key;
@@ -20,11 +20,11 @@ inline void run_race(isa /*tag*/, race& state) {
     if (hopeful == 0) [[likely]]
       continue;
 
-    for (; hopeful != 0; hopeful &= hopeful - 1) state.enter(begin + __builtin_ctz(hopeful));
+    for (; hopeful != 0; hopeful &= hopeful - 1) state.consider(begin + __builtin_ctz(hopeful));
     if (!std::isfinite(state.lead)) break;
     const double margin = 1e-3 + 1e-6 * std::fabs(state.lead);
     needed = splat(convert<float>(
         std::fmax(state.temperature * (state.lead - std::numbers::ln2 * bits_of_one - margin), -FLT_MAX)));
   }
-  for (; begin < row.count; ++begin) state.enter(begin);
+  for (; begin < row.count; ++begin) state.consider(begin);
 }

@@ -4,12 +4,12 @@
 inline constexpr int vectors_per_panel = panel_width / width;
 
 template <class T>
-GRADUS_INLINE floats weights_of(const float_step<T, 1>& step, int /*input*/, int vector) {
-  return widen(isa{}, step.weights[index_t{vector} * width].data());
+GRADUS_INLINE floats weights_of(const float_block<T, 1>& block, int /*input*/, int vector) {
+  return widen(isa{}, block.weights[index_t{vector} * width].data());
 }
 
-GRADUS_INLINE floats weights_of(const bf16_step& step, int input, int vector) {
-  const words pairs = load_words(step.weights[index_t{vector} * width].data());
+GRADUS_INLINE floats weights_of(const bf16_block& block, int input, int vector) {
+  const words pairs = load_words(block.weights[index_t{vector} * width].data());
   return floats(input == 0 ? pairs << 16 : pairs & 0xFFFF'0000U);
 }
 
@@ -37,25 +37,25 @@ GRADUS_INLINE void finish_tile(const tile_of<floats, Rows, Vectors>& sums, const
 }
 
 /// Asks for one line of each panel.
-template <int Panels, class Step>
+template <int Panels, class Block>
 GRADUS_INLINE void fetch(const std::byte* ahead, index_t panel_stride) {
   GRADUS_UNROLL
-  for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + p * panel_stride * index_t{sizeof(Step)}, 0, 2);
+  for (int p = 0; p < Panels; ++p) __builtin_prefetch(ahead + p * panel_stride * index_t{sizeof(Block)}, 0, 2);
 }
 
 template <int Rows, int Panels, class T, int Depth>
-[[gnu::noinline]] void multiply_tile(const float* x, const float_step<T, Depth>* panel, const tile& place) {
+[[gnu::noinline]] void multiply_tile(const float* x, const float_block<T, Depth>* panel, const tile& place) {
   constexpr int vectors = Panels * vectors_per_panel;
-  const index_t steps = place.steps;
+  const index_t blocks = place.blocks;
   const index_t panel_stride = place.panel_stride;
-  const index_t x_stride = steps * Depth;
-  const index_t ahead_step = place.ahead_step;
+  const index_t x_stride = blocks * Depth;
+  const index_t ahead_stride = place.ahead_stride;
   const std::byte* ahead = place.ahead;
 
   tile_of<floats, Rows, vectors> sums;
   start_tile<Rows, vectors>(sums, place);
-  for (const auto* end = panel + steps; panel != end; ++panel, x += Depth, ahead += ahead_step) {
-    fetch<Panels, float_step<T, Depth>>(ahead, panel_stride);
+  for (const auto* end = panel + blocks; panel != end; ++panel, x += Depth, ahead += ahead_stride) {
+    fetch<Panels, float_block<T, Depth>>(ahead, panel_stride);
     GRADUS_UNROLL
     for (int input = 0; input < Depth; ++input) {
       std::array<floats, vectors> weights;
@@ -75,6 +75,6 @@ template <int Rows, int Panels, class T, int Depth>
 }
 
 template <class T, int Depth>
-constexpr index_t tile_rows(isa /*tag*/, const float_step<T, Depth>* /*steps*/) {
+constexpr index_t tile_rows(isa /*tag*/, const float_block<T, Depth>* /*blocks*/) {
   return max_tile_rows;
 }

@@ -1,4 +1,4 @@
-// The passes of kernels/portable/row_loops.hpp, for float.
+// The loops of kernels/portable/row_loops.hpp, for float.
 
 /// The largest of `Vectors` vectors, lane by lane. Their sum goes into `probe`, where a NaN survives.
 template <int Vectors>
@@ -15,11 +15,11 @@ GRADUS_INLINE floats largest_of(const float* values, floats& probe) {
   }
 }
 
-/// Finds the best block in one pass, and leaves the place within it to the plain pass.
+/// Finds the best block in one pass, and leaves the place within it to the plain loop.
 inline index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
   constexpr index_t block = index_t{16} * width;
   const index_t whole = count / block * block;
-  if (whole == 0) return plain_passes::best(values, count);
+  if (whole == 0) return plain_loops::best(values, count);
 
   floats best = splat(-infinity);
   floats probes{};
@@ -33,11 +33,11 @@ inline index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
       best_block = begin;
     }
   }
-  if (is_nan(sum_of_lanes(probes))) return plain_passes::best(values, count);
+  if (is_nan(sum_of_lanes(probes))) return plain_loops::best(values, count);
 
-  const index_t found = best_block + plain_passes::best(values + best_block, block);
+  const index_t found = best_block + plain_loops::best(values + best_block, block);
   if (whole == count) return found;
-  const index_t late = whole + plain_passes::best(values + whole, count - whole);
+  const index_t late = whole + plain_loops::best(values + whole, count - whole);
   return values[late] <= values[found] ? found : late;
 }
 
@@ -83,6 +83,6 @@ inline index_t keep_in_row(isa /*tag*/, const float* values, const std::int32_t*
       kept_values[kept++] = values[i];
     }
   }
-  return kept + plain_passes::keep(values + begin, ids != nullptr ? ids + begin : nullptr, first_id + begin,
-                                   count - begin, floor, kept_values + kept, kept_ids + kept);
+  return kept + plain_loops::keep(values + begin, ids != nullptr ? ids + begin : nullptr, first_id + begin,
+                                  count - begin, floor, kept_values + kept, kept_ids + kept);
 }

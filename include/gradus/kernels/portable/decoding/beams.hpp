@@ -18,7 +18,7 @@ struct beam_sizes {
 };
 
 /// Where rows come from: each continues row `parents[i]` with `tokens[i]`.
-struct lineage {
+struct beam_choices_view {
   std::int32_t* parents;
   std::int32_t* tokens;
 
@@ -39,7 +39,7 @@ struct merge_beams_kernel : beam_sizes {
   index_t vocabulary;
   std::int32_t* taken;  ///< Room for a count for each row.
   logged_token* chosen;
-  lineage out;
+  beam_choices_view out;
 
   GRADUS_PORTABLE void operator()(index_t prompt) const {
     const index_t first_row = prompt * beams;
@@ -85,7 +85,7 @@ struct next_beams_kernel : beam_sizes {
   log_view log;
   float* totals;
   std::int32_t* sources;  ///< The candidate that each beam is.
-  lineage out;
+  beam_choices_view out;
 
   GRADUS_PORTABLE void operator()(index_t prompt) const {
     const index_t first_row = prompt * beams;

@@ -35,7 +35,7 @@ struct candidate_view {
 };
 
 /// What a filter's rule works with: a row in, a list out, and scratch room for three rows.
-template <class Passes>
+template <class Loops>
 struct sieve {
   candidate_row in;
   float* values;
@@ -47,15 +47,15 @@ struct sieve {
 
   /// Starts the list afresh with the scores that reach `floor`. Masked ones never do.
   GRADUS_PORTABLE void take(float floor) {
-    count = Passes::keep(in.values, in.ids, 0, in.count, finite(floor), values, ids);
+    count = Loops::keep(in.values, in.ids, 0, in.count, finite(floor), values, ids);
   }
-  GRADUS_PORTABLE void narrow(float floor) { count = Passes::keep(values, ids, 0, count, floor, values, ids); }
+  GRADUS_PORTABLE void narrow(float floor) { count = Loops::keep(values, ids, 0, count, floor, values, ids); }
 
   /// The row's best score. If that is NaN or infinite it becomes the only candidate, for a selector to judge.
   GRADUS_PORTABLE bool find_top(float& top) { return find_top_of(in, top); }
 
   GRADUS_PORTABLE bool find_top_of(candidate_row row, float& top) {
-    const index_t best = Passes::best(row.values, row.count);
+    const index_t best = Loops::best(row.values, row.count);
     top = row.values[best];
     if (std::fabs(top) <= FLT_MAX) return true;
     keep_only(row.id(best), top);
@@ -63,7 +63,7 @@ struct sieve {
   }
 
   GRADUS_PORTABLE void keep_only(std::int32_t id, float value) {
-    Passes::once([&] {
+    Loops::once([&] {
       ids[0] = id;
       values[0] = value;
     });
@@ -77,11 +77,11 @@ struct sieve {
     count = 0;
     for (index_t begin = 0, run = k < in.count ? 8 * k + 64 : in.count; begin < in.count; begin += run, run *= 8) {
       run = run < in.count - begin ? run : in.count - begin;
-      count += Passes::keep(in.values + begin, in.ids != nullptr ? in.ids + begin : nullptr, begin, run, floor,
-                            values + count, ids + count);
+      count += Loops::keep(in.values + begin, in.ids != nullptr ? in.ids + begin : nullptr, begin, run, floor,
+                           values + count, ids + count);
       if (count < k) continue;
       if (float top = 0; !find_top_of({values, ids, count}, top)) return top;
-      floor = Passes::quantile_of(values, nullptr, count, static_cast<double>(k), scratch).key;
+      floor = Loops::quantile_of(values, nullptr, count, static_cast<double>(k), scratch).key;
       narrow(floor);
     }
     if (count == 0) keep_only(in.id(0), -infinity);
@@ -96,7 +96,7 @@ struct sieve {
 
   /// The sum of e^((score - top) / temperature) over a row. Its terms go to `terms` unless that is null.
   GRADUS_PORTABLE double mass(candidate_row row, float top, float* terms = nullptr) const {
-    return Passes::mass(row.values, row.count, top, 1 / temperature, terms);
+    return Loops::mass(row.values, row.count, top, 1 / temperature, terms);
   }
 
   /// The score whose term in that sum is `term`, less a margin so that rounding keeps one that is exactly there.
@@ -107,7 +107,7 @@ struct sieve {
   /// The entropy of the list, which must hold every finite score, and its terms in `terms`.
   GRADUS_PORTABLE double entropy(float top, float* terms, double& total) const {
     total = mass({values, ids, count}, top, terms);
-    const double surprise = Passes::fold(
+    const double surprise = Loops::fold(
         count, 0.0, functions::add{}, [&](index_t i) { return terms[i] * ((double{top} - values[i]) / temperature); });
     return std::log(total) + surprise / total;
   }
@@ -126,12 +126,12 @@ struct filter_kernel : row_kernel<filter_kernel<Rule>> {
   std::int32_t* counts;
   float* scratch;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const index_t first = row * in.vocabulary;
-    sieve<Passes> work{in[row], values + first, ids + first, scratch + 3 * first, in.temperature, at_least};
+    sieve<Loops> work{in[row], values + first, ids + first, scratch + 3 * first, in.temperature, at_least};
     rule.apply(work);
-    Passes::once([&] { counts[row] = static_cast<std::int32_t>(work.count); });
+    Loops::once([&] { counts[row] = static_cast<std::int32_t>(work.count); });
   }
 };
 
@@ -140,13 +140,13 @@ struct spread_kernel : row_kernel<spread_kernel> {
   candidate_view in;
   float* out;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const candidate_row list = in[row];
     const float temperature = in.temperature;
     float* dense = out + row * length;
-    if (list.count < length) Passes::each(length, [=](index_t i) { dense[i] = -infinity; });
-    Passes::each(list.count, [=](index_t i) { dense[list.id(i)] = list.values[i] / temperature; });
+    if (list.count < length) Loops::each(length, [=](index_t i) { dense[i] = -infinity; });
+    Loops::each(list.count, [=](index_t i) { dense[list.id(i)] = list.values[i] / temperature; });
   }
 };
 

@@ -28,10 +28,10 @@ struct edit_kernel : row_kernel<edit_kernel<Edit>> {
   context_view context;
   edited_row first;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const index_t offset = row * first.vocabulary;
-    edit.template apply<Passes>(context, row, {first.before + offset, first.after + offset, first.vocabulary});
+    edit.template apply<Loops>(context, row, {first.before + offset, first.after + offset, first.vocabulary});
   }
 };
 
@@ -42,10 +42,10 @@ struct repetition {
   float penalty;
   bool over_prompt;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run seen = over_prompt ? context.prompt(row) : context.tokens(row);
-    Passes::each(seen.count, [&](index_t i) {
+    Loops::each(seen.count, [&](index_t i) {
       const float score = scores.has(seen.ids[i]) ? scores.before[seen.ids[i]] : 0;
       scores.set(seen.ids[i], score < 0 ? score * penalty : score / penalty);
     });
@@ -56,11 +56,11 @@ struct occurrence {
   float penalty;
   bool each_time;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run seen = context.generated(row);
     const float* base = each_time ? scores.after : scores.before;
-    Passes::once([&] {  // In order, since an id may occur twice.
+    Loops::once([&] {  // In order, since an id may occur twice.
       for (index_t i = 0; i < seen.count; ++i) {
         if (scores.has(seen.ids[i])) scores.after[seen.ids[i]] = base[seen.ids[i]] - penalty;
       }
@@ -72,11 +72,11 @@ struct ban_ngrams {
   index_t size;
   bool from_prompt;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run tokens = context.tokens(row);
     const token_run source = from_prompt ? context.prompt(row) : tokens;
-    Passes::each(source.count - size + 1, [&](index_t i) {
+    Loops::each(source.count - size + 1, [&](index_t i) {
       if (tokens.ends_with(source.ids + i, size - 1)) scores.set(source.ids[i + size - 1], -infinity);
     });
   }
@@ -86,10 +86,10 @@ struct ban_ngrams {
 struct bias_sequences {
   token_run table;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     const token_run tokens = context.tokens(row);
-    Passes::once([&] {
+    Loops::once([&] {
       for (const std::int32_t* entry = table.ids; entry < table.ids + table.count; entry += 2 + entry[0]) {
         const index_t length = entry[0];
         // Like transformers, pass over a sequence that is longer than the row, even if all but its last id match.
@@ -104,9 +104,9 @@ struct bias_sequences {
 struct keep_bits {
   const std::uint32_t* const* masks;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& /*context*/, index_t row, edited_row scores) const {
-    Passes::each(divide_up(scores.vocabulary, 32), [=, words = masks[row]](index_t place) {
+    Loops::each(divide_up(scores.vocabulary, 32), [=, words = masks[row]](index_t place) {
       const std::uint32_t word = words[place];
       if (word == ~0U) return;
       const index_t first = 32 * place;
@@ -120,7 +120,7 @@ struct keep_bits {
 };
 
 /// The rows whose length, or number of generated tokens, is in [begin, end).
-struct stretch {
+struct length_range {
   index_t begin, end;
   bool of_generated;
   index_t least_start = 0;  ///< Tokens before this position do not count as generated.
@@ -131,26 +131,26 @@ struct stretch {
   }
 };
 
-/// Within a stretch, bans the listed ids, or forces them by banning all others.
+/// Within a range of lengths, bans the listed ids, or forces them by banning all others.
 struct restrict_ids {
   token_run listed;
-  stretch when;
+  length_range when;
   bool force;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
     if (!when.holds(context.states[row])) return;
-    if (force) Passes::each(scores.vocabulary, [&](index_t i) { scores.after[i] = -infinity; });
-    Passes::each(listed.count, [&](index_t i) { scores.set(listed.ids[i], force ? 0 : -infinity); });
+    if (force) Loops::each(scores.vocabulary, [&](index_t i) { scores.after[i] = -infinity; });
+    Loops::each(listed.count, [&](index_t i) { scores.set(listed.ids[i], force ? 0 : -infinity); });
   }
 };
 
 }  // namespace edits
 
-/// Gives `reason` to the rows within a stretch, or, if ids are listed, to those of them that end with one.
+/// Gives `reason` to the rows within a range of lengths, or, if ids are listed, to those of them that end with one.
 struct stop_kernel {
   context_view context;
-  edits::stretch when;
+  edits::length_range when;
   token_run endings;
   std::uint8_t reason;
   std::uint8_t* out;

@@ -14,9 +14,9 @@ namespace gradus::detail::filters {
 inline constexpr double within_rounding = 1 - 5e-7;
 
 struct only_best {
-  template <class Passes>
-  GRADUS_PORTABLE void apply(sieve<Passes>& row) const {
-    const index_t best = Passes::best(row.in.values, row.in.count);
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
+    const index_t best = Loops::best(row.in.values, row.in.count);
     row.keep_only(row.in.id(best), row.in.values[best]);
   }
 };
@@ -24,8 +24,8 @@ struct only_best {
 struct top_k {
   index_t k;
 
-  template <class Passes>
-  GRADUS_PORTABLE void apply(sieve<Passes>& row) const {
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
     row.take_best(k > row.at_least ? k : row.at_least);
   }
 };
@@ -33,8 +33,8 @@ struct top_k {
 struct min_p {
   double p;
 
-  template <class Passes>
-  GRADUS_PORTABLE void apply(sieve<Passes>& row) const {
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
     if (float top = 0; row.find_top(top)) row.take_at_least(row.score_of(top, p));
   }
 };
@@ -44,8 +44,8 @@ struct epsilon {
   double cutoff;
   bool adaptive;
 
-  template <class Passes>
-  GRADUS_PORTABLE void apply(sieve<Passes>& row) const {
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
     float top = 0;
     if (!row.find_top(top)) return;
     double total = 0;
@@ -63,8 +63,8 @@ struct epsilon {
 struct top_p {
   double p;
 
-  template <class Passes>
-  GRADUS_PORTABLE void apply(sieve<Passes>& row) const {
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
     float top = 0;
     if (!row.find_top(top)) return;
     const double total = row.mass(row.in, top);
@@ -78,7 +78,7 @@ struct top_p {
       row.take(row.score_of(top, spare / static_cast<double>(row.in.count)));
       row.mass({row.values, row.ids, row.count}, top, terms);
     }
-    const quantile cut = Passes::quantile_of(row.values, terms, row.count, wanted, row.scratch);
+    const quantile cut = Loops::quantile_of(row.values, terms, row.count, wanted, row.scratch);
     row.narrow(cut.key);
 
     // Equal scores at the cut are split as transformers' ascending sort splits them: the lower ids go.
@@ -91,10 +91,10 @@ struct top_p {
     }
   }
 
-  template <class Passes>
-  GRADUS_PORTABLE static void drop_first_ties(sieve<Passes>& row, float tied, index_t surplus) {
+  template <class Loops>
+  GRADUS_PORTABLE static void drop_first_ties(sieve<Loops>& row, float tied, index_t surplus) {
     if (surplus <= 0) return;
-    Passes::running_sums(
+    Loops::running_sums(
         row.count, [&](index_t i) { return index_t{row.values[i] == tied ? 1 : 0}; },
         [&](index_t i, index_t ties) {
           if (row.values[i] == tied && ties <= surplus) row.values[i] = -infinity;
@@ -106,8 +106,8 @@ struct top_p {
 struct typical {
   double mass;
 
-  template <class Passes>
-  GRADUS_PORTABLE void apply(sieve<Passes>& row) const {
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
     float top = 0;
     if (!row.find_top(top)) return;
     row.take(-infinity);
@@ -119,13 +119,13 @@ struct typical {
       return static_cast<float>(-std::fmin(std::fabs(row.values[i] - typical_score), FLT_MAX));
     };
     const auto closeness_at = [&](const float* weights, double target) {
-      Passes::each(row.count, [&](index_t i) { row.scratch[i] = closeness(i); });
-      return Passes::quantile_of(row.scratch, weights, row.count, target, row.scratch).key;
+      Loops::each(row.count, [&](index_t i) { row.scratch[i] = closeness(i); });
+      return Loops::quantile_of(row.scratch, weights, row.count, target, row.scratch).key;
     };
 
     float floor = closeness_at(terms, mass * total * within_rounding);
     if (row.at_least > 1) floor = std::fmin(floor, closeness_at(nullptr, static_cast<double>(row.at_least)));
-    Passes::each(row.count, [&](index_t i) { row.values[i] = closeness(i) < floor ? -infinity : row.values[i]; });
+    Loops::each(row.count, [&](index_t i) { row.values[i] = closeness(i) < floor ? -infinity : row.values[i]; });
     row.narrow(-FLT_MAX);
   }
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels that choose tokens. Sampling is a race: each token's score gets Gumbel noise, and the best wins. The noise
+// Kernels that choose tokens. Sampling is the Gumbel-max trick: each score gets noise, and the best wins. The noise
 // is a function of the seed, the row's stream, its position and the token, and of nothing else.
 
 #include <cmath>
@@ -42,15 +42,15 @@ struct noise_key {
   }
 };
 
-/// The leader of a race so far. A NaN takes the lead and keeps it.
-struct race {
+/// The best noisy score so far. A NaN takes the lead and keeps it.
+struct gumbel_max {
   candidate_row row;
   noise_key key;
   double temperature;
   index_t leader = 0;
   double lead = -HUGE_VAL;
 
-  GRADUS_PORTABLE void enter(index_t i) {
+  GRADUS_PORTABLE void consider(index_t i) {
     if (row.values[i] == -infinity || is_nan(lead)) return;
     const double result = row.values[i] / temperature + key.gumbel(row.id(i));
     if (result <= lead) return;
@@ -59,8 +59,8 @@ struct race {
   }
 };
 
-GRADUS_PORTABLE inline void run_race(plain_passes /*passes*/, race& state) {
-  for (index_t i = 0; i < state.row.count; ++i) state.enter(i);
+GRADUS_PORTABLE inline void find_gumbel_max(plain_loops /*loops*/, gumbel_max& state) {
+  for (index_t i = 0; i < state.row.count; ++i) state.consider(i);
 }
 
 /// `states` may be null.
@@ -78,10 +78,10 @@ struct greedy_kernel : row_kernel<greedy_kernel> {
   std::int32_t* out;
   fault* faults;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
-    const index_t best = Passes::best(in[row].values, in[row].count);
-    Passes::once([&] { out[row] = checked_choice(in[row], best, row, states, "greedy", faults); });
+    const index_t best = Loops::best(in[row].values, in[row].count);
+    Loops::once([&] { out[row] = checked_choice(in[row], best, row, states, "greedy", faults); });
   }
 };
 
@@ -92,11 +92,11 @@ struct sample_kernel : row_kernel<sample_kernel> {
   std::int32_t* out;
   fault* faults;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
-    race state{in[row], noise_key::of(seed, states[row]), in.temperature};
-    run_race(Passes{}, state);
-    Passes::once([&] { out[row] = checked_choice(state.row, state.leader, row, states, "sample", faults); });
+    gumbel_max state{in[row], noise_key::of(seed, states[row]), in.temperature};
+    find_gumbel_max(Loops{}, state);
+    Loops::once([&] { out[row] = checked_choice(state.row, state.leader, row, states, "sample", faults); });
   }
 };
 
@@ -106,10 +106,10 @@ struct add_noise_kernel : row_kernel<add_noise_kernel> {
   std::uint64_t seed;
   float* values;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const noise_key key = noise_key::of(seed, states[row]);
-    Passes::each(length, [&](index_t token) {
+    Loops::each(length, [&](index_t token) {
       float& value = values[row * length + token];
       if (value != -infinity) value = static_cast<float>(value + key.gumbel(static_cast<std::int32_t>(token)));
     });
@@ -155,12 +155,12 @@ struct log_probability_kernel : row_kernel<log_probability_kernel> {
   float* out;
   fault* faults;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const float* values = logits + row * length;
-    const float top = values[Passes::best(values, length)];
-    const double total = Passes::mass(values, length, top, 1.0F, static_cast<float*>(nullptr));
-    Passes::once([&] {
+    const float top = values[Loops::best(values, length)];
+    const double total = Loops::mass(values, length, top, 1.0F, static_cast<float*>(nullptr));
+    Loops::once([&] {
       const bool exists = tokens[row] >= 0 && tokens[row] < length;
       if (!exists) faults->record(fault::bad_index, "log_probabilities", tokens[row], length);
       if (is_nan(top) || top == infinity) faults->record(fault::nan_score, "log_probabilities", row);

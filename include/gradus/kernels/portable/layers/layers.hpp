@@ -107,9 +107,9 @@ struct rotate_kernel {
 };
 
 /// Reads the weights of one output for each id, so that an embedding and its tied head are one packed matrix.
-template <class Step>
+template <class Block>
 struct lookup_kernel {
-  packed_matrix<Step> table;
+  packed_matrix<Block> table;
   const std::int32_t* ids;
   index_t count;
   float* out;

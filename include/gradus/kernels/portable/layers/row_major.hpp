@@ -36,13 +36,13 @@ struct narrow_rows_kernel : row_kernel<narrow_rows_kernel> {
   f16* out;
   float* scales;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     constexpr float safe = 32768;
     const index_t first = row * length;
     const auto magnitude = [&](index_t i) { return std::fabs(values[first + i]); };
-    const float scale = Passes::fold(length, safe, functions::maximum{}, magnitude) / safe;
-    Passes::each(length, [&](index_t i) {
+    const float scale = Loops::fold(length, safe, functions::maximum{}, magnitude) / safe;
+    Loops::each(length, [&](index_t i) {
       out[first + i] = f16(values[first + i] / scale);
       if (i == 0) scales[row] = scale;
     });

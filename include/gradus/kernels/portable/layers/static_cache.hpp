@@ -13,7 +13,7 @@ namespace gradus::detail {
 
 /// The lengths of rows as a model sees them. A row that has ended stays in the batch, and may grow past the model's
 /// last position, where it then stands still.
-struct fixed_rows {
+struct static_rows {
   index_t count;
   const row_state* states;
   index_t limit;
@@ -25,7 +25,7 @@ struct fixed_rows {
 
 /// The last `width` places of each row. A shorter row repeats its first.
 struct last_places_kernel {
-  fixed_rows rows;
+  static_rows rows;
   index_t width;
   std::int32_t* row_of;
   std::int32_t* position_of;
@@ -50,7 +50,7 @@ struct block_table {
 
 /// Points each row at the full blocks of its parent, which never change again. Null `parents` are the rows themselves.
 struct inherit_blocks_kernel {
-  fixed_rows rows;
+  static_rows rows;
   index_t unread;  ///< How many of each row's last tokens the cache lacks.
   const std::int32_t* parents;
   block_table from, to;
@@ -72,7 +72,7 @@ struct copy_last_block_kernel {
     std::array<std::byte, 16> bytes;
   };
 
-  fixed_rows rows;
+  static_rows rows;
   const std::int32_t* parents;
   block_table table;
   index_t words;  ///< In a block.

@@ -27,12 +27,12 @@ struct reduce_kernel : row_kernel<reduce_kernel<Function, T>> {
   accumulator_t<T> start;
   double divisor;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const T* first = values + row * this->length;
-    auto total = Passes::fold(this->length, start, Function{}, [=](index_t i) { return accumulator_t<T>(first[i]); });
+    auto total = Loops::fold(this->length, start, Function{}, [=](index_t i) { return accumulator_t<T>(first[i]); });
     if constexpr (!std::integral<T>) total /= divisor;
-    Passes::once([&] { out[row] = convert<T>(total); });
+    Loops::once([&] { out[row] = convert<T>(total); });
   }
 };
 
@@ -41,10 +41,10 @@ struct argmax_kernel : row_kernel<argmax_kernel<T>> {
   const T* values;
   std::int32_t* out;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
-    const index_t best = Passes::best(values + row * this->length, this->length);
-    Passes::once([&] { out[row] = static_cast<std::int32_t>(best); });
+    const index_t best = Loops::best(values + row * this->length, this->length);
+    Loops::once([&] { out[row] = static_cast<std::int32_t>(best); });
   }
 };
 
@@ -53,10 +53,10 @@ struct cumsum_kernel : row_kernel<cumsum_kernel<T>> {
   const T* values;
   T* out;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const index_t first = row * this->length;
-    Passes::running_sums(
+    Loops::running_sums(
         this->length, [&](index_t i) { return accumulator_t<T>(values[first + i]); },
         [&](index_t i, accumulator_t<T> total) { out[first + i] = convert<T>(total); });
   }
@@ -68,19 +68,19 @@ struct softmax_kernel : row_kernel<softmax_kernel<T>> {
   T* out;
   bool logarithm;
 
-  template <class Passes>
+  template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     using real = arithmetic_t<T>;
     const index_t count = this->length;
     if (count == 0) return;
     const T* in = values + row * count;
     T* result = out + row * count;
-    const real top = in[Passes::best(in, count)];
-    const double total = Passes::mass(in, count, top, real{1}, logarithm ? nullptr : result);
+    const real top = in[Loops::best(in, count)];
+    const double total = Loops::mass(in, count, top, real{1}, logarithm ? nullptr : result);
     if (logarithm) {
-      Passes::affine(in, count, top, real{1}, static_cast<real>(-std::log(total)), result);
+      Loops::affine(in, count, top, real{1}, static_cast<real>(-std::log(total)), result);
     } else {
-      Passes::affine(static_cast<const T*>(result), count, real{0}, static_cast<real>(1 / total), real{0}, result);
+      Loops::affine(static_cast<const T*>(result), count, real{0}, static_cast<real>(1 / total), real{0}, result);
     }
   }
 };
