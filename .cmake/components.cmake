@@ -15,4 +15,7 @@ gradus_component(cuda NEEDS core PACKAGES "CUDAToolkit 13" LINK CUDA::cublas CUD
                  OPTIONS $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20> $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>
                          $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp>)
 gradus_component(gradus NEEDS core text hub)
-gradus_component(compiled NEEDS gradus SOURCES compiled/cpu.cpp compiled/text.cpp)
+# The sources that take longest come first.
+gradus_component(compiled NEEDS gradus PACKAGES Threads LINK Threads::Threads DEFINITIONS GRADUS_COMPILED
+                 SOURCES grammar.cpp engine.cpp checkpoints.cpp kernels.cpp chat_template.cpp models.cpp host.cpp
+                         runtime.cpp)

@@ -16,23 +16,22 @@ if(TARGET gradus::cuda)
   if(NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "The GPUs to compile for. 80 brings 90 with it.")
   endif()
-  set(CMAKE_CUDA_FLAGS_RELEASE "" CACHE STRING "nvcc optimises device code in any case")
+  set(CMAKE_CUDA_FLAGS_RELEASE -O2 CACHE STRING "For the host code. nvcc optimises device code in any case.")
   enable_language(CUDA)
 endif()
 
-# gradus::compiled for gpu<0>. It is host code, which any compiler can build, and need be fast only for real use.
+# gradus::compiled for gpu<0>. It is host code, which any compiler can build.
 set(instances ${gradus_INCLUDE_DIR}/gradus/compiled/gpu.cpp)
 add_library(gradus_gpu STATIC EXCLUDE_FROM_ALL ${instances})
-target_link_libraries(gradus_gpu PUBLIC gradus::gradus)
-target_compile_options(gradus_gpu PRIVATE $<IF:$<BOOL:${GRADUS_WITH_CUDA}>,-O2,-O0>)
+target_compile_definitions(gradus_gpu PUBLIC GRADUS_COMPILED_FOR_GPU)
+target_link_libraries(gradus_gpu PUBLIC gradus::compiled)
 if(NOT TARGET gradus::cuda)
   return()
 endif()
 
 # The kernels. This is an object file, since a linker would take nothing from an archive.
 add_library(gradus_kernels OBJECT EXCLUDE_FROM_ALL ${gradus_INCLUDE_DIR}/gradus/compiled/cuda.cu)
-target_link_libraries(gradus_kernels PUBLIC gradus::cuda)
-target_compile_options(gradus_kernels PRIVATE $<IF:$<BOOL:${GRADUS_WITH_CUDA}>,-O2,-O0>)
+target_link_libraries(gradus_kernels PUBLIC gradus::cuda gradus::compiled)
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL 80)
   # Making both from one PTX takes half the time. Later GPUs compile that PTX as the program starts.
   target_compile_options(gradus_kernels PRIVATE --generate-code=arch=compute_80,code=sm_90)

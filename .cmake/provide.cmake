@@ -3,13 +3,14 @@
 cmake_policy(VERSION 3.22)
 
 # gradus_component(<name> ...) describes gradus::<name>:
-#   NEEDS      other components
-#   PACKAGES   the arguments of one find_package each
-#   HEADERS    KEY=file, found as the cache variable GRADUS_<KEY>_INCLUDE_DIR
-#   LIBRARIES  KEY=name, found as the cache variable GRADUS_<KEY>_LIBRARY
-#   LINK       targets that the packages define
-#   OPTIONS    compiler options that the headers cannot do without
-#   SOURCES    files under include/gradus. They make it a static library, built only if something links it.
+#   NEEDS        other components
+#   PACKAGES     the arguments of one find_package each
+#   HEADERS      KEY=file, found as the cache variable GRADUS_<KEY>_INCLUDE_DIR
+#   LIBRARIES    KEY=name, found as the cache variable GRADUS_<KEY>_LIBRARY
+#   LINK         targets that the packages define
+#   OPTIONS      compiler options that the headers cannot do without
+#   DEFINITIONS  macros that every file which uses it must see
+#   SOURCES      files in include/gradus/compiled. They make it a static library, built only if something links it.
 function(gradus_component name)
   set_property(GLOBAL PROPERTY gradus_component_${name} ${ARGN})
   set_property(GLOBAL APPEND PROPERTY gradus_components ${name})
@@ -26,7 +27,7 @@ function(gradus_provide name result)
     set(${result} "a gradus that has such a component" PARENT_SCOPE)
     return()
   endif()
-  cmake_parse_arguments(arg "" "" "NEEDS;PACKAGES;HEADERS;LIBRARIES;LINK;OPTIONS;SOURCES" ${entry})
+  cmake_parse_arguments(arg "" "" "NEEDS;PACKAGES;HEADERS;LIBRARIES;LINK;OPTIONS;DEFINITIONS;SOURCES" ${entry})
 
   set(missing "")
   set(folders "")
@@ -54,7 +55,7 @@ function(gradus_provide name result)
   if(arg_SOURCES)
     set(target gradus_${name})
     set(scope PUBLIC)
-    list(TRANSFORM arg_SOURCES PREPEND ${gradus_INCLUDE_DIR}/gradus/)
+    list(TRANSFORM arg_SOURCES PREPEND ${gradus_INCLUDE_DIR}/gradus/compiled/)
     add_library(${target} STATIC EXCLUDE_FROM_ALL ${arg_SOURCES})
     add_library(gradus::${name} ALIAS ${target})
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -68,6 +69,7 @@ function(gradus_provide name result)
   endif()
   target_compile_features(${target} ${scope} cxx_std_20)
   target_compile_options(${target} ${scope} ${arg_OPTIONS})
+  target_compile_definitions(${target} ${scope} ${arg_DEFINITIONS})
   target_include_directories(${target} ${scope} ${gradus_INCLUDE_DIR})
   target_include_directories(${target} SYSTEM ${scope} ${folders})
   target_link_libraries(${target} ${scope} ${arg_LINK})

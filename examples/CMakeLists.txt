@@ -1,30 +1,33 @@
-function(gradus_example name)
+function(gradus_lesson name)
   add_executable(${name} lessons/${name}.cpp)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-gradus_example(tensors gradus::core)
-gradus_example(own_model gradus::core)
-gradus_example(own_transformer gradus::core)
-set_property(TARGET tensors own_model own_transformer APPEND PROPERTY COMPILE_OPTIONS -O0)
-if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
+foreach(name tensors own_model own_transformer)
+  gradus_lesson(${name} gradus_shared_core)
+endforeach()
+if(NOT TARGET gradus::compiled)
   return()
 endif()
 
-# This one stays a header-only build.
-gradus_example(greedy_loop gradus::gradus)
-target_compile_options(greedy_loop PRIVATE -O1)
-
-# These generate a few tokens each, so compiling takes far longer than running.
 find_package(range-v3 REQUIRED)
-foreach(name translate sampling contrastive guidance watermark own_beams extract_json)
-  gradus_example(${name} gradus::gradus range-v3::range-v3)
-  gradus_build_quickly(${name})
+foreach(name first_text greedy_loop translate sampling contrastive guidance watermark own_beams extract_json)
+  gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 
+# The README's loop as examples/run first shows it. It waits for only the half of gradus::compiled that it needs.
+set(half "$<FILTER:$<TARGET_OBJECTS:gradus_compiled>,INCLUDE,/(checkpoints|kernels|models|runtime)[.]cpp>")
+add_executable(first_run lessons/greedy_loop.cpp)
+target_compile_definitions(first_run PRIVATE GRADUS_COMPILED)
+target_link_libraries(first_run PRIVATE gradus::gradus)
+target_link_options(first_run PRIVATE "${half}")
+set_target_properties(first_run PROPERTIES LINK_DEPENDS "${half}")
+if(NOT CMAKE_GENERATOR MATCHES Ninja) # Only Ninja can make a part of a target.
+  add_dependencies(first_run gradus_compiled)
+endif()
+
 if(GRADUS_WITH_SERVING)
-  gradus_example(serve gradus::gradus gradus::serving)
-  gradus_build_quickly(serve)
+  gradus_lesson(serve gradus::compiled gradus::serving)
   add_subdirectory(c_api)
   add_subdirectory(cli)
   add_subdirectory(mpi)

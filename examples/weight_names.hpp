@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/types/failure.hpp>
-#include <gradus/types/weight_format.hpp>
+#include <gradus/nn.hpp>
 
 inline std::vector<std::pair<std::string, gradus::weight_format>> weight_names() {
   using enum gradus::weight_format;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <gradus/compiled.hpp>
+#include <gradus/input.hpp>
 #include <gradus/pipeline.hpp>
 #include <gradus/serving.hpp>
 
@@ -24,8 +24,6 @@ struct gradus_backend {
 
 namespace boundary {
 namespace {
-
-constexpr auto parse = gradus::detail::parse_json<nlohmann::ordered_json>;
 
 std::stop_token token_of(const gradus_cancellation* cancellation) {
   return cancellation != nullptr ? cancellation->source.get_token() : std::stop_token();
@@ -143,8 +141,8 @@ gradus_status gradus_encode_chat(const gradus_backend* backend, const char* mess
     const gradus::pipeline<>& model = required("backend", backend).text;
     const gradus_text_params asked = current_version(params);
     gradus::chat_options how{.add_generation_prompt = asked.no_generation_prompt == 0};
-    if (asked.variables != nullptr) how.variables = parse(asked.variables, "variables");
-    deliver("ids", model.encode_chat(parse(text_of("messages", messages, length), "messages"), how),
+    if (asked.variables != nullptr) how.variables = gradus::parse_json(asked.variables, "variables");
+    deliver("ids", model.encode_chat(gradus::parse_json(text_of("messages", messages, length), "messages"), how),
             span_of("ids", ids, capacity), result);
   });
 }

@@ -51,7 +51,7 @@ class engine {
                                   const listeners& with) = 0;
 };
 
-/// Defined in a file for each device, since each takes long to compile.
+/// on_host.cpp has it for `cpu` and `emulated`.
 template <class Device>
 std::unique_ptr<engine> load_engine(const std::string& folder, const gradus::load_options& options);
 

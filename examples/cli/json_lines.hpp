@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include <gradus/io/json.hpp>
-#include <gradus/types/vocabulary.hpp>
+#include <gradus/input.hpp>
+#include <gradus/tokenizer.hpp>
 
 #include "arguments.hpp"
 #include "lines.hpp"
@@ -26,7 +26,7 @@ inline std::string as_line(const json& answer) {
 
 /// A key that is not listed is an error, so that a misspelt one cannot pass unnoticed. The `id` goes to `reply`.
 inline json parse_request(const input_line& line, std::initializer_list<std::string_view> keys, json& reply) {
-  json request = gradus::detail::parse_json<json>(line.checked_text(), "request");
+  json request = gradus::parse_json(line.checked_text(), "request");
   if (!request.is_object()) throw std::runtime_error("not a JSON object");
   if (request.contains("id")) reply["id"] = request["id"];
   for (const auto& [key, value] : request.items()) {

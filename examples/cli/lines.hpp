@@ -17,9 +17,10 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
-#include <gradus/io/text_file.hpp>
+#include <gradus/input.hpp>
 
 namespace cli {
 
@@ -65,7 +66,9 @@ class line_reader {
   }
 
  private:
-  [[noreturn]] void fail(int error_number) const { gradus::detail::fail_on_file(name_, error_number); }
+  [[noreturn]] void fail(int error_number) const {
+    throw std::system_error(error_number, std::generic_category(), name_);
+  }
 
   [[nodiscard]] bool is_readable(waiting patience) const {
     pollfd input{.fd = descriptor_, .events = POLLIN, .revents = 0};
@@ -96,7 +99,7 @@ class line_reader {
   void end_line() {
     input_line line = std::exchange(partial_, {});
     line.place = "line " + std::to_string(++number_);
-    if (number_ == 1) line.text = std::string(gradus::detail::without_byte_order_mark(line.text, name_));
+    if (number_ == 1) line.text = std::string(gradus::without_byte_order_mark(line.text, name_));
     if (line.text.ends_with('\r')) line.text.pop_back();
     if (line.too_long || line.text.find_first_not_of(" \t\r") != std::string::npos) whole_.push_back(std::move(line));
   }

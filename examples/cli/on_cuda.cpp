@@ -4,8 +4,6 @@
 
 #ifdef GRADUS_CLI_WITH_CUDA
 
-#include <gradus/compiled/gpu.hpp>
-
 #include "device_engine.hpp"
 
 std::unique_ptr<cli::engine> cli::load_cuda_engine(const std::string& folder, const gradus::load_options& options) {

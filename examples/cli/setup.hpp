@@ -56,7 +56,7 @@ inline std::optional<gradus::grammar> grammar_of(const arguments& given) {
   if (given.regex) return compile("regex", *given.regex);
   const auto& path = given.kbnf ? given.kbnf : given.gbnf ? given.gbnf : given.json_schema;
   if (!path) return std::nullopt;
-  const std::string text = gradus::detail::read_text_file(*path);
+  const std::string text = gradus::read_text_file(*path);
   try {
     return compile(given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text);
   } catch (const gradus::failure& error) {

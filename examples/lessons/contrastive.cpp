@@ -5,7 +5,7 @@
 
 #include <gradus/hub.hpp>
 #include <gradus/models.hpp>
-#include <gradus/text.hpp>
+#include <gradus/tokenizer.hpp>
 
 using namespace gradus;
 

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include <gradus/generation.hpp>
+#include <gradus/decode.hpp>
 
 using namespace gradus;
 

@@ -7,13 +7,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
-# The grammars' masks are compiled here, so this is optimised for speed. One unit reads the library's headers once.
+# NOMINSIZE keeps the build's own flags. One unit reads the library's headers once.
 nanobind_add_module(_native NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS
                     native/module.cpp native/text.cpp native/grammar.cpp native/pipeline.cpp)
 set_target_properties(_native PROPERTIES UNITY_BUILD ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/gradus)
 get_target_property(runtime _native LINK_LIBRARIES)
 set_target_properties(${runtime} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(${runtime} PRIVATE $<$<BOOL:${GRADUS_BUILD_TESTS}>:-O0>)
 target_compile_definitions(_native PRIVATE GRADUS_VERSION="${PROJECT_VERSION}")
 gradus_binding(_native PyInit_*)
 

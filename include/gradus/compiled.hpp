@@ -1,11 +1,14 @@
 #pragma once
 
-// Optional. A file that includes this one leaves the networks and the steps of `generate` on `cpu`, and the readers of
-// tokenizers, templates, schemas and the hub, to one copy that the whole program shares. Link gradus::compiled, which
-// builds that copy. Files with and without this header may be mixed.
+// For a program that links gradus::compiled. A file then sees the library's declarations and typed shells, and one
+// shared copy holds the rest. The target defines GRADUS_COMPILED for every file, so this header only adds the models,
+// tokenizers, grammars and the hub. In a build without CMake, include it first.
 
-#include <gradus/compiled/device.hpp>
-#include <gradus/compiled/text.hpp>
+#if !defined(GRADUS_COMPILED)
+#define GRADUS_COMPILED
+#endif
 
-GRADUS_DEVICE_INSTANCES(extern template, cpu)
-GRADUS_TEXT_INSTANCES(extern template)
+#include <gradus/grammar.hpp>
+#include <gradus/hub.hpp>
+#include <gradus/models.hpp>
+#include <gradus/text.hpp>

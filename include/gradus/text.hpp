@@ -3,6 +3,4 @@
 // Text to tokens and back, and chats to text. Needs nlohmann/json, PCRE2 and utf8proc: link gradus::text.
 
 #include <gradus/text/chat_template.hpp>
-#include <gradus/text/stream_decoder.hpp>
-#include <gradus/text/tiktoken.hpp>
-#include <gradus/text/tokenizer.hpp>
+#include <gradus/tokenizer.hpp>

@@ -4,10 +4,8 @@ if(NOT TARGET gradus_cli)
 endif()
 
 find_package(range-v3 REQUIRED)
-gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
-            LIBRARIES gradus::gradus gradus::serving range-v3::range-v3 gradus_xtensor)
-target_link_libraries(test_api PRIVATE gradus::compiled)
-target_link_options(test_api PRIVATE $<TARGET_OBJECTS:gradus_compiled>)
+gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp input.cpp kept_from_0_1.cpp
+            LIBRARIES gradus::compiled gradus::serving range-v3::range-v3 gradus_xtensor)
 target_compile_options(test_api PRIVATE -O0)
 
 add_executable(test_api_c c_interface.c)

@@ -34,6 +34,13 @@ class WithModels(unittest.TestCase):
             with self.subTest(name):
                 self.assertEqual(output(name), text + "\n")
 
+    def test_first_text_with_the_compiled_library_and_from_the_headers_alone(self):
+        for name in ("first_text", "first_text_from_headers"):
+            self.assertEqual(output(name), EXPECTED["greedy_loop"] + "\n")
+
+    def test_the_loop_that_a_first_run_shows(self):
+        self.assertEqual(output("first_run"), EXPECTED["greedy_loop"] + "\n")
+
     def test_serve(self):
         self.assertEqual(output("serve"), (EXPECTED["greedy_loop"] + "\n") * 2)
 

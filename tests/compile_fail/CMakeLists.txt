@@ -2,7 +2,7 @@
 add_library(compile_fail_frame OBJECT tensors.cpp loops.cpp)
 set_target_properties(compile_fail_frame PROPERTIES UNITY_BUILD ON)
 target_compile_options(compile_fail_frame PRIVATE -O0)
-target_link_libraries(compile_fail_frame PRIVATE gradus::core)
+target_link_libraries(compile_fail_frame PRIVATE gradus_shared_core)
 
 set(compilers ${CMAKE_CXX_COMPILER})
 find_program(GRADUS_CLANG clang++-19)

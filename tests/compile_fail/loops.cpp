@@ -99,6 +99,21 @@ void test() {
 }
 #endif
 
+#ifdef STATE_REORDERS_BY_A_VECTOR  // wrong_step_member<own_state>
+struct own_state {
+  void reorder(const std::vector<index_t>& parents);
+};
+struct own_model {
+  using input = model_input<sequences<cpu>, own_state>;
+  special_token_ids special_tokens() const;
+  input start(const sequences<cpu>& prompts) const;
+  model_output<logit_tensor<cpu>, sequences<cpu>, own_state> operator()(input in) const;
+};
+void test() {
+  generate(own_model{}, {{1}});  // the mistake
+}
+#endif
+
 #ifdef ACCEPT_WITHOUT_REORDER  // wrong_step_member<with_state>
 struct with_state {
   scores<cpu> operator()(const sequences<cpu>& context, scores<cpu> candidates);

@@ -5,15 +5,13 @@ endif()
 # The suite is compiled once, by the host compiler, and linked with each back end.
 add_library(device_suite OBJECT kernels.cpp static_shapes.cpp strategies.cpp)
 set_target_properties(device_suite PROPERTIES UNITY_BUILD ON)
-target_compile_options(device_suite PRIVATE -O0)
+target_compile_options(device_suite PRIVATE -O1)
 target_include_directories(device_suite PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(device_suite PUBLIC catch_main gradus_gpu gradus::compiled gradus_emulated)
-# Of an inline function the linker keeps the first copy, which must be an optimised one.
-target_link_options(device_suite INTERFACE $<TARGET_OBJECTS:gradus_compiled> $<TARGET_OBJECTS:gradus_emulated>)
+target_link_libraries(device_suite PUBLIC catch_main gradus_gpu gradus_emulated)
 
 add_library(simulated_gpu OBJECT simulated_gpu.cpp)
 target_compile_options(simulated_gpu PRIVATE -O1)
-target_link_libraries(simulated_gpu PUBLIC gradus::core)
+target_link_libraries(simulated_gpu PUBLIC gradus::compiled)
 
 add_executable(test_device)
 target_link_libraries(test_device PRIVATE simulated_gpu device_suite)

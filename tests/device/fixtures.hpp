@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <gradus/compiled/emulated.hpp>
-#include <gradus/compiled/gpu.hpp>
+#include <gradus/models.hpp>
 
 #include "support/catch.hpp"
 

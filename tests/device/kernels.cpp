@@ -59,7 +59,8 @@ TEMPLATE_TEST_CASE("filters and selectors agree with cpu on a large vocabulary",
   const std::string options =
       GENERATE("top_k=50", "top_k=0,top_p=0.7", "top_k=700,top_p=0.5,temperature=0.6", "top_k=0,min_p=0.1",
                "top_k=0,typical_p=0.4", "top_k=0,eta_cutoff=0.01", "top_k=0,epsilon_cutoff=0.001", "temperature=1e-20");
-  const generation_options resolved = detail::resolve_options(model, parse_options("do_sample," + options));
+  const generation_options resolved =
+      detail::resolve_options(detail::model_adaptor(model), parse_options("do_sample," + options));
   const auto on = [&]<class Device>(Device) {
     const sequences<Device> rows(some_prompts);
     const scores<Device> left =

@@ -1,4 +1,5 @@
 #include <gradus/constraint.hpp>
+#include <gradus/runtime/memory_pool.hpp>
 
 #include "fixtures.hpp"
 
@@ -7,8 +8,9 @@ namespace {
 /// The device's counters after each step of a call.
 std::vector<device_counters> counters_by_step(const auto_model<emulated>& model, const std::string& options) {
   detail::memory_pool::of(emulated::id).free_idle();
-  detail::generation<auto_model<emulated>, emulated> call(model, sequences<emulated>(some_prompts),
-                                                          detail::resolve_options(model, parse_options(options)), {});
+  const detail::model_adaptor erased(model);
+  detail::generation<emulated> call(erased, sequences<emulated>(some_prompts),
+                                    detail::resolve_options(erased, parse_options(options)), {});
   std::vector<device_counters> seen;
   while (!call.done()) {
     call.step();

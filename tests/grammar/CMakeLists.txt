@@ -4,11 +4,11 @@ endif()
 
 find_package(Threads REQUIRED)
 gradus_test(grammar SOURCES gbnf.cpp json_schema.cpp kbnf.cpp limits.cpp masks.cpp matcher.cpp regex.cpp
-            LIBRARIES gradus::text Threads::Threads)
+            LIBRARIES gradus_shared_text Threads::Threads)
 
 # The comparisons with Python packages, and the benchmarks, all go through this program.
 add_executable(grammar_driver driver.cpp)
-target_link_libraries(grammar_driver PRIVATE gradus::text)
+target_link_libraries(grammar_driver PRIVATE gradus_shared_text)
 
 function(gradus_grammar_check name script)
   add_test(NAME grammar_${name}

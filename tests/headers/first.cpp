@@ -1,5 +1,8 @@
 #include "all_headers.hpp"
 
+// As in a program that names it last, when the other headers have brought their definitions.
+#include <gradus/compiled.hpp>
+
 // The C library's names must not clash with ours.
 #include <error.h>
 #include <sys/select.h>

@@ -1,4 +1,4 @@
-#include <gradus/generation.hpp>
+#include <gradus/compiled.hpp>
 
 using namespace gradus;
 

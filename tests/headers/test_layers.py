@@ -1,4 +1,5 @@
-"""Includes point down only, each floor keeps to its packages, and the code in the docs is the examples'."""
+"""Includes point down only, each floor keeps to its packages, programs keep to the public API, and the code in the docs
+is the examples'."""
 
 import re
 import unittest
@@ -9,6 +10,7 @@ LIBRARY = ROOT / "include" / "gradus"
 FLOORS = ["types", "runtime", "kernels", "tensor", "io", "text", "grammar", "nn", "generation", "models"]
 FLOORS += ["serving", "pipeline", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
+FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text"}
 
 EXAMPLES = {
     "cpp": "examples/lessons/*.cpp",
@@ -29,11 +31,13 @@ def floor(header):
     return FLOORS.index(FLOOR_OF_PUBLIC_HEADER.get(name, name))
 
 
-def reach(header):
+def reach(header, compiled=False):
     """Everything that a header includes, directly or not. The library's own headers lose their `gradus/`."""
     found, waiting = set(), [header]
     while waiting:
         for name in includes(waiting.pop()):
+            if compiled and name.endswith(".ipp"):
+                continue
             if name.startswith("gradus/") and name.removeprefix("gradus/") not in found:
                 waiting.append(name.removeprefix("gradus/"))
             found.add(name.removeprefix("gradus/"))
@@ -46,7 +50,7 @@ def folders(header):
 
 class Layers(unittest.TestCase):
     def test_includes_point_down(self):
-        for path in LIBRARY.rglob("*.hpp"):
+        for path in LIBRARY.rglob("*.[hi]pp"):
             header = str(path.relative_to(LIBRARY))
             for name in includes(header):
                 if name.startswith("gradus/"):
@@ -61,6 +65,36 @@ class Layers(unittest.TestCase):
     def test_text_and_grammars_know_no_tensors(self):
         for header in ("grammar.hpp", "text.hpp", "hub.hpp"):
             self.assertFalse(folders(header) & {"runtime", "kernels", "tensor", "thrust", "boost"}, header)
+
+    def test_with_the_compiled_library_no_header_reaches_a_parser_a_simd_kernel_or_their_packages(self):
+        hidden = (
+            r"kernels/cpu/simd/|text/(basics|formats|jinja|parts)/|grammar/(regex|rules|schema)/|io/(json|safetensors)"
+        )
+        packages = r"thrust/|curl/|openssl/|pcre2|utf8proc|immintrin"
+        for path in LIBRARY.glob("*.hpp"):
+            if path.name != "cuda.hpp":
+                seen = reach(path.name, compiled=True)
+                self.assertEqual({name for name in seen if re.match(f"{hidden}|{packages}", name)}, set(), path.name)
+
+    def test_each_file_of_definitions_is_in_one_source_of_the_compiled_library(self):
+        sources = [f"compiled/{path.name}" for path in (LIBRARY / "compiled").glob("*.cpp")]
+        built = [name for source in sources for name in includes(source) if name.endswith(".ipp")]
+        self.assertCountEqual(built, [str(path.relative_to(LIBRARY.parent)) for path in LIBRARY.rglob("*.ipp")])
+
+    def test_the_light_headers_stay_light(self):
+        self.assertEqual(
+            {name for name in reach("decode.hpp") if re.match(r"generation/(options|strategies)/", name)}, set()
+        )
+        self.assertNotIn("immintrin.h", reach("generation.hpp"))
+        for header in ("models.hpp", "tokenizer.hpp", "hub.hpp"):
+            self.assertNotIn("nlohmann/json.hpp", reach(header, compiled=True))
+
+    def test_the_examples_the_command_line_and_the_bindings_use_only_the_public_api(self):
+        sources = list((ROOT / "examples").rglob("*.[ch]pp"))
+        self.assertIn(ROOT / "examples" / "cli" / "flags.cpp", sources)
+        for path in sources:
+            private = re.findall(r"\bdetail\b.*|<gradus/(?!interop/\w+\.hpp)\w+/.*", path.read_text())
+            self.assertEqual(private, [], path)
 
     def test_code_in_the_docs_comes_from_the_examples(self):
         def lines(text):

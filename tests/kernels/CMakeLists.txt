@@ -1,5 +1,5 @@
 add_executable(test_kernels against_portable.cpp)
-target_link_libraries(test_kernels PRIVATE gradus::core)
+target_link_libraries(test_kernels PRIVATE gradus_shared_core)
 target_compile_options(test_kernels PRIVATE -O1)
 add_test(NAME kernels COMMAND test_kernels)
 gradus_test_each_isa(kernels)

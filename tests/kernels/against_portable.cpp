@@ -8,11 +8,13 @@
 #include <vector>
 
 #include <gradus/kernels/cpu/attention.hpp>
+#include <gradus/kernels/cpu/instruction_set.hpp>
 #include <gradus/kernels/cpu/layers.hpp>
 #include <gradus/kernels/cpu/linear.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
 #include <gradus/kernels/gpu/layers.hpp>
 #include <gradus/kernels/weights/packing.hpp>
+#include <gradus/kernels/weights/panel_packing.hpp>
 
 namespace {
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <gradus/io/json.hpp>
+#include <gradus/io/safetensors.hpp>
 #include <gradus/pipeline.hpp>
 
 #include "support/catch.hpp"

@@ -94,7 +94,7 @@ class Consumers(unittest.TestCase):
 
     def test_the_compiled_component_is_built_from_the_installed_files(self):
         configure("find_package(gradus REQUIRED COMPONENTS compiled serving)")
-        self.assertIn(str(PREFIX / "include" / "gradus" / "compiled" / "cpu.cpp"), compiled_files()["cpu.cpp"])
+        self.assertIn(str(PREFIX / "include" / "gradus" / "compiled" / "engine.cpp"), compiled_files()["engine.cpp"])
 
     def test_a_missing_package_is_named(self):
         output = configure("find_package(gradus REQUIRED)", without("CURL"), status=1)

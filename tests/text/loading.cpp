@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <gradus/text/basics/utf8.hpp>
 #include <gradus/text/tokenizer.hpp>
 
 #include "support/catch.hpp"

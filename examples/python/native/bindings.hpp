@@ -16,7 +16,7 @@
 #include <string_view>
 #include <vector>
 
-#include <gradus/compiled.hpp>
+#include <gradus/input.hpp>
 #include <gradus/pipeline.hpp>
 
 namespace native {

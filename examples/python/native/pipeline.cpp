@@ -18,8 +18,6 @@ using gradus::index_t;
 using pipeline = gradus::pipeline<>;
 using conversation = gradus::conversation<>;
 
-constexpr auto parse = gradus::detail::parse_json<nlohmann::ordered_json>;
-
 /// What one call takes beside its prompts. The library's copies of the callables are borrowed from here, so it can copy
 /// and drop them without the GIL.
 struct request {
@@ -129,7 +127,8 @@ void bind_conversation(nb::module_& module) {
           "__init__",
           [](conversation* self, const pipeline& speaker, std::optional<std::string> system,
              std::optional<index_t> limit, std::string_view variables) {
-            new (self) conversation(speaker, {std::move(system), limit, {true, parse(variables, "variables")}});
+            new (self)
+                conversation(speaker, {std::move(system), limit, {true, gradus::parse_json(variables, "variables")}});
           },
           "pipeline"_a, "system"_a.none(), "max_context_length"_a.none(), "variables"_a, without_gil())
       .def(
@@ -161,8 +160,8 @@ void bind_pipeline(nb::module_& module) {
       .def(
           "render_chat",
           [](const pipeline& self, std::string_view messages, bool add_generation_prompt, std::string_view variables) {
-            return self.chat_template().render(parse(messages, "messages"),
-                                               {add_generation_prompt, parse(variables, "variables")});
+            return self.chat_template().render(gradus::parse_json(messages, "messages"),
+                                               {add_generation_prompt, gradus::parse_json(variables, "variables")});
           },
           "messages"_a, "add_generation_prompt"_a, "variables"_a, without_gil())
       .def(

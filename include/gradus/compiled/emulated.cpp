@@ -1,3 +1,6 @@
-#include <gradus/compiled/device.hpp>
+// What gradus::compiled holds for `cpu`, for `emulated`. The project's own tests and its command line use it.
 
-GRADUS_DEVICE_INSTANCES(template, emulated)
+#define GRADUS_COMPILED_DEVICE emulated
+
+#include <gradus/compiled/engine.cpp>
+#include <gradus/compiled/models.cpp>

@@ -1,3 +1,6 @@
-#include <gradus/compiled/device.hpp>
+// What gradus::compiled holds for `cpu`, for `gpu<0>`. The project's own tests and its command line use it.
 
-GRADUS_DEVICE_INSTANCES(template, gpu<0>)
+#define GRADUS_COMPILED_DEVICE gpu<0>
+
+#include <gradus/compiled/engine.cpp>
+#include <gradus/compiled/models.cpp>

@@ -7,8 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/options/to_steps.hpp>
+#include <gradus/generation/model/adaptor.hpp>
+#include <gradus/generation/options/resolution.hpp>
 #include <gradus/generation/speculation/verification.hpp>
+#include <gradus/types/linkage.hpp>
 
 namespace gradus {
 
@@ -19,37 +21,24 @@ struct continuation_score {
 
 namespace detail {
 
-/// Scoring chooses no tokens, so it takes only the options that say how the model runs.
-inline void check_scoring_options(const generation_options& options) {
-  for_each_option([&](std::string_view name, auto member, std::string_view /*help*/) {
-    if (!(options.*member) || name == "threads" || name.starts_with("kv_cache_")) return;
-    fail(failure_code::invalid_argument, name,
-         ": has no effect on score, which takes threads, kv_cache_f16 and kv_cache_fp8");
-  });
-  check_ranges(options);
-  refuse_idle_options(options, options);
-}
-
-template <class Model, class Device>
-continuation_score score_one(const Model& model, const sequences<Device>& prompt,
+template <class Device>
+continuation_score score_one(const erased_model<Device>& model, const sequences<Device>& prompt,
                              std::span<const token_id> continuation, const generation_options& options) {
   // Logits for a few positions at a time keep memory small, whatever the length.
-  constexpr std::size_t most_positions = multi_position_model<Model, Device> ? 64 : 1;
+  const std::size_t most_positions = model.traits.reads_many_positions ? 64 : 1;
   auto input = start_with(model, prompt, options);
 
   continuation_score result;
   while (!continuation.empty()) {
     const auto part = continuation.first(std::min(most_positions, continuation.size()));
     append_all(input.tokens, part.first(part.size() - 1));
-    auto output = forward(model, std::move(input), {.positions = std::ssize(part)});
-    array logits = array_of(output.logits);
+    array logits = array_of(model.read(input, {.positions = std::ssize(part)}));
     if (logits.rank() == 3)
       logits = narrowed(without_axis(logits, 0), 0, logits.sizes[1] - std::ssize(part), std::ssize(part));
     const auto by_position = wrap_checked<score_matrix<Device>>("score", std::move(logits));
     for (const float logprob : on_host(log_probabilities(by_position, batch_of<token_id, Device>(part)))) {
       result.logprobs.push_back(logprob);
     }
-    input = {std::move(output.tokens), std::move(output.state)};
     append_all(input.tokens, part.last(1));
     continuation = continuation.subspan(part.size());
   }
@@ -57,6 +46,26 @@ continuation_score score_one(const Model& model, const sequences<Device>& prompt
   result.perplexity = std::exp(-total / static_cast<double>(result.logprobs.size()));
   return result;
 }
+
+template <class Device>
+std::vector<continuation_score> score_with(const erased_model<Device>& model, const sequences<Device>& prompts,
+                                           const std::vector<std::vector<token_id>>& continuations,
+                                           const generation_options& options) {
+  require_one_per_row("score", continuations.size(), prompts.size());
+  check_scoring_options(options);
+  const thread_count threads(options.threads.value_or(0));
+  const fault_scope faults(Device::id);
+  std::vector<continuation_score> results;
+  for (index_t row = 0; row < prompts.size(); ++row) {
+    if (continuations[row].empty()) fail(failure_code::invalid_argument, "score: continuation ", row, " has no tokens");
+    sequences<Device> prompt = prompts;
+    prompt.reorder({&row, 1});
+    results.push_back(score_one(model, prompt, continuations[row], options));
+  }
+  return results;
+}
+
+GRADUS_COMPILED_FUNCTION(score_with)
 
 }  // namespace detail
 
@@ -67,20 +76,9 @@ std::vector<continuation_score> score(const Model& model, const sequences<Device
                                       const std::vector<std::vector<token_id>>& continuations,
                                       const generation_options& options = {}) {
   static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
-  detail::require_one_per_row("score", continuations.size(), prompts.size());
-  detail::check_scoring_options(options);
-  const thread_count threads(options.threads.value_or(0));
-  const detail::fault_scope faults(Device::id);
-  std::vector<continuation_score> results;
-  for (index_t row = 0; row < prompts.size(); ++row) {
-    if (continuations[row].empty())
-      detail::fail(failure_code::invalid_argument, "score: continuation ", row, " has no tokens");
-    sequences<Device> prompt = prompts;
-    prompt.reorder({&row, 1});
-    if constexpr (language_model<Model, Device>)
-      results.push_back(detail::score_one(model, prompt, continuations[row], options));
-  }
-  return results;
+  if constexpr (language_model<Model, Device>)
+    return detail::score_with(detail::erased_as<Model, Device>(model), prompts, continuations, options);
+  return {};
 }
 
 }  // namespace gradus

@@ -15,6 +15,7 @@
 #include <gradus/grammar/terminal_masks.hpp>
 #include <gradus/grammar/token_index.hpp>
 #include <gradus/grammar/token_mask.hpp>
+#include <gradus/grammar/token_set.hpp>
 #include <gradus/grammar/token_trie.hpp>
 
 namespace gradus::detail {
@@ -29,7 +30,7 @@ class mask_builder {
       : parser_(parser),
         pool_(parser.pool()),
         index_(std::move(index)),
-        trie_(index_.data_->trie),
+        trie_(index_.trie()),
         terminals_(pool_, trie_),
         allows_end_tokens_(allows_end_tokens) {}
 

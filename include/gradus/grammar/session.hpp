@@ -91,4 +91,18 @@ class session_source {
   std::shared_ptr<grammar_session> current_;
 };
 
+/// How a matcher reaches the parser. Only its constructor names `earley_calls`, so a program that could be handed a
+/// matcher but makes none, as any that calls `generate`, compiles no parser. Virtual functions would not do: GCC
+/// compiles every override that it sees, in the hope of inlining it.
+struct session_calls {
+  std::shared_ptr<grammar_session> (*current)(session_source&);
+  text_progress (*advance)(grammar_session&, text_progress from, std::string_view bytes);
+  token_mask (*mask)(grammar_session&, text_progress at);
+};
+
+inline constexpr session_calls earley_calls{
+    [](session_source& source) { return source.current(); },
+    [](grammar_session& session, text_progress from, std::string_view bytes) { return session.advance(from, bytes); },
+    [](grammar_session& session, text_progress at) { return session.mask(at); }};
+
 }  // namespace gradus::detail

@@ -12,7 +12,7 @@
 #include <gradus/grammar/regex/plain_runs.hpp>
 #include <gradus/grammar/regex/pool.hpp>
 #include <gradus/grammar/tables.hpp>
-#include <gradus/grammar/token_mask.hpp>
+#include <gradus/grammar/token_set.hpp>
 #include <gradus/grammar/token_trie.hpp>
 
 namespace gradus::detail {

@@ -2,75 +2,85 @@
 
 #include <concepts>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
-#include <gradus/io/json.hpp>
 #include <gradus/types/extents.hpp>
+#include <gradus/types/failure.hpp>
 
 namespace gradus::detail {
 
 /// A JSON object of settings, whose errors name the file and the key. A null value counts as absent.
 class config_file {
  public:
-  explicit config_file(const std::filesystem::path& path) : config_file(path, read_json_file(path)) {}
+  /// A key that is present, with its value as JSON text.
+  struct entry {
+    std::string key;
+    std::string json;
+  };
 
-  [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
-  [[nodiscard]] const nlohmann::json& values() const noexcept { return values_; }
-  [[nodiscard]] bool has(const std::string& key) const { return values_.contains(key) && !values_[key].is_null(); }
+  explicit config_file(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::filesystem::path& path() const noexcept;
+  [[nodiscard]] std::vector<entry> entries() const;
+  [[nodiscard]] bool has(std::string_view key) const;
+
+  /// For the few keys that mean one thing when they are null and another when they are left out.
+  [[nodiscard]] bool is_null(std::string_view key) const;
+
+  /// Whether the value, which must be there, is an object or a list with nothing in it.
+  [[nodiscard]] bool is_empty(std::string_view key) const;
 
   template <class T>
-  [[nodiscard]] T get(const std::string& key) const {
-    if (!has(key)) refuse(key, "is missing");
-    const nlohmann::json& value = values_[key];
+  [[nodiscard]] T get(std::string_view key) const {
     if constexpr (std::same_as<T, bool>) {
-      if (!value.is_boolean()) refuse(key, "must be true or false");
+      return boolean(key);
     } else if constexpr (std::integral<T>) {
-      if (!value.is_number_integer() || value < -largest || value > largest) refuse(key, "must be an integer");
+      return static_cast<T>(integer(key));
     } else if constexpr (std::floating_point<T>) {
-      if (!value.is_number() || value < -1e30 || value > 1e30) refuse(key, "must be a number");
-    } else if (!value.is_string()) {
-      refuse(key, "must be a string");
+      return static_cast<T>(number(key));
+    } else {
+      return text(key);
     }
-    return value.get<T>();
   }
 
   template <class T>
-  [[nodiscard]] T get(const std::string& key, T fallback) const {
+  [[nodiscard]] T get(std::string_view key, T fallback) const {
     return has(key) ? get<T>(key) : std::move(fallback);
   }
 
   /// A positive integer.
-  [[nodiscard]] index_t size(const std::string& key, std::optional<index_t> fallback = {}) const {
-    const auto value = fallback ? get<index_t>(key, *fallback) : get<index_t>(key);
-    if (value <= 0) refuse(key, "must be positive");
-    return value;
-  }
+  [[nodiscard]] index_t size(std::string_view key, std::optional<index_t> fallback = {}) const;
+
+  /// The items of a list of strings. Any other item is given as JSON text, and any other value has none.
+  [[nodiscard]] std::vector<std::string> strings(std::string_view key) const;
 
   /// An object within this one, which is empty if the key is absent.
-  [[nodiscard]] config_file section(const std::string& key) const {
-    return {concat(path_, ": ", key), has(key) ? values_[key] : nlohmann::json::object()};
-  }
+  [[nodiscard]] config_file section(std::string_view key) const;
 
-  [[noreturn]] void refuse(const std::string& key, std::string_view problem,
-                           failure_code code = failure_code::bad_format) const {
-    fail(code, path_, ": ", key, has(key) ? concat(" is ", values_[key].dump(), ", but ") : " ", problem);
-  }
-
-  [[noreturn]] void unsupported(const std::string& key) const {
-    refuse(key, "gradus does not support that", failure_code::unsupported);
-  }
+  [[noreturn]] void refuse(std::string_view key, std::string_view problem,
+                           failure_code code = failure_code::bad_format) const;
+  [[noreturn]] void unsupported(std::string_view key) const;
 
  private:
-  static constexpr index_t largest = (index_t{1} << 31) - 1;
+  struct document;
 
-  config_file(std::filesystem::path path, nlohmann::json values) : path_(std::move(path)), values_(std::move(values)) {
-    if (!values_.is_object()) fail(failure_code::bad_format, path_, ": this is not a JSON object");
-  }
+  explicit config_file(std::shared_ptr<const document> contents);
 
-  std::filesystem::path path_;
-  nlohmann::json values_;
+  [[nodiscard]] bool boolean(std::string_view key) const;
+  [[nodiscard]] index_t integer(std::string_view key) const;
+  [[nodiscard]] double number(std::string_view key) const;
+  [[nodiscard]] std::string text(std::string_view key) const;
+
+  std::shared_ptr<const document> document_;
 };
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/io/config_file.ipp>
+#endif

@@ -129,11 +129,4 @@ class safetensors_file {
   std::map<std::string, entry> entries_;
 };
 
-/// Tells the system that a mapped tensor has been copied, so that its pages no longer count as this process's memory.
-inline void release_pages(const array& mapped) {
-  const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
-  const std::uintptr_t lead = reinterpret_cast<std::uintptr_t>(mapped.data) % page;
-  ::madvise(mapped.data - lead, static_cast<std::size_t>(mapped.bytes()) + lead, MADV_DONTNEED);
-}
-
 }  // namespace gradus::detail

@@ -8,6 +8,7 @@
 
 #include <gradus/nn/cache_blocks.hpp>
 #include <gradus/types/access.hpp>
+#include <gradus/types/linkage.hpp>
 
 namespace gradus {
 
@@ -45,29 +46,13 @@ class kv_cache {
   [[nodiscard]] index_t bytes() const noexcept { return core_.options.counter ? core_.options.counter->load() : 0; }
 
   /// Makes room for each row to reach its new length, and takes that length on. Every layer is then to be written.
-  void grow(std::span<const index_t> lengths) {
-    detail::require_one_per_row("kv_cache: grow", lengths.size(), rows());
-    for (std::size_t i = 0; i < core_.rows.size(); ++i) core_.make_room(core_.rows[i], lengths[i]);
-    for (std::size_t i = 0; i < core_.rows.size(); ++i)
-      core_.rows[i].length = std::max(core_.rows[i].length, lengths[i]);
-    core_.upload_table();
-  }
+  void grow(std::span<const index_t> lengths);
 
   /// Forgets all but the first `lengths[row]` positions of each row.
-  void truncate(std::span<const index_t> lengths) {
-    detail::require_one_per_row("kv_cache: truncate", lengths.size(), rows());
-    for (std::size_t i = 0; i < core_.rows.size(); ++i) {
-      core_.rows[i].length = std::clamp<index_t>(lengths[i], 0, core_.rows[i].length);
-      core_.rows[i].blocks.resize(core_.blocks_for(core_.rows[i].length));
-    }
-    core_.upload_table();
-  }
+  void truncate(std::span<const index_t> lengths);
 
   /// Row i becomes what row `parents[i]` was. Parents may repeat, or be left out.
-  void reorder(std::span<const index_t> parents) {
-    detail::reorder_rows("kv_cache", core_.rows, parents);
-    core_.upload_table();
-  }
+  void reorder(std::span<const index_t> parents);
 
  private:
   friend detail::access;
@@ -76,5 +61,31 @@ class kv_cache {
 
   detail::block_rows<Device> core_;
 };
+
+template <known_device Device>
+void kv_cache<Device>::grow(std::span<const index_t> lengths) {
+  detail::require_one_per_row("kv_cache: grow", lengths.size(), rows());
+  for (std::size_t i = 0; i < core_.rows.size(); ++i) core_.make_room(core_.rows[i], lengths[i]);
+  for (std::size_t i = 0; i < core_.rows.size(); ++i) core_.rows[i].length = std::max(core_.rows[i].length, lengths[i]);
+  core_.upload_table();
+}
+
+template <known_device Device>
+void kv_cache<Device>::truncate(std::span<const index_t> lengths) {
+  detail::require_one_per_row("kv_cache: truncate", lengths.size(), rows());
+  for (std::size_t i = 0; i < core_.rows.size(); ++i) {
+    core_.rows[i].length = std::clamp<index_t>(lengths[i], 0, core_.rows[i].length);
+    core_.rows[i].blocks.resize(core_.blocks_for(core_.rows[i].length));
+  }
+  core_.upload_table();
+}
+
+template <known_device Device>
+void kv_cache<Device>::reorder(std::span<const index_t> parents) {
+  detail::reorder_rows("kv_cache", core_.rows, parents);
+  core_.upload_table();
+}
+
+GRADUS_COMPILED_CLASS(kv_cache)
 
 }  // namespace gradus

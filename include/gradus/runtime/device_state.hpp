@@ -31,16 +31,10 @@ inline fault& fault_in_host_memory(device_id device) {
 }
 
 /// Where this thread's kernels record a fault, in the device's own memory.
-inline fault* fault_of(device_id device) {
-  return device.kind == device_kind::gpu ? queue_of(device).faults() : &fault_in_host_memory(device);
-}
+fault* fault_of(device_id device);
 
 /// For `cpu` and `emulated`.
-[[gnu::noinline]] inline void throw_pending_fault(device_id device) {
-  if (fault& pending = fault_in_host_memory(device); pending.kind != fault::none) {
-    throw_fault(std::exchange(pending, {}));
-  }
-}
+void throw_pending_fault(device_id device);
 
 /// If the host throws while this lives, drops the device's fault, which would otherwise fail an unrelated later call.
 class fault_scope {
@@ -69,3 +63,7 @@ class fault_scope {
 inline device_counters emulated_counters() noexcept { return detail::emulated_tally; }
 
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/runtime/device_state.ipp>
+#endif

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include <gradus/runtime/device_state.hpp>
 #include <gradus/runtime/storage.hpp>
 
 namespace gradus::detail {
@@ -14,30 +15,16 @@ namespace gradus::detail {
 class graph {
  public:
   /// Runs `body` on the host, and nothing on the device.
-  graph(device_id device, const std::function<void()>& body) : device_(device), memory_(not_nested(device)) {
-    {
-      const recording_scope scope(this);
-      body();
-    }
-    memory_.close();
-    if (device.kind == device_kind::gpu) captured_ = queue_of(device).capture([this] { run_commands(); });
-  }
+  graph(device_id device, const std::function<void()>& body);
 
-  void replay() const {
-    if (captured_) return captured_();
-    ++emulated_tally.launches;
-    run_commands();
-  }
+  void replay() const;
 
   /// The graph that this thread is recording for a device, or null.
   static graph* recording(device_id device) noexcept {
     return recording_ != nullptr && recording_->device_ == device ? recording_ : nullptr;
   }
 
-  void add(launcher run, const void* kernel, std::size_t bytes) {
-    const auto* first = static_cast<const std::byte*>(kernel);
-    commands_.push_back({run, {first, first + bytes}});
-  }
+  void add(launcher run, const void* kernel, std::size_t bytes);
 
   /// Device memory that no replay writes to.
   std::byte* constant(std::size_t bytes) { return memory_.reserve(bytes); }
@@ -55,14 +42,9 @@ class graph {
     ~recording_scope() { recording_ = nullptr; }
   };
 
-  static device_id not_nested(device_id device) {
-    if (recording_ != nullptr) fail(failure_code::unsupported, device, ": a graph is already being recorded");
-    return device;
-  }
+  static device_id not_nested(device_id device);
 
-  void run_commands() const {
-    for (const command& each : commands_) each.run(device_, each.kernel.data());
-  }
+  void run_commands() const;
 
   static inline thread_local graph* recording_ = nullptr;
   device_id device_;
@@ -72,13 +54,10 @@ class graph {
 };
 
 /// Runs a kernel or a copy on `emulated` or a GPU, unless it is being recorded, and says whether it ran.
-[[gnu::noinline]] inline bool submit(device_id device, launcher run, const void* kernel, std::size_t bytes) {
-  if (graph* target = graph::recording(device)) {
-    target->add(run, kernel, bytes);
-    return false;
-  }
-  run(device, kernel);
-  return true;
-}
+bool submit(device_id device, launcher run, const void* kernel, std::size_t bytes);
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/runtime/graph.ipp>
+#endif

@@ -10,34 +10,17 @@
 #include <thread>
 #include <utility>
 
+#include <gradus/runtime/task_reference.hpp>
 #include <gradus/types/extents.hpp>
 
 namespace gradus::detail {
-
-/// A reference to a callable, which must outlive it.
-template <class... Arguments>
-class task_reference {
- public:
-  template <class Body>
-  task_reference(const Body& body)
-      : body_(&body),
-        call_([](const void* self, Arguments... given) { (*static_cast<const Body*>(self))(given...); }) {}
-
-  void operator()(Arguments... given) const { call_(body_, given...); }
-
- private:
-  const void* body_;
-  void (*call_)(const void*, Arguments...);
-};
-
-using range_task = task_reference<index_t, index_t>;
 
 /// A leader posts loops, and helpers join in. Each thread starts on a contiguous share and then takes from the others',
 /// so a loop never waits for a thread that has not begun.
 class helper_threads {
  public:
-  /// For the leader. The first exception from any thread is thrown here.
-  void run(index_t count, int threads, range_task task) {
+  /// For the leader. Gives the first exception from any thread, or null.
+  [[nodiscard]] std::exception_ptr run(index_t count, int threads, range_task task) noexcept {
     task_ = &task;
     threads_ = threads;
     grain_ = std::max<index_t>(1, count / (index_t{threads} * pieces_per_share));
@@ -50,7 +33,7 @@ class helper_threads {
     work(threads - 1);
     ++phase_;
     for (int spins = 0; working_ != 0; ++spins) spins < patience ? relax() : std::this_thread::yield();
-    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(thrown_, nullptr));
+    return failed_.exchange(false) ? std::exchange(thrown_, nullptr) : nullptr;
   }
 
   void dismiss() {

@@ -10,7 +10,7 @@
 #include <gradus/runtime/device_state.hpp>
 #include <gradus/runtime/graph.hpp>
 #include <gradus/runtime/parallel.hpp>
-#include <gradus/runtime/thrust.hpp>
+#include <gradus/runtime/thrust_system.hpp>
 
 namespace gradus::detail {
 
@@ -22,9 +22,11 @@ concept kernel = std::is_trivially_copyable_v<Kernel> && requires(const Kernel& 
 
 template <kernel Kernel>
 void run_portable(const Kernel& work, index_t begin, index_t end) {
-  thrust::for_each(thrust::cpp::par, thrust::counting_iterator<index_t>(begin), thrust::counting_iterator<index_t>(end),
-                   work);
+  for (index_t item = begin; item < end; ++item) work(item);
 }
+
+/// The loop of `emulated`, over the items from 0 up to `count`.
+void for_each_item(index_t count, task_reference<index_t> work);
 
 /// A kernel that states its `cost()`, in cycles for each item, is shared among threads.
 template <class Kernel>
@@ -45,7 +47,7 @@ const Kernel& queued_form(const Kernel& work) {
 template <kernel Kernel>
 void run_emulated(device_id /*device*/, const void* erased) {
   const Kernel& work = *static_cast<const Kernel*>(erased);
-  run_portable(work, 0, work.size());
+  for_each_item(work.size(), work);
 }
 
 template <class Device, kernel Kernel>
@@ -80,3 +82,7 @@ void launch(const Kernel& work) {
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/runtime/launch.ipp>
+#endif

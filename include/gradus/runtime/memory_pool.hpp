@@ -14,22 +14,11 @@
 #include <sys/mman.h>
 #endif
 
+#include <gradus/runtime/allocation.hpp>
 #include <gradus/runtime/device_state.hpp>
 #include <gradus/runtime/thrust.hpp>
 
 namespace gradus::detail {
-
-class memory_pool;
-
-/// A counted block of memory: a pool's, or a foreign one that `owner` keeps alive.
-struct allocation {
-  std::atomic<int> references{1};
-  std::byte* data = nullptr;
-  std::size_t size_class = 0;
-  memory_pool* pool = nullptr;
-  allocation* next = nullptr;  ///< In a list of a pool's or of a `memory_hold`'s.
-  std::shared_ptr<const void> owner;
-};
 
 /// Keeps freed blocks, with their counts, so that a loop in its steady state allocates nothing. A GPU works in order,
 /// so a block can be handed out again while kernels that use it are still waiting.

@@ -1,15 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <exception>
-#include <memory>
-#include <utility>
-
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
-
-#include <gradus/runtime/helper_threads.hpp>
+#include <gradus/runtime/task_reference.hpp>
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -42,60 +33,20 @@ class [[nodiscard]] thread_count {
 
 namespace detail {
 
-/// The helpers that this thread leads, unless they are busy with a loop.
-inline thread_local helper_threads* idle_helpers = nullptr;
-
-inline int allowed_threads() {
-#if defined(_OPENMP)
-  return chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads();
-#else
-  return 1;
-#endif
-}
+int allowed_threads();
 
 /// How many threads are worth using for `count` items that take about `cost` cycles each.
-inline int threads_for(index_t count, index_t cost) {
-  constexpr index_t cycles_worth_a_thread = 6000;
-  const index_t worth = std::min({index_t{allowed_threads()}, count, count * cost / cycles_worth_a_thread});
-  return static_cast<int>(std::max<index_t>(1, worth));
-}
+int threads_for(index_t count, index_t cost);
 
 /// Runs `body` on this thread, with helpers for its loops. This is the only parallel region in the library.
-[[gnu::noinline]] inline void with_helper_threads([[maybe_unused]] int threads, task_reference<> body) {
-#if defined(_OPENMP)
-  if (threads > 1 && idle_helpers == nullptr) {
-    helper_threads helpers;
-    std::exception_ptr thrown;
-#pragma omp parallel num_threads(threads)
-    if (omp_get_thread_num() > 0) {
-      helpers.serve(omp_get_thread_num() - 1);
-    } else {
-      idle_helpers = &helpers;
-      try {
-        body();
-      } catch (...) {
-        thrown = std::current_exception();
-      }
-      idle_helpers = nullptr;
-      helpers.dismiss();
-    }
-    if (thrown) std::rethrow_exception(thrown);
-    return;
-  }
-#endif
-  body();
-}
+void with_helper_threads(int threads, task_reference<> body);
 
 /// Calls `task` for pieces that make up [0, count), on any threads. An exception from any of them is thrown here.
-[[gnu::noinline]] inline void parallel_for(index_t count, index_t cost, range_task task) {
-  const int threads = threads_for(count, cost);
-  if (threads == 1) return count > 0 ? task(0, count) : void();
-  with_helper_threads(threads, [&] {
-    const auto set_idle = [](helper_threads* helpers) { idle_helpers = helpers; };
-    const std::unique_ptr<helper_threads, decltype(set_idle)> busy(std::exchange(idle_helpers, nullptr));
-    busy->run(count, threads, task);
-  });
-}
+void parallel_for(index_t count, index_t cost, range_task task);
 
 }  // namespace detail
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/runtime/parallel.ipp>
+#endif

@@ -4,58 +4,29 @@
 #include <cstring>
 #include <span>
 
-#include <gradus/runtime/device_state.hpp>
-#include <gradus/runtime/graph.hpp>
 #include <gradus/runtime/storage.hpp>
 
 namespace gradus::detail {
 
-struct copy_request {
-  void* target;
-  const void* source;
-  std::size_t bytes;
-
-  static void run(device_id device, const void* erased) {
-    const auto [target, source, bytes] = *static_cast<const copy_request*>(erased);
-    if (device.kind == device_kind::gpu) return queue_of(device).copy(target, source, bytes);
-    std::memcpy(target, source, bytes);
-  }
-};
-
-inline void copy_within(device_id device, void* target, const void* source, index_t bytes) {
-  const copy_request request{target, source, static_cast<std::size_t>(bytes)};
-  if (bytes > 0) submit(device, &copy_request::run, &request, sizeof request);
-}
+void copy_on_queue(device_id device, void* target, const void* source, index_t bytes);
 
 /// In a graph, the values go up once, and each replay copies them to the target.
-[[gnu::noinline]] inline void upload(device_id device, void* target, const void* source, index_t bytes) {
-  if (device == emulated::id) ++emulated_tally.uploads;
-  if (bytes <= 0) return;
-  const auto size = static_cast<std::size_t>(bytes);
-  graph* recording = graph::recording(device);
-  void* first_stop = recording != nullptr ? recording->constant(size) : target;
-  if (device.kind == device_kind::gpu) {
-    queue_of(device).upload(first_stop, source, size);
-  } else {
-    std::memcpy(first_stop, source, size);
-  }
-  if (recording != nullptr) copy_within(device, target, first_stop, bytes);
+void upload_to_queue(device_id device, void* target, const void* source, index_t bytes);
+
+// These two are inline so that a program for `cpu` alone compiles no queue or graph.
+
+[[gnu::always_inline]] inline void copy_within(device_id device, void* target, const void* source, index_t bytes) {
+  if (device != cpu::id) return copy_on_queue(device, target, source, bytes);
+  if (bytes > 0) std::memcpy(target, source, static_cast<std::size_t>(bytes));
+}
+
+[[gnu::always_inline]] inline void upload(device_id device, void* target, const void* source, index_t bytes) {
+  if (device == cpu::id) return copy_within(device, target, source, bytes);
+  upload_to_queue(device, target, source, bytes);
 }
 
 /// Waits for the device, so this is where its faults are thrown.
-[[gnu::noinline]] inline void download(device_id device, void* target, const void* source, index_t bytes) {
-  if (graph::recording(device) != nullptr) {
-    fail(failure_code::unsupported, device, ": a step that is being recorded cannot send anything to the host");
-  }
-  const auto size = static_cast<std::size_t>(bytes);
-  if (device.kind == device_kind::gpu) {
-    if (const fault met = queue_of(device).download(target, source, size); met.kind != fault::none) throw_fault(met);
-    return;
-  }
-  if (device == emulated::id) ++emulated_tally.synchronizations;
-  throw_pending_fault(device);
-  if (bytes > 0) std::memcpy(target, source, size);
-}
+void download(device_id device, void* target, const void* source, index_t bytes);
 
 /// A copy of host values in a device's memory.
 template <class T>
@@ -66,3 +37,7 @@ storage uploaded(device_id device, std::span<const T> values) {
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/runtime/transfer.ipp>
+#endif

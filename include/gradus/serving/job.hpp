@@ -1,26 +1,25 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <gradus/generation/loop/generation.hpp>
+#include <gradus/serving/current_failure.hpp>
 #include <gradus/serving/scheduler.hpp>
 
 namespace gradus::detail {
 
 /// A request that a worker runs. It is the very `generation` of a solo call, which is why it gives the same tokens;
 /// only its calls of the model are made for it. Whatever it throws becomes its own answer.
-template <class Model>
+template <class Device>
 class job {
  public:
-  using Device = device_of_model<Model>;
-  using input_type = input_of<Model, Device>;
-  using scheduler_type = scheduler<Device, state_of<Model>>;
+  using input_type = erased_input<Device>;
 
-  job(const Model& model, scheduler_type& shared, request<Device>&& asked) noexcept
+  job(const erased_model<Device>& model, scheduler<Device>& shared, request<Device>&& asked) noexcept
       : model_(model), shared_(shared), asked_(std::move(asked)), unread_(std::ssize(asked_.prompt)) {}
   job(const job&) = delete;
   job& operator=(const job&) = delete;
@@ -86,8 +85,8 @@ class job {
         return;
       }
       if (stepped_) kept = prefix_to_keep();
-      answer_ = generation_->take();
-      (*answer_)->statistics.tokens_reused = reused_;
+      answer_ = answer{generation_->take()};
+      answer_->value.statistics.tokens_reused = reused_;
     });
     if (!answer_) return false;
     // Whoever has the answer may count on the memory being free, and on the hooks being gone.
@@ -98,13 +97,13 @@ class job {
     try {
       asked_.channel->send(fresh_, std::move(answer_));
     } catch (...) {
-      asked_.channel->send({}, current_failure());
+      asked_.channel->send_current_failure();
     }
     return true;
   }
 
  private:
-  using prefix = typename scheduler_type::prefix;
+  using prefix = prefix_store::prefix;
 
   void attempt(const auto& work) noexcept {
     if (answer_) return;
@@ -112,7 +111,7 @@ class job {
       const fault_scope faults(Device::id);
       work();
     } catch (...) {
-      answer_ = current_failure();
+      answer_ = answer{.error = current_failure()};
     }
   }
 
@@ -126,21 +125,20 @@ class job {
   [[nodiscard]] bool has_own_shapes() const { return asked_.options.static_shapes.value_or(false); }
   /// So does one that reads its whole row at each step, which can then be cancelled.
   [[nodiscard]] bool runs_jointly() const {
-    return batching_model<Model, Device> && !has_own_shapes() && may_resume(asked_.options);
+    return model_.traits.reads_together && !has_own_shapes() && may_resume(asked_.options);
   }
   [[nodiscard]] bool reads_in_pieces() const {
-    return resumable_model<Model> && may_resume(asked_.options) && !has_encoder(model_) && !has_own_shapes();
+    return model_.traits.measures_cache && model_.traits.resumes && may_resume(asked_.options) &&
+           !model_.traits.has_encoder && !has_own_shapes();
   }
 
   /// Done as late as can be, so that requests which arrive together can share what the first of them has read.
   void resume() {
-    if constexpr (resumable_model<Model>) {
-      if (!reads_in_pieces()) return;
-      if (auto loan = shared_.borrow(asked_.prompt, format())) {
-        generation_->input().state = std::move(loan->state);
-        reused_ = loan->length;
-        unread_ -= reused_;
-      }
+    if (!reads_in_pieces()) return;
+    if (auto loan = shared_.borrow(model_, asked_.prompt, format())) {
+      generation_->input().state = std::move(loan->state);
+      reused_ = loan->length;
+      unread_ -= reused_;
     }
   }
 
@@ -150,34 +148,30 @@ class job {
 
   /// The model has read all of the first row but its last token. A step that was cancelled has left no rows.
   std::optional<prefix> prefix_to_keep() {
-    if constexpr (resumable_model<Model>) {
-      const input_type& input = generation_->input();
-      if (!reads_in_pieces() || shared_.options().max_prefixes == 0 || input.tokens.size() == 0) return std::nullopt;
-      const index_t length = prefix_store<state_of<Model>>::whole_blocks(input.tokens.length(0) - 1);
-      if (length == 0) return std::nullopt;
-      const auto& rows = host_rows(input.tokens);
-      const auto tokens = rows[0].tokens.first(length);
-      prefix kept{{tokens.begin(), tokens.end()}, format(), model_.cache_bytes(length, format()), input.state.fork()};
-      kept.state.reorder(std::array{index_t{0}});
-      kept.state.truncate(std::array{length});
-      return kept;
-    } else {
-      return std::nullopt;
-    }
+    const input_type& input = generation_->input();
+    if (!reads_in_pieces() || shared_.options().max_prefixes == 0 || input.tokens.size() == 0) return std::nullopt;
+    const index_t length = prefix_store::whole_blocks(input.tokens.length(0) - 1);
+    if (length == 0) return std::nullopt;
+    const auto& rows = host_rows(input.tokens);
+    const auto tokens = rows[0].tokens.first(length);
+    return prefix{{tokens.begin(), tokens.end()},
+                  format(),
+                  model_.cache_bytes(length, format()),
+                  model_.prefix_of(*input.state, length)};
   }
 
-  const Model& model_;
-  scheduler_type& shared_;
+  const erased_model<Device>& model_;
+  scheduler<Device>& shared_;
   request<Device> asked_;
   index_t unread_;  ///< Of the prompt's tokens.
   index_t reused_ = 0;
   bool begun_ = false;
   bool stepped_ = false;
-  std::optional<generation<Model, Device>> generation_;
+  std::optional<generation<Device>> generation_;
   std::optional<input_type> piece_;  ///< The prompt so far, with the state, while that is not the whole of it.
   joint_call<input_type> call_{};
   std::vector<streamed_token> fresh_;
-  std::optional<result<generation_result>> answer_;
+  std::optional<answer> answer_;
 };
 
 }  // namespace gradus::detail

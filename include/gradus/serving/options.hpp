@@ -25,4 +25,15 @@ struct backend_status {
   index_t cache_bytes = 0;
 };
 
+namespace detail {
+
+/// The options, once they are known to be within their ranges.
+backend_options checked_options(backend_options o, index_t workers);
+
+}  // namespace detail
+
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/serving/options.ipp>
+#endif

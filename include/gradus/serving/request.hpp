@@ -3,28 +3,15 @@
 // A request as a backend holds it, and what a backend can learn from a model before it runs one.
 
 #include <algorithm>
-#include <concepts>
 #include <memory>
 #include <vector>
 
-#include <gradus/generation/generate.hpp>
+#include <gradus/generation/hooks.hpp>
+#include <gradus/generation/options/resolution.hpp>
 #include <gradus/kernels/portable/layers/attention.hpp>
-#include <gradus/serving/ticket.hpp>
+#include <gradus/serving/answer_channel.hpp>
 
 namespace gradus::detail {
-
-template <class Model>
-using state_of = decltype(input_of<Model, device_of_model<Model>>::state);
-
-/// A model that says how much memory its cache takes.
-template <class Model>
-concept measured_model = requires(const Model& model, index_t length, cache_format format) {
-  { model.cache_bytes(length, format) } -> std::convertible_to<index_t>;
-};
-
-/// A model whose cache of one row can be kept, and serve as the start of others.
-template <class Model>
-concept resumable_model = measured_model<Model> && resumable_state<state_of<Model>>;
 
 template <class Device>
 struct request {
@@ -37,24 +24,22 @@ struct request {
 
 /// The most that a request's cache can ever hold. Setting that aside at the start means that a running request never
 /// has to give way, and never fails for another's sake. One that could outgrow `limit` gets all of it.
-template <class Model>
-index_t bytes_to_reserve(const Model& model, index_t prompt, const generation_options& options, index_t limit) {
-  if constexpr (measured_model<Model>) {
-    const auto bytes = [&](index_t length) -> index_t { return model.cache_bytes(length, cache_format_of(options)); };
-    const index_t start = has_encoder(model) ? 1 : prompt;
-    const index_t encoded = has_encoder(model) ? bytes(prompt) : 0;
-    if (encoded + bytes(start) > limit) {
-      fail(failure_code::limit_exceeded, "max_cache_bytes: a prompt of ", prompt, " tokens needs ",
-           encoded + bytes(start), " bytes, but the limit is ", limit);
-    }
-    const index_t longest = start + std::max<index_t>(1, tokens_left(model, options, start, 0)) - 1;
-    const index_t rows = std::max(options.num_beams.value_or(1), options.num_return_sequences.value_or(1));
-    const index_t shared = options.use_cache.value_or(true) ? bytes(start / block_length * block_length) : 0;
-    const index_t each = bytes(longest) - shared;
-    return each > (limit - encoded - shared) / rows ? limit : encoded + shared + rows * each;
-  } else {
-    return 0;
+template <class Device>
+index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, const generation_options& options,
+                         index_t limit) {
+  if (!model.traits.measures_cache) return 0;
+  const auto bytes = [&](index_t length) { return model.cache_bytes(length, cache_format_of(options)); };
+  const index_t start = model.traits.has_encoder ? 1 : prompt;
+  const index_t encoded = model.traits.has_encoder ? bytes(prompt) : 0;
+  if (encoded + bytes(start) > limit) {
+    fail(failure_code::limit_exceeded, "max_cache_bytes: a prompt of ", prompt, " tokens needs ",
+         encoded + bytes(start), " bytes, but the limit is ", limit);
   }
+  const index_t longest = start + std::max<index_t>(1, tokens_left(model.traits, options, start, 0)) - 1;
+  const index_t rows = std::max(options.num_beams.value_or(1), options.num_return_sequences.value_or(1));
+  const index_t shared = options.use_cache.value_or(true) ? bytes(start / block_length * block_length) : 0;
+  const index_t each = bytes(longest) - shared;
+  return each > (limit - encoded - shared) / rows ? limit : encoded + shared + rows * each;
 }
 
 }  // namespace gradus::detail

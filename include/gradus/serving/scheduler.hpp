@@ -19,11 +19,11 @@ namespace gradus::detail {
 
 /// All that a backend's callers and workers share: the queue, and the memory that running requests and kept prefixes
 /// divide between them. Requests start in the order of their arrival, so a large one is never starved.
-template <class Device, class State>
+template <class Device>
 class scheduler {
  public:
   using request_list = std::list<request<Device>>;  ///< Splicing passes a request on, and cannot fail.
-  using prefix = typename prefix_store<State>::prefix;
+  using prefix = prefix_store::prefix;
 
   scheduler(backend_options options, index_t workers) : options_(options), workers_(workers) {}
 
@@ -79,9 +79,9 @@ class scheduler {
     store(std::exchange(kept, std::nullopt));
   }
 
-  auto borrow(std::span<const token_id> prompt, cache_format format) {
+  auto borrow(const erased_model<Device>& model, std::span<const token_id> prompt, cache_format format) {
     const std::lock_guard lock(mutex_);
-    return prefixes_.borrow(prompt, format);
+    return prefixes_.borrow(model, prompt, format);
   }
 
   void close() noexcept {
@@ -136,7 +136,7 @@ class scheduler {
   std::condition_variable_any room_;
   std::condition_variable work_;
   request_list queue_;
-  prefix_store<State> prefixes_;
+  prefix_store prefixes_;
   index_t running_ = 0;
   index_t reserved_ = 0;
   std::atomic<bool> closed_ = false;

@@ -11,12 +11,12 @@
 namespace gradus::detail {
 
 /// Continuous batching: between any two steps, requests leave the batch and others join it.
-template <class Model>
+template <class Device>
 class worker {
  public:
-  using job_type = job<Model>;
+  using job_type = job<Device>;
 
-  worker(const Model& model, typename job_type::scheduler_type& shared) : model_(model), shared_(shared) {
+  worker(const erased_model<Device>& model, scheduler<Device>& shared) : model_(model), shared_(shared) {
     readers_.reserve(static_cast<std::size_t>(shared.options().max_batch));
   }
 
@@ -29,14 +29,12 @@ class worker {
       for (job_type& each : jobs_) {
         if (each.begin_step(prefill_budget)) readers_.push_back(&each);
       }
-      if constexpr (batching_model<Model, Device>) read_by_format(readers_);
+      read_by_format(readers_);
       jobs_.remove_if([](job_type& each) { return each.report(); });
     }
   }
 
  private:
-  using Device = typename job_type::Device;
-
   /// False if there will be no more work.
   bool admit() noexcept {
     auto taken = shared_.take(std::ssize(jobs_));
@@ -46,7 +44,7 @@ class worker {
       } catch (...) {
         asked.hooks = {};
         shared_.release(asked.reserved_bytes, std::nullopt);
-        asked.channel->send({}, current_failure());
+        asked.channel->send_current_failure();
       }
     }
     return !jobs_.empty() || !taken.empty();
@@ -66,7 +64,7 @@ class worker {
   void read(std::span<job_type* const> readers) noexcept {
     try {
       const fault_scope faults(Device::id);
-      std::vector<joint_call<typename job_type::input_type>> calls;
+      std::vector<joint_call<erased_input<Device>>> calls;
       calls.reserve(readers.size());
       for (const job_type* each : readers) calls.push_back(each->call());
       const auto logits = model_.read_together(std::span(std::as_const(calls)));
@@ -76,8 +74,8 @@ class worker {
     }
   }
 
-  const Model& model_;
-  typename job_type::scheduler_type& shared_;
+  const erased_model<Device>& model_;
+  scheduler<Device>& shared_;
   std::list<job_type> jobs_;
   std::vector<job_type*> readers_;  ///< Those that have a call for this step. It never needs more than it reserves.
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -10,21 +11,28 @@
 namespace gradus {
 namespace detail {
 
+/// What a tensor's type knows, as plain values.
+struct declared_type {
+  dimensions shape;
+  std::optional<dtype> type{};
+  std::optional<device_id> device{};
+};
+
+template <class X>
+inline constexpr declared_type declared_by = [] {
+  declared_type result{declared_shape<typename X::shape_type>};
+  if constexpr (element<typename X::value_type>) result.type = dtype_of<typename X::value_type>;
+  if constexpr (known_device<typename X::device_type>) result.device = X::device_type::id;
+  return result;
+}();
+
+void require_type(std::string_view operation, const declared_type& expected, const array& x);
+
 /// Checks at run time all that `To` claims.
 template <class To>
-To wrap_checked(std::string_view operation, array x) {
-  if constexpr (element<typename To::value_type>) {
-    if (constexpr dtype expected = dtype_of<typename To::value_type>; x.type != expected) {
-      fail(failure_code::dtype_mismatch, operation, ": expected dtype ", expected, ", but it is ", x.type);
-    }
-  }
-  if constexpr (known_device<typename To::device_type>) {
-    if (constexpr device_id expected = To::device_type::id; x.device != expected) {
-      fail(failure_code::device_mismatch, operation, ": expected device ", expected, ", but it is ", x.device);
-    }
-  }
-  checked_sizes(operation, declared_shape<typename To::shape_type>, x.sizes);
-  return wrap<To>(std::move(x));
+To wrap_checked(std::string_view operation, const array& x) {
+  require_type(operation, declared_by<To>, x);
+  return wrap<To>(x);
 }
 
 template <class To, class From, class Device>
@@ -97,3 +105,7 @@ std::vector<T> to_vector(const tensor<Shape, T, Device>& x) {
 }
 
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/tensor/conversions.ipp>
+#endif

@@ -22,7 +22,12 @@ namespace detail {
 
 // The way between the typed shell and the untyped core.
 template <class Tensor>
-Tensor wrap(array data) {
+Tensor wrap(const array& data) {
+  return access::make<Tensor>(data);
+}
+
+template <class Tensor>
+Tensor wrap(array&& data) {
   return access::make<Tensor>(std::move(data));
 }
 
@@ -49,23 +54,9 @@ void require_host(std::string_view operation, device_id device) {
 }
 
 /// A position along an axis, counted from the end if negative.
-inline index_t checked_position(std::string_view operation, index_t position, index_t size) {
-  if (position < -size || position >= size) {
-    fail(failure_code::out_of_range, operation, ": index ", position, " is outside a dimension of size ", size);
-  }
-  return position < 0 ? position + size : position;
-}
+index_t checked_position(std::string_view operation, index_t position, index_t size);
 
-inline index_t offset_of(const array& x, const extents& positions) {
-  if (positions.rank() != x.rank()) {
-    fail(failure_code::shape_mismatch, "element access: index ", positions, " does not suit shape ", x.sizes);
-  }
-  index_t offset = 0;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    offset += checked_position("element access", positions[axis], x.sizes[axis]) * x.strides[axis];
-  }
-  return offset;
-}
+index_t offset_of(const array& x, const extents& positions);
 
 /// Not an alias, whose unused parameter nvcc would drop from a pack expansion.
 template <class>
@@ -112,7 +103,8 @@ class tensor_base {
   }
 
  protected:
-  explicit tensor_base(array data) noexcept : core_(std::move(data)) {}
+  explicit tensor_base(const array& data) noexcept : core_(data) {}
+  explicit tensor_base(array&& data) noexcept : core_(std::move(data)) {}
 
  private:
   friend access;
@@ -159,7 +151,8 @@ class tensor : public detail::tensor_base<Shape, T, Device, const T> {
 
  private:
   friend detail::access;
-  explicit tensor(detail::array data) noexcept : base(std::move(data)) {}
+  explicit tensor(const detail::array& data) noexcept : base(data) {}
+  explicit tensor(detail::array&& data) noexcept : base(std::move(data)) {}
 };
 
 /// A view to write through, passed by value. `update` lends one.
@@ -174,7 +167,7 @@ class tensor_ref : public detail::tensor_base<Shape, T, Device, T> {
 
  private:
   friend detail::access;
-  explicit tensor_ref(detail::array data) noexcept : base(std::move(data)) {}
+  explicit tensor_ref(const detail::array& data) noexcept : base(data) {}
 };
 
 /// Any `tensor`.
@@ -188,3 +181,7 @@ concept tensor_or_ref =
     std::same_as<X, tensor_ref<typename X::shape_type, typename X::value_type, typename X::device_type>>;
 
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/tensor/tensor.ipp>
+#endif

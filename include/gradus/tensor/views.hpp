@@ -23,26 +23,16 @@ struct interval {
 namespace detail {
 
 template <class X, class Shape>
-auto view_as(const sized<Shape>& /*inferred*/, array data) {
+auto view_as(const sized<Shape>& /*inferred*/, array&& data) {
   using T = typename X::value_type;
   using Device = typename X::device_type;
   return wrap<std::conditional_t<any_tensor<X>, tensor<Shape, T, Device>, tensor_ref<Shape, T, Device>>>(
       std::move(data));
 }
 
-inline array sliced(const array& source, int axis, interval range) {
-  if (range.step < 1) fail(failure_code::invalid_argument, "slice: the step is ", range.step, ", but must be positive");
-  const index_t size = source.sizes[axis];
-  const auto place = [size](index_t end) { return std::clamp<index_t>(end < 0 ? end + size : end, 0, size); };
-  const index_t length = place(range.end) - place(range.begin);
-  return narrowed(source, axis, place(range.begin), length > 0 ? 1 + (length - 1) / range.step : 0, range.step);
-}
+array sliced(const array& source, int axis, interval range);
 
-inline array transposed(array source, int one, int other) {
-  std::swap(source.sizes[one], source.sizes[other]);
-  std::swap(source.strides[one], source.strides[other]);
-  return source;
-}
+array transposed(array source, int one, int other);
 
 template <class Shape>
 sized<Shape> requested(std::string_view operation, const extents& sizes) {
@@ -96,7 +86,7 @@ template <class Axis, class Name, tensor_or_ref X>
 auto rename(const X& x) {
   using namespace detail;
   return view_as<X>(infer<rules::rename_axis>("rename", shape_of(x), sized<shape<dim<Name>>>{{1}}, choose_axis<Axis>()),
-                    array_of(x));
+                    array(array_of(x)));
 }
 
 template <class One, class Other, tensor_or_ref X>
@@ -138,3 +128,7 @@ tensor<Shape, T, Device> expand(const tensor<FromShape, T, Device>& x,
 }
 
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/tensor/views.ipp>
+#endif

@@ -2,7 +2,6 @@
 
 // Turns a conversation into the prompt that a model was trained on, by the model's own Jinja template.
 
-#include <algorithm>
 #include <concepts>
 #include <filesystem>
 #include <memory>
@@ -10,16 +9,15 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include <nlohmann/json.hpp>
 
-#include <gradus/io/text_file.hpp>
-#include <gradus/text/jinja/chat_files.hpp>
-#include <gradus/text/jinja/program.hpp>
 #include <gradus/types/failure.hpp>
 
 namespace gradus {
+namespace detail::jinja {
+struct chat_programs;
+}
 
 struct chat_message {
   std::string role;
@@ -36,24 +34,12 @@ struct chat_options {
 class chat_template {
  public:
   /// `variables` is an object that every rendering sees, such as `{{"bos_token", "<s>"}}`.
-  explicit chat_template(std::string_view source, nlohmann::ordered_json variables = {})
-      : chat_template(programs{detail::jinja::program(detail::without_byte_order_mark(source, origin), origin),
-                               std::nullopt, std::move(variables)}) {
-    check_variables(programs_->variables);
-  }
+  explicit chat_template(std::string_view source, nlohmann::ordered_json variables = {});
 
   /// The template of a checkpoint with its special tokens, or nothing if it has no template.
-  static std::optional<chat_template> load(const std::filesystem::path& folder) {
-    programs found = detail::jinja::read_chat_programs(folder);
-    if (!found.usual && !found.with_tools) return std::nullopt;
-    return chat_template(std::move(found));
-  }
+  static std::optional<chat_template> load(const std::filesystem::path& folder);
 
-  [[nodiscard]] std::string render(std::span<const chat_message> messages, const chat_options& options = {}) const {
-    json list = json::array();
-    for (const auto& [role, content] : messages) list.push_back({{"role", role}, {"content", content}});
-    return render(list, options);
-  }
+  [[nodiscard]] std::string render(std::span<const chat_message> messages, const chat_options& options = {}) const;
 
   /// For messages with more than a role and a text, such as tool calls. It is a template so that a braced list,
   /// which JSON would read in a way of its own, does not convert.
@@ -67,45 +53,16 @@ class chat_template {
   using programs = detail::jinja::chat_programs;
   static constexpr const char* origin = "chat template";
 
-  explicit chat_template(programs parsed) : programs_(std::make_shared<const programs>(std::move(parsed))) {}
+  explicit chat_template(std::shared_ptr<const programs> parsed);
 
-  static void check_variables(const json& variables) {
-    if (!variables.is_null() && !variables.is_object()) {
-      detail::fail(failure_code::invalid_argument, origin, ": the variables must be a JSON object, but their type is ",
-                   variables.type_name());
-    }
-    for (const char* name : {"messages", "add_generation_prompt"}) {
-      if (variables.contains(name)) {
-        detail::fail(failure_code::invalid_argument, origin, ": '", name, "' is an argument, not one of the variables");
-      }
-    }
-  }
-
-  [[nodiscard]] std::string render_json(const json& messages, const chat_options& options) const {
-    if (!messages.is_array() ||
-        !std::all_of(messages.begin(), messages.end(), [](const json& message) { return message.is_object(); })) {
-      detail::fail(failure_code::invalid_argument, origin, ": the messages must be a JSON array of objects");
-    }
-    check_variables(options.variables);
-
-    const json none;
-    const json adds_prompt = options.add_generation_prompt;
-    detail::jinja::variable_list variables{
-        {"messages", &messages}, {"add_generation_prompt", &adds_prompt}, {"tools", &none}, {"documents", &none}};
-    bool has_tools = false;
-    for (const json* object : {&programs_->variables, &options.variables}) {
-      for (auto entry = object->begin(); entry != object->end(); ++entry) {
-        variables.emplace_back(entry.key(), &*entry);
-        if (entry.key() == "tools") has_tools = !entry->is_null();
-      }
-    }
-
-    const auto& chosen = has_tools && programs_->with_tools ? programs_->with_tools : programs_->usual;
-    if (!chosen) detail::fail(failure_code::invalid_argument, origin, ": this model has one only for use with tools");
-    return chosen->render(variables);
-  }
+  static void check_variables(const json& variables);
+  [[nodiscard]] std::string render_json(const json& messages, const chat_options& options) const;
 
   std::shared_ptr<const programs> programs_;
 };
 
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/text/chat_template.ipp>
+#endif

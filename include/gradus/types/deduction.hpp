@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <boost/hana/at.hpp>
+#include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/flatten.hpp>
-#include <boost/hana/tuple.hpp>
 #include <boost/hana/type.hpp>
 
 #include <gradus/types/device.hpp>
@@ -26,14 +26,14 @@ struct no_axis;
 /// Whatever is not a shape or a position is the name of an axis.
 template <class Name>
 struct operand {
-  using names = hana::tuple<hana::type<Name>>;
+  using names = hana::basic_tuple<hana::type<Name>>;
   template <class Names>
   static constexpr axis_choice value{axis_choice::by_name, position_in<Name, Names>};
 };
 
 template <class... Dims>
 struct operand<shape<Dims...>> {
-  using names = hana::tuple<hana::type<typename Dims::name>...>;
+  using names = hana::basic_tuple<hana::type<typename Dims::name>...>;
   template <class Names>
   static constexpr dimensions value = [] {
     dimensions result;
@@ -44,7 +44,7 @@ struct operand<shape<Dims...>> {
 
 template <auto Value>
 struct nameless_operand {
-  using names = hana::tuple<>;
+  using names = hana::basic_tuple<>;
   template <class Names>
   static constexpr auto value = Value;
 };
@@ -57,13 +57,14 @@ template <>
 struct operand<no_axis> : nameless_operand<axis_choice{}> {};
 template <>
 struct operand<any_shape> {
-  using names = hana::tuple<>;
+  using names = hana::basic_tuple<>;
   template <class Names>
   static constexpr dimensions value = dimensions::unranked();
 };
 
 template <class... Operands>
-using names_of = decltype(hana::flatten(hana::tuple<operand<unnamed>::names, typename operand<Operands>::names...>{}));
+using names_of =
+    decltype(hana::flatten(hana::basic_tuple<operand<unnamed>::names, typename operand<Operands>::names...>{}));
 
 template <class Rule, class... Operands>
 struct deduction {

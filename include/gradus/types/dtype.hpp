@@ -7,12 +7,10 @@
 #include <string_view>
 #include <type_traits>
 
-#include <boost/hana/equal.hpp>
 #include <boost/hana/for_each.hpp>
-#include <boost/hana/index_if.hpp>
-#include <boost/hana/optional.hpp>
 #include <boost/hana/tuple.hpp>
 #include <boost/hana/type.hpp>
+#include <boost/hana/unpack.hpp>
 
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
@@ -39,12 +37,18 @@ namespace hana = boost::hana;
 inline constexpr auto element_types =
     hana::tuple_t<bool, std::int8_t, std::uint8_t, std::int32_t, std::int64_t, f16, bf16, float, double>;
 
+template <class T>
+struct position_of {
+  template <class... Types>
+  constexpr int operator()(Types... /*each*/) const {
+    int position = 0;
+    return ((std::is_same_v<T, typename Types::type> || ++position < 0) || ...) ? position : -1;
+  }
+};
+
 /// Where `T` first stands in a Hana tuple of types, or -1.
 template <class T, class Types>
-inline constexpr int position_in = [] {
-  constexpr auto found = hana::index_if(Types{}, hana::equal.to(hana::type_c<T>));
-  return static_cast<int>(found.value_or(-1));
-}();
+inline constexpr int position_in = hana::unpack(Types{}, position_of<T>{});
 
 template <class T>
 inline constexpr int element_position = position_in<T, std::remove_const_t<decltype(element_types)>>;

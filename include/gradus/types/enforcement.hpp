@@ -2,69 +2,45 @@
 
 // Runs a rule at run time, on actual sizes, and throws where the compiler would have refused.
 
-#include <string>
+#include <initializer_list>
 #include <string_view>
 
 #include <gradus/types/deduction.hpp>
 
 namespace gradus::detail {
 
-inline std::string to_string(const dimensions& shape) { return to_string(shape.sizes()); }
+/// An operand of a rule at run time: a shape, or else the choice of an axis.
+struct rule_operand {
+  const dimensions* shape = nullptr;
+  axis_choice axis{};
 
-inline std::string to_string(axis_choice choice) {
-  return choice.how == axis_choice::by_position ? concat("axis ", choice.value) : "the named axis";
-}
+  rule_operand(const dimensions& actual) noexcept : shape(&actual) {}
+  rule_operand(axis_choice actual) noexcept : axis(actual) {}
+};
 
-[[gnu::cold]] inline std::string explain(const verdict& result) {
-  switch (result.broken) {
-    case violation::sizes: return concat("sizes ", result.first.size, " and ", result.second.size, " must agree");
-    case violation::rank: return "wrong number of dimensions";
-    case violation::not_one: return concat("the axis has size ", result.first.size, ", not 1");
-    case violation::element_count: return "the element counts differ";
-    default: return "no such axis";
-  }
-}
+[[noreturn, gnu::cold]] void fail_on_rule(std::string_view operation, const verdict& result,
+                                          std::initializer_list<rule_operand> operands);
 
 /// Kept out of line: there is one copy for each rule, however many shapes use it.
-template <class Rule, class First, class... Rest>
-[[gnu::noinline]] verdict enforce(std::string_view operation, const First& first, const Rest&... rest) {
-  const verdict result = Rule::apply(first, rest...);
-  if (result.broken != violation::none) {
-    fail(failure_code::shape_mismatch, operation, ": ", explain(result), ", given ", first, concat(" and ", rest)...);
-  }
+template <class Rule, class... Operands>
+[[gnu::noinline]] verdict enforce(std::string_view operation, const Operands&... operands) {
+  const verdict result = Rule::apply(operands...);
+  if (result.broken != violation::none) fail_on_rule(operation, result, {operands...});
   return result;
 }
 
 /// Actual sizes under the names that a type gives them.
-[[gnu::noinline]] inline dimensions with_sizes(const dimensions& declared, const extents& sizes) {
-  dimensions result = declared.or_rank(sizes.rank());
-  for (int axis = 0; axis < sizes.rank(); ++axis) result[axis].size = sizes[axis];
-  return result;
-}
+dimensions with_sizes(const dimensions& declared, const extents& sizes);
 
 template <class Shape>
 inline constexpr dimensions declared_shape = operand<Shape>::template value<names_of<Shape>>;
 
 /// Checks sizes against a declared shape, which also fills in those that are given as `dynamic`.
-[[gnu::noinline]] inline extents checked_sizes(std::string_view operation, const dimensions& declared,
-                                               const extents& sizes) {
-  const verdict result = rules::same::apply(declared, with_sizes(dimensions::unranked(), sizes));
-  if (result.broken != violation::none) {
-    fail(failure_code::shape_mismatch, operation, ": expected shape ", declared, ", but it is ", sizes);
-  }
-  for (const index_t size : sizes) {
-    if (size < dynamic) fail(failure_code::invalid_argument, operation, ": a size is negative in ", sizes);
-  }
-  return result.shape.sizes();
-}
+extents checked_sizes(std::string_view operation, const dimensions& declared, const extents& sizes);
 
-[[gnu::noinline]] inline void require_same(std::string_view operation, dtype a, dtype b) {
-  if (a != b) fail(failure_code::dtype_mismatch, operation, ": dtypes ", a, " and ", b, " must agree");
-}
+void require_same(std::string_view operation, dtype a, dtype b);
 
-[[gnu::noinline]] inline void require_same(std::string_view operation, device_id a, device_id b) {
-  if (a != b) fail(failure_code::device_mismatch, operation, ": devices ", a, " and ", b, " must agree");
-}
+void require_same(std::string_view operation, device_id a, device_id b);
 
 /// An axis as an operation receives it: in its template arguments, as a run-time position, or not at all.
 template <class Axis>
@@ -120,3 +96,7 @@ auto infer(std::string_view operation, const Operands&... operands) {
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/types/enforcement.ipp>
+#endif

@@ -21,6 +21,8 @@ inline constexpr int max_rank = 8;
 
 namespace detail {
 
+[[noreturn, gnu::cold]] void fail_past_max_rank();
+
 namespace exposed {
 
 /// One value for each axis, held in place so that shapes cost no allocation and can be constants.
@@ -45,13 +47,13 @@ class per_axis {
 
   constexpr void push_back(T value) { insert(rank_, value); }
 
-  constexpr void insert(int axis, T value) {
-    if (rank_ >= max_rank) fail(failure_code::limit_exceeded, "a tensor has at most ", max_rank, " axes");
+  [[gnu::noinline]] constexpr void insert(int axis, T value) {
+    if (rank_ >= max_rank) fail_past_max_rank();
     for (int i = rank_++; i > axis; --i) (*this)[i] = (*this)[i - 1];
     (*this)[axis] = value;
   }
 
-  constexpr T erase(int axis) noexcept {
+  [[gnu::noinline]] constexpr T erase(int axis) noexcept {
     const T erased = (*this)[axis];
     for (int i = axis + 1; i < rank_; ++i) (*this)[i - 1] = (*this)[i];
     (*this)[--rank_] = T{};
@@ -65,14 +67,7 @@ class per_axis {
   int rank_ = 0;
 };
 
-[[gnu::cold]] inline std::string to_string(const per_axis<index_t>& sizes) {
-  std::string text = "[";
-  for (const index_t size : sizes) {
-    text =
-        size == dynamic ? concat(text, text.size() > 1 ? ", ?" : "?") : concat(text, text.size() > 1 ? ", " : "", size);
-  }
-  return concat(text, "]");
-}
+[[gnu::cold]] std::string to_string(const per_axis<index_t>& sizes);
 
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const per_axis<index_t>& sizes) {
@@ -108,3 +103,7 @@ constexpr index_t round_up(index_t value, index_t step) noexcept { return divide
 using extents = detail::per_axis<index_t>;
 
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/types/extents.ipp>
+#endif

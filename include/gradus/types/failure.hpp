@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <concepts>
+#include <cstdint>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -48,15 +49,22 @@ class failure : public std::runtime_error {
 
 namespace detail {
 
+template <class Number>
+[[gnu::cold, gnu::noinline]] void append_number(std::string& text, Number number) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr - digits.data());
+}
+
 template <class Part>
 [[gnu::cold]] void append_text(std::string& text, const Part& part) {
   if constexpr (std::same_as<Part, char>) {
     text += part;
   } else if constexpr (std::same_as<Part, bool>) {
     text += part ? "true" : "false";
+  } else if constexpr (std::is_integral_v<Part>) {
+    append_number(text, std::conditional_t<std::is_signed_v<Part>, std::int64_t, std::uint64_t>{part});
   } else if constexpr (std::is_arithmetic_v<Part>) {
-    std::array<char, 32> digits{};
-    text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), part).ptr);
+    append_number(text, part);
   } else if constexpr (std::convertible_to<const Part&, std::string_view>) {
     text += std::string_view(part);
   } else if constexpr (requires { part.string(); }) {

@@ -21,14 +21,14 @@ struct dimensions : per_axis<dimension> {
   }
 
   /// These dimensions, or `rank` unknown ones if even their number is unknown.
-  [[nodiscard]] constexpr dimensions or_rank(int rank) const {
+  [[nodiscard, gnu::noinline]] constexpr dimensions or_rank(int rank) const {
     if (ranked) return *this;
     dimensions result;
     while (result.rank() < rank) result.push_back({});
     return result;
   }
 
-  [[nodiscard]] constexpr extents sizes() const {
+  [[nodiscard, gnu::noinline]] constexpr extents sizes() const {
     extents result;
     for (const dimension& each : *this) result.push_back(each.size);
     return result;
@@ -59,7 +59,7 @@ struct verdict {
   }
 
   /// All that is known of two dimensions that must be the same.
-  constexpr dimension unify(dimension a, dimension b) {
+  [[gnu::noinline]] constexpr dimension unify(dimension a, dimension b) {
     if (a.name != 0 && b.name != 0 && a.name != b.name) reject(violation::names, a, b);
     if (a.size != dynamic && b.size != dynamic && a.size != b.size) reject(violation::sizes, a, b);
     return {a.name != 0 ? a.name : b.name, a.size != dynamic ? a.size : b.size};
@@ -76,7 +76,7 @@ struct verdict {
   }
 
   /// Sets `axis`, and says whether it is known.
-  constexpr bool locate(const dimensions& among, axis_choice choice) {
+  [[gnu::noinline]] constexpr bool locate(const dimensions& among, axis_choice choice) {
     axis = -1;
     if (choice.how == axis_choice::none) {
       reject(violation::axis_needed);

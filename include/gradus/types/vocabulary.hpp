@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,10 +9,9 @@
 #include <vector>
 
 #include <gradus/types/failure.hpp>
+#include <gradus/types/token_id.hpp>
 
 namespace gradus {
-
-using token_id = std::int32_t;
 
 /// The bytes that each token stands for in the middle of a text: all that stop strings and grammars need to know of a
 /// tokenizer. It is immutable, cheap to copy and shareable between threads.

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <gradus/compiled/gpu.hpp>
+#include <gradus/models.hpp>
 
 int main(int count, char** arguments) try {
   using namespace gradus;

@@ -2,8 +2,7 @@ if(NOT TARGET gradus::compiled)
   return()
 endif()
 
-gradus_benchmark(gradus_side SOURCES gradus_side.cpp)
-gradus_share_compiled(bench_gradus_side)
+gradus_benchmark(gradus_side SOURCES gradus_side.cpp LIBRARIES gradus::compiled)
 gradus_benchmark(flops SOURCES flops.cpp LIBRARIES gradus::core)
 
 set(GRADUS_PEER_PACKAGES "" CACHE PATH "The Python packages among which llama-cpp-python was built for this machine")

@@ -113,7 +113,11 @@ struct row_buffers {
 
   row_state* own_states() { return reinterpret_cast<row_state*>(own(states)); }
 
-  [[gnu::cold]] void widen(index_t room) { ids = pad<axis::seq>(ids, {0, room}, 0); }
+  void widen(index_t room) {
+    auto wider = zeros<token_matrix<Device>>({size(), ids.sizes()[1] + room});
+    copy_into<token_id, Device>(narrowed(array_of(wider), 1, 0, ids.sizes()[1]), array_of(ids));
+    ids = std::move(wider);
+  }
 
   static token_matrix<Device> stacked(std::span<const row_buffers* const> parts,
                                       token_matrix<Device> row_buffers::* member) {

@@ -9,6 +9,7 @@
 
 #include <gradus/generation/context/row_buffers.hpp>
 #include <gradus/tensor/pointwise.hpp>
+#include <gradus/types/linkage.hpp>
 
 namespace gradus {
 
@@ -29,25 +30,18 @@ class sequences {
   using device_type = Device;
 
   sequences() = default;
+
+  // A loop moves its rows a dozen times, and each move is that of three tensors.
+  [[gnu::noinline]] sequences(const sequences&) = default;
+  [[gnu::noinline]] sequences(sequences&&) noexcept = default;
+  [[gnu::noinline]] sequences& operator=(const sequences&) = default;
+  [[gnu::noinline]] sequences& operator=(sequences&&) noexcept = default;
+  [[gnu::noinline]] ~sequences() = default;
+
   sequences(std::initializer_list<std::vector<token_id>> prompts)
       : sequences(std::span(prompts.begin(), prompts.end())) {}
 
-  [[gnu::cold]] explicit sequences(std::span<const std::vector<token_id>> prompts) {
-    index_t longest = 0;
-    for (const auto& prompt : prompts) longest = std::max<index_t>(longest, std::ssize(prompt));
-    auto [ids, next] = detail::uninitialised<token_matrix<cpu>>({prompts.size(), longest});
-    for (const auto& prompt : prompts) {
-      std::fill(std::copy(prompt.begin(), prompt.end(), next), next + longest, 0);
-      next += longest;
-      std::uint64_t hash = 0;
-      for (const token_id id : prompt) hash = detail::scramble(hash + static_cast<std::uint64_t>(id));
-      const auto length = static_cast<std::int32_t>(prompt.size());
-      core_.rows.push_back({length, length, static_cast<std::int32_t>(core_.rows.size()), length, 0,
-                            static_cast<std::int32_t>(hash), static_cast<std::int32_t>(hash >> 32U)});
-    }
-    core_.ids = core_.prompt_ids = gradus::to<Device>(ids);
-    core_.upload_states();
-  }
+  explicit sequences(std::span<const std::vector<token_id>> prompts);
 
   // These are known on the host, and never wait for the device.
   [[nodiscard]] index_t size() const noexcept { return std::ssize(core_.rows); }
@@ -58,13 +52,11 @@ class sequences {
   [[nodiscard]] index_t copy_index(index_t row) const { return state(row).copy; }
 
   /// The rows side by side, as wide as the longest. What stands past a row's length is a valid id with no meaning.
-  [[nodiscard]] token_matrix<Device> tokens() const { return slice<axis::seq>(core_.ids, {0, core_.longest()}); }
-  [[nodiscard]] per_batch<std::int32_t, Device> lengths() const { return select<nth<1>>(core_.states, 0); }
+  [[nodiscard]] token_matrix<Device> tokens() const;
+  [[nodiscard]] per_batch<std::int32_t, Device> lengths() const;
 
   /// The last token of each row, or the one `back` places before it.
-  [[nodiscard]] per_batch<token_id, Device> last_tokens(index_t back = 0) const {
-    return squeeze<nth<1>>(gather<nth<1>>(core_.ids, unsqueeze<nth<1>>(lengths() - (back + 1))));
-  }
+  [[nodiscard]] per_batch<token_id, Device> last_tokens(index_t back = 0) const;
 
   sequence_view operator[](index_t row) const {
     detail::require_host<Device>("sequences", Device::id);
@@ -74,53 +66,22 @@ class sequences {
   }
 
   /// Adds one token to each row, in place while there is spare room and no copy shares the buffer.
-  void append(const per_batch<token_id, Device>& tokens) {
-    detail::require_one_per_row("append", tokens.element_count(), size());
-    core_.append(tokens);
-  }
+  void append(const per_batch<token_id, Device>& tokens);
 
   /// Row i becomes what row `parents[i]` was. Parents may repeat, or be left out.
-  void reorder(std::span<const index_t> parents) {
-    detail::reorder_rows("reorder", core_.rows, parents);
-    core_.ids = index_select<axis::batch>(core_.ids, detail::batch_of<index_t, Device>(parents));
-    core_.upload_states();
-  }
+  void reorder(std::span<const index_t> parents);
 
   /// Numbers the rows of each prompt 0, 1, 2 and so on, which gives each its own random stream. They must be adjacent.
-  void renumber() {
-    for (std::size_t i = 0; i < core_.rows.size(); ++i) {
-      core_.rows[i].copy = i > 0 && core_.rows[i - 1].prompt == core_.rows[i].prompt ? core_.rows[i - 1].copy + 1 : 0;
-    }
-    core_.upload_states();
-  }
+  void renumber();
 
   /// Takes generated tokens back, until no row is longer than `lengths[row]`.
-  void truncate(std::span<const index_t> lengths) {
-    detail::require_one_per_row("truncate", lengths.size(), size());
-    for (std::size_t i = 0; i < core_.rows.size(); ++i) {
-      core_.rows[i].length =
-          static_cast<std::int32_t>(std::clamp<index_t>(lengths[i], core_.rows[i].start, core_.rows[i].length));
-    }
-    core_.upload_states();
-  }
+  void truncate(std::span<const index_t> lengths);
 
   /// Rows that answer the same prompts, but hold only `start`: where the decoder of an encoder-decoder model begins.
-  [[nodiscard]] sequences started_with(token_id start) const {
-    sequences result = *this;
-    result.core_.ids = full<token_matrix<Device>>({size(), 1}, start);
-    for (detail::row_state& row : result.core_.rows) row.length = row.start = 1;
-    result.core_.upload_states();
-    return result;
-  }
+  [[nodiscard]] sequences started_with(token_id start) const;
 
   /// Rows that hold the prompt of each of these.
-  [[nodiscard]] sequences prompts() const {
-    sequences result = *this;
-    result.core_.ids = index_select<axis::batch>(core_.prompt_ids, select<nth<1>>(core_.states, 2));
-    for (detail::row_state& row : result.core_.rows) row.length = row.start = row.prompt_length;
-    result.core_.upload_states();
-    return result;
-  }
+  [[nodiscard]] sequences prompts() const;
 
  private:
   friend detail::access;
@@ -133,6 +94,93 @@ class sequences {
 
   detail::row_buffers<Device> core_;
 };
+
+template <known_device Device>
+sequences<Device>::sequences(std::span<const std::vector<token_id>> prompts)
+    : core_{std::vector<detail::row_state>(prompts.size())} {
+  index_t longest = 0;
+  for (const auto& prompt : prompts) longest = std::max<index_t>(longest, std::ssize(prompt));
+  auto [ids, next] = detail::uninitialised<token_matrix<cpu>>({prompts.size(), longest});
+  for (std::int32_t row = 0; const auto& prompt : prompts) {
+    std::fill(std::copy(prompt.begin(), prompt.end(), next), next + longest, 0);
+    next += longest;
+    std::uint64_t hash = 0;
+    for (const token_id id : prompt) hash = detail::scramble(hash + static_cast<std::uint64_t>(id));
+    const auto length = static_cast<std::int32_t>(prompt.size());
+    core_.rows[row] = {
+        length, length, row, length, 0, static_cast<std::int32_t>(hash), static_cast<std::int32_t>(hash >> 32U)};
+    ++row;
+  }
+  core_.ids = core_.prompt_ids = gradus::to<Device>(ids);
+  core_.upload_states();
+}
+
+template <known_device Device>
+token_matrix<Device> sequences<Device>::tokens() const {
+  return slice<axis::seq>(core_.ids, {0, core_.longest()});
+}
+
+template <known_device Device>
+per_batch<std::int32_t, Device> sequences<Device>::lengths() const {
+  return select<nth<1>>(core_.states, 0);
+}
+
+template <known_device Device>
+per_batch<token_id, Device> sequences<Device>::last_tokens(index_t back) const {
+  return squeeze<nth<1>>(gather<nth<1>>(core_.ids, unsqueeze<nth<1>>(lengths() - (back + 1))));
+}
+
+template <known_device Device>
+void sequences<Device>::append(const per_batch<token_id, Device>& tokens) {
+  detail::require_one_per_row("append", tokens.element_count(), size());
+  core_.append(tokens);
+}
+
+template <known_device Device>
+void sequences<Device>::reorder(std::span<const index_t> parents) {
+  detail::reorder_rows("reorder", core_.rows, parents);
+  core_.ids = index_select<axis::batch>(core_.ids, detail::batch_of<index_t, Device>(parents));
+  core_.upload_states();
+}
+
+template <known_device Device>
+void sequences<Device>::renumber() {
+  for (std::size_t i = 0; i < core_.rows.size(); ++i) {
+    core_.rows[i].copy = i > 0 && core_.rows[i - 1].prompt == core_.rows[i].prompt ? core_.rows[i - 1].copy + 1 : 0;
+  }
+  core_.upload_states();
+}
+
+template <known_device Device>
+void sequences<Device>::truncate(std::span<const index_t> lengths) {
+  detail::require_one_per_row("truncate", lengths.size(), size());
+  for (std::size_t i = 0; i < core_.rows.size(); ++i) {
+    core_.rows[i].length =
+        static_cast<std::int32_t>(std::clamp<index_t>(lengths[i], core_.rows[i].start, core_.rows[i].length));
+  }
+  core_.upload_states();
+}
+
+template <known_device Device>
+sequences<Device> sequences<Device>::started_with(token_id start) const {
+  sequences result = *this;
+  result.core_.ids = full<token_matrix<Device>>({size(), 1}, start);
+  for (detail::row_state& row : result.core_.rows) row.length = row.start = 1;
+  result.core_.upload_states();
+  return result;
+}
+
+template <known_device Device>
+sequences<Device> sequences<Device>::prompts() const {
+  sequences result = *this;
+  result.core_.ids = index_select<axis::batch>(core_.prompt_ids, select<nth<1>>(core_.states, 2));
+  for (detail::row_state& row : result.core_.rows) row.length = row.start = row.prompt_length;
+  result.core_.upload_states();
+  return result;
+}
+
+// On other devices `operator[]` is a compile error, so the class cannot be instantiated whole.
+GRADUS_ON_CPU(GRADUS_CLASS_INSTANCE, sequences)
 
 /// The batch on another device.
 template <known_device To, class From>

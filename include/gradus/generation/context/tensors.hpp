@@ -10,7 +10,7 @@
 #include <gradus/tensor/conversions.hpp>
 #include <gradus/tensor/creation.hpp>
 #include <gradus/tensor/views.hpp>
-#include <gradus/types/vocabulary.hpp>
+#include <gradus/types/token_id.hpp>
 
 namespace gradus {
 

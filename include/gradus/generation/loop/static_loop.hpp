@@ -41,18 +41,16 @@ struct static_plan {
 };
 
 /// The model, the input and the options must outlive it.
-template <class Model, class Device>
+template <class Device>
 class static_loop {
  public:
-  using input_type = input_of<Model, Device>;
-
-  static_loop(const Model& model, input_type& input, const generation_options& options,
+  static_loop(const erased_model<Device>& model, erased_input<Device>& input, const generation_options& options,
               const generation_hooks<Device>& hooks)
       : model_(model),
         input_(input),
         options_(options),
         plan_(static_plan::of(options, hooks)),
-        strategy_(static_strategy_from(input.tokens, options, hooks, row_stops_from(model, options, hooks))),
+        strategy_(static_strategy_from(input.tokens, options, hooks, row_stops_from(model.traits, options, hooks))),
         steps_left_(most_steps()),
         log_(Device::id, input.tokens.size() * strategy_->logged, plan_.waits ? 1 : std::min(steps_left_, log_depth)) {}
 
@@ -61,11 +59,11 @@ class static_loop {
 
   /// Reads the prompts, in their own shapes, and gives each its rows.
   void first_step(const forward_options& how) {
-    const auto read_prompts = [&] { logits_.emplace(call_model(how)); };
+    const auto read_prompts = [&] { logits_.emplace(model_.read(input_, how)); };
     plan_.records_prompt ? record(read_prompts)->replay() : read_prompts();
     if (strategy_->copies > 1) {
       const std::vector<index_t> parents = repeated_rows(input_.tokens.size(), strategy_->copies);
-      reorder(model_, input_, parents);
+      model_.reorder(input_, parents);
       input_.tokens.renumber();
       logits_.emplace(index_select<axis::batch>(logits_->dense(), batch_of<index_t, Device, index_t>(parents)));
     }
@@ -79,7 +77,7 @@ class static_loop {
       graph_->replay();
     } else {
       logits_.reset();
-      logits_.emplace(call_model({}));
+      logits_.emplace(model_.read(input_, {}));
     }
     plan_.records == static_plan::recording::step ? core_of(input_.tokens).count_appended(1) : choose();
     --steps_in_bucket_;
@@ -96,7 +94,7 @@ class static_loop {
     logits_.reset();
     recorded_rows_ = view_of(input_.tokens);
     graph_ = record([&] {
-      logits_.emplace(call_model({}));
+      logits_.emplace(model_.read(input_, {}));
       if (plan_.records != static_plan::recording::step) return;
       choose();
       core_of(input_.tokens).count_appended(-1);
@@ -109,38 +107,30 @@ class static_loop {
     strategy_->finish(reason);
   }
 
-  /// Leaves the input as a loop without static shapes would. After beams only the device knows the cache, which goes.
+  /// Leaves the input as a loop without static shapes would. After beams only the device knows the cache, so the rows
+  /// go.
   sequence_lists take() {
     graph_.reset();
     logits_.reset();
-    if (std::exchange(reserved_, false)) state_support::release(input_.state, input_.tokens);
-    if (options_.num_beams > 1) input_.state.reorder({});
+    if (std::exchange(reserved_, false)) model_.release(input_);
+    if (options_.num_beams > 1) model_.reorder(input_, {});
     return strategy_->take();
   }
 
  private:
-  using state_support = static_shape_support<decltype(input_type::state)>;
-
   static constexpr index_t log_depth = 4096;
 
   [[nodiscard]] index_t most_steps() const {
     index_t steps = 1;
     for (const row_state& row : states_of(input_.tokens)) {
-      steps = std::max(steps, tokens_left(model_, options_, row.length, row.generated()));
+      steps = std::max(steps, tokens_left(model_.traits, options_, row.length, row.generated()));
     }
     return steps;
   }
 
-  scores<Device> call_model(const forward_options& how) {
-    auto output = forward(model_, std::move(input_), how);
-    input_ = {std::move(output.tokens), std::move(output.state)};
-    return output.logits;
-  }
-
   void choose() {
-    strategy_->choose(input_.tokens, *logits_, log_.view(), [&](const std::int32_t* parents) {
-      state_support::follow(input_.state, input_.tokens, parents);
-    });
+    strategy_->choose(input_.tokens, *logits_, log_.view(),
+                      [&](const std::int32_t* parents) { model_.follow(input_, parents); });
   }
 
   std::unique_ptr<graph> record(const std::function<void()>& body) {
@@ -154,9 +144,8 @@ class static_loop {
     const index_t longest = core_of(input_.tokens).longest();
     steps_in_bucket_ = std::min(round_up(longest, plan_.bucket_width) - longest + 1, steps_left_);
     core_of(input_.tokens).reserve(steps_in_bucket_);
-    state_support::reserve(input_.state, input_.tokens,
-                           {.steps = steps_in_bucket_,
-                            .limit = position_limit(model_).value_or(no_limit),
+    model_.reserve(input_, {.steps = steps_in_bucket_,
+                            .limit = model_.traits.position_limit.value_or(no_limit),
                             .reread = !options_.use_cache.value_or(true),
                             .retain = options_.reuse_cache.value_or(false)});
     reserved_ = true;
@@ -171,8 +160,8 @@ class static_loop {
     log_.read([&](std::span<const logged_token> step) { strategy_->read(step); });
   }
 
-  const Model& model_;
-  input_type& input_;
+  const erased_model<Device>& model_;
+  erased_input<Device>& input_;
   const generation_options& options_;
   static_plan plan_;
   std::unique_ptr<static_strategy<Device>> strategy_;

@@ -104,6 +104,10 @@ concept reorderable = requires(T& x, std::span<const index_t> parents) { x.reord
 template <class T>
 concept truncatable = requires(T& x, std::span<const index_t> lengths) { x.truncate(lengths); };
 
+/// A model that checks a guess in one call, and can forget the part of it that was wrong.
+template <class Model, class Device = cpu>
+concept verifying_model = multi_position_model<Model, Device> && truncatable<decltype(input_of<Model, Device>::state)>;
+
 namespace detail {
 
 /// False where a member has one of the two names, and would never be called.
@@ -111,19 +115,28 @@ template <class T>
 concept handles_row_changes =
     (reorderable<T> || !requires { &T::reorder; }) && (truncatable<T> || !requires { &T::truncate; });
 
+template <class Input>
+using row_changes_mistake =
+    unless<handles_row_changes<decltype(Input::state)>, wrong_step_member<decltype(Input::state)>>;
+
+/// `reorder`, without its check.
+template <class Model, class Input>
+void reorder_input(const Model& model, Input& input, std::span<const index_t> parents) {
+  input.tokens.reorder(parents);
+  if constexpr (reorderable<decltype(input.state)>) {
+    input.state.reorder(parents);
+  } else {
+    input.state = model.start(input.tokens.prompts()).state;
+  }
+}
+
 }  // namespace detail
 
 /// Row i of `input` becomes what row `parents[i]` was. A state that cannot be reordered is started afresh.
 template <class Model, class Input>
 void reorder(const Model& model, Input& input, std::span<const index_t> parents) {
-  using State = decltype(input.state);
-  static_assert(sizeof(detail::unless<detail::handles_row_changes<State>, wrong_step_member<State>>));
-  input.tokens.reorder(parents);
-  if constexpr (reorderable<State>) {
-    input.state.reorder(parents);
-  } else {
-    input.state = model.start(input.tokens.prompts()).state;
-  }
+  static_assert(sizeof(detail::row_changes_mistake<Input>));
+  detail::reorder_input(model, input, parents);
 }
 
 }  // namespace gradus

@@ -53,7 +53,7 @@ concept resumable_state = truncatable<State> && reorderable<State> && requires(c
   { state.fork() } -> std::same_as<State>;
 };
 
-/// The steps of a fixed shape that a model's state is to make room for.
+/// The steps of a static shape that a model's state is to make room for.
 struct static_reservation {
   index_t steps;
   index_t limit;  ///< The model's positions. A row that has ended may grow past them.
@@ -61,7 +61,7 @@ struct static_reservation {
   bool retain;    ///< Whether the memory is to be kept for later calls.
 };
 
-/// A state that can keep a fixed shape specialises this, with `reserve(state, rows, room)`, `release(state, rows)` and
+/// A state that can keep a static shape specialises this, with `reserve(state, rows, room)`, `release(state, rows)` and
 /// `follow(state, rows, parents)`. Between the first two, each call of the model reads one new token of every row, and
 /// asks nothing of the host. `follow` is `reorder` by parents that are in the device's memory.
 template <class State>

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include <gradus/generation/model/erased.hpp>
 #include <gradus/generation/steps/any_step.hpp>
 
 namespace gradus {
@@ -26,10 +27,6 @@ struct draft_request {
 template <known_device Device = cpu>
 using any_drafter = std::function<std::vector<token_id>(const draft_request<Device>&)>;
 
-/// A model that checks a guess in one call, and can forget the part of it that was wrong.
-template <class Model, class Device = cpu>
-concept verifying_model = multi_position_model<Model, Device> && truncatable<decltype(input_of<Model, Device>::state)>;
-
 namespace detail {
 
 template <class Device>
@@ -38,13 +35,13 @@ void append_all(sequences<Device>& row, std::span<const token_id> ids) {
 }
 
 /// Appends the drafter's guess to the one row of `context`, less what the model could not read, and gives it.
-template <class Model, class Device>
-std::vector<token_id> propose(const Model& model, sequences<Device>& context, const any_drafter<Device>& drafter,
+template <class Device>
+std::vector<token_id> propose(const model_traits& model, sequences<Device>& context, const any_drafter<Device>& drafter,
                               const draft_request<Device>& request) {
   if (request.most < 1) return {};
   std::vector<token_id> guess = drafter(request);
   guess.resize(std::min<std::size_t>(guess.size(), request.most));
-  const auto is_unknown = [size = vocabulary_bound(model)](token_id id) { return id < 0 || id >= size; };
+  const auto is_unknown = [size = model.vocabulary_bound](token_id id) { return id < 0 || id >= size; };
   guess.erase(std::find_if(guess.begin(), guess.end(), is_unknown), guess.end());
   append_all(context, guess);
   return guess;
@@ -52,9 +49,9 @@ std::vector<token_id> propose(const Model& model, sequences<Device>& context, co
 
 /// Takes `guess` back from `input`, and lets `choose(scores)` append a token for each position of `logits` whose past
 /// turns out to be right. `choose` says whether the row goes on. Gives the number of guessed tokens that were right.
-template <class Model, class Input, class Device, class Choose>
-index_t verify(const Model& model, Input& input, std::span<const token_id> guess, const logit_tensor<Device>& logits,
-               const Choose& choose) {
+template <class Device, class Choose>
+index_t verify(const erased_model<Device>& model, erased_input<Device>& input, std::span<const token_id> guess,
+               const logit_tensor<Device>& logits, const Choose& choose) {
   const index_t count = std::ssize(guess);
   input.tokens.truncate(std::array{input.tokens.length(0) - count});
   index_t right = 0;
@@ -62,7 +59,7 @@ index_t verify(const Model& model, Input& input, std::span<const token_id> guess
     goes_on = choose(scores<Device>(select<axis::seq>(logits, right - count - 1)));
     if (right == count || on_host(input.tokens.last_tokens()).front() != guess[right]) break;
   }
-  rewind(model, input, std::array{input.tokens.length(0) - 1});
+  model.rewind(input, std::array{input.tokens.length(0) - 1});
   return right;
 }
 

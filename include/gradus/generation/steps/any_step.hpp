@@ -21,7 +21,7 @@ template <class Role, class Device, class Result, class... Arguments>
 class erased_steps {
  public:
   erased_steps() = default;
-  erased_steps(const erased_steps& other) {
+  [[gnu::noinline]] erased_steps(const erased_steps& other) {
     for (const auto& step : other.steps_) steps_.push_back(step->clone());
   }
   erased_steps(erased_steps&&) noexcept = default;
@@ -29,7 +29,7 @@ class erased_steps {
     steps_.swap(other.steps_);
     return *this;
   }
-  ~erased_steps() = default;
+  [[gnu::noinline]] ~erased_steps() = default;
 
   [[nodiscard]] bool empty() const noexcept { return steps_.empty(); }
 
@@ -42,7 +42,7 @@ class erased_steps {
   struct interface {
     virtual ~interface() = default;
     [[nodiscard]] virtual std::unique_ptr<interface> clone() const = 0;
-    virtual Result call(const sequences<Device>& context, Arguments... arguments) = 0;
+    virtual Result call(const sequences<Device>& context, Arguments&&... arguments) = 0;
     virtual void start(const sequences<Device>& context) = 0;
     virtual void accept(const sequences<Device>& context) = 0;
     virtual void reorder(std::span<const index_t> parents) = 0;
@@ -59,17 +59,17 @@ class erased_steps {
  private:
   template <class Step>
   struct holder final : interface {
-    chain<Step> step;
+    Step step;
 
     explicit holder(Step held) : step(std::move(held)) {}
     [[nodiscard]] std::unique_ptr<interface> clone() const override { return std::make_unique<holder>(*this); }
-    Result call(const sequences<Device>& context, Arguments... arguments) override {
-      return Role::call(step, context, std::move(arguments)...);
+    Result call(const sequences<Device>& context, Arguments&&... arguments) override {
+      return Role::call(step, context, std::forward<Arguments>(arguments)...);
     }
-    void start(const sequences<Device>& context) override { step.start(context); }
-    void accept(const sequences<Device>& context) override { step.accept(context); }
-    void reorder(std::span<const index_t> parents) override { step.reorder(parents); }
-    void truncate(std::span<const index_t> lengths) override { step.truncate(lengths); }
+    void start(const sequences<Device>& context) override { notify_start(step, context); }
+    void accept(const sequences<Device>& context) override { notify_accept(step, context); }
+    void reorder(std::span<const index_t> parents) override { notify_reorder(step, parents); }
+    void truncate(std::span<const index_t> lengths) override { notify_truncate(step, lengths); }
   };
 
   void notify(auto member, const auto& argument) {
@@ -81,18 +81,25 @@ class erased_steps {
 
 using exposed::erased_steps;
 
-struct scoring_role {
-  static auto call(auto& step, const auto& context, auto candidates) { return step(context, std::move(candidates)); }
+struct processing_role {
+  static void call(auto& step, const auto& context, auto& candidates) { process_with(step, context, candidates); }
+};
+
+struct selecting_role {
+  template <class Device>
+  static auto call(auto& step, const sequences<Device>& context, scores<Device>&& candidates) {
+    return select_with(step, context, std::move(candidates));
+  }
 };
 
 struct ranking_role {
-  static auto call(auto& step, const auto& context, auto dense) {
-    return hana::at_c<0>(core_of(step)).rank(context, std::move(dense));
+  static auto call(auto& step, const auto& context, auto&& dense) {
+    return step.rank(context, std::forward<decltype(dense)>(dense));
   }
 };
 
 struct stopping_role {
-  static auto call(auto& step, const auto& context) { return reasons_from(hana::at_c<0>(core_of(step)), context); }
+  static auto call(auto& step, const auto& context) { return reasons_from(step, context); }
 };
 
 template <class Step, class Erased>
@@ -103,7 +110,7 @@ concept other_than = !std::same_as<Step, Erased>;
 /// Any number of processors, applied in the order in which they were added.
 template <known_device Device = cpu>
 class any_processor : public detail::link_tag,
-                      public detail::erased_steps<detail::scoring_role, Device, scores<Device>, scores<Device>> {
+                      public detail::erased_steps<detail::processing_role, Device, void, scores<Device>&> {
  public:
   any_processor() = default;
 
@@ -115,13 +122,13 @@ class any_processor : public detail::link_tag,
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
 
-  any_processor& operator|=(any_processor more) {
+  [[gnu::noinline]] any_processor& operator|=(any_processor more) {
     for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
     return *this;
   }
 
   scores<Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
-    for (const auto& step : this->steps_) candidates = step->call(context, std::move(candidates));
+    for (const auto& step : this->steps_) step->call(context, candidates);
     return candidates;
   }
 };
@@ -129,7 +136,7 @@ class any_processor : public detail::link_tag,
 template <known_device Device = cpu>
 class any_selector
     : public detail::link_tag,
-      public detail::erased_steps<detail::scoring_role, Device, per_batch<token_id, Device>, scores<Device>> {
+      public detail::erased_steps<detail::selecting_role, Device, per_batch<token_id, Device>, scores<Device>> {
  public:
   any_selector() : any_selector(greedy{}) {}
 
@@ -178,7 +185,7 @@ class any_stop : public detail::stop_tag,
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
 
-  any_stop& operator|=(any_stop more) {
+  [[gnu::noinline]] any_stop& operator|=(any_stop more) {
     for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
     return *this;
   }

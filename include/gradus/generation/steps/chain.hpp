@@ -52,6 +52,28 @@ struct chain_mistake<Device, Last> {
   using type = unless<processor<Last, Device> || selector<Last, Device>, not_a_processor<Last>>;
 };
 
+[[gnu::noinline]] inline void require_same_scores(const extents& expected, const extents& actual) {
+  if (actual != expected)
+    fail(failure_code::shape_mismatch, "processor: expected scores ", expected, ", but got ", actual);
+}
+
+/// Replaces `current` by what a processor makes of it.
+template <class Step, class Device>
+void process_with(Step& step, const sequences<Device>& context, scores<Device>& current) {
+  if constexpr (processor<Step, Device>) {
+    const extents expected{context.size(), current.vocab_size()};
+    current = step(context, std::move(current));
+    require_same_scores(expected, core_of(current).values.sizes());
+  }
+}
+
+template <class Step, class Device>
+per_batch<token_id, Device> select_with(Step& step, const sequences<Device>& context, scores<Device>&& current) {
+  const auto tokens = step(context, std::move(current));
+  require_one_per_row("selector", tokens.element_count(), context.size());
+  return checked_as<per_batch<token_id, Device>>("selector", tokens);
+}
+
 }  // namespace detail
 
 /// Steps applied from left to right. It is a selector if the last one is, and else a processor.
@@ -66,33 +88,20 @@ class chain : public detail::link_tag, public detail::forwards_events<chain<Step
     static_assert(sizeof(detail::first_mistake<typename detail::chain_mistake<Device, Steps...>::type,
                                                detail::event_mistake<Steps, Device>...>));
     [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-      (process(boost::hana::at_c<Position>(core_), context, current), ...);
+      (detail::process_with(boost::hana::at_c<Position>(core_), context, current), ...);
     }(std::make_index_sequence<last>{});
 
     auto& step = boost::hana::at_c<last>(core_);
     if constexpr (selector<decltype(step), Device>) {
-      const auto tokens = step(context, std::move(current));
-      detail::require_one_per_row("selector", tokens.element_count(), context.size());
-      return detail::checked_as<per_batch<token_id, Device>>("selector", tokens);
+      return detail::select_with(step, context, std::move(current));
     } else {
-      process(step, context, current);
+      detail::process_with(step, context, current);
       return current;
     }
   }
 
  private:
   friend detail::access;
-
-  template <class Step, class Device>
-  static void process(Step& step, const sequences<Device>& context, scores<Device>& current) {
-    if constexpr (processor<Step, Device>) {
-      const extents expected{context.size(), current.vocab_size()};
-      current = step(context, std::move(current));
-      if (const extents actual{current.rows(), current.vocab_size()}; actual != expected) {
-        detail::fail(failure_code::shape_mismatch, "processor: expected scores ", expected, ", but got ", actual);
-      }
-    }
-  }
 
   boost::hana::tuple<Steps...> core_;
 };

@@ -60,6 +60,16 @@ void notify_accept(Step& step, const sequences<Device>& context) {
   }
 }
 
+template <class Step>
+void notify_reorder(Step& step, std::span<const index_t> parents) {
+  if constexpr (reorderable<decltype(unwrapped(step))>) unwrapped(step).reorder(parents);
+}
+
+template <class Step>
+void notify_truncate(Step& step, std::span<const index_t> lengths) {
+  if constexpr (truncatable<decltype(unwrapped(step))>) unwrapped(step).truncate(lengths);
+}
+
 namespace exposed {
 
 /// Passes the four events on to each step that takes them. The core of `Self` is a Hana tuple of steps.
@@ -76,21 +86,15 @@ struct forwards_events {
   }
 
   void reorder(std::span<const index_t> parents) {
-    each([&]<class Step>(Step& step) {
-      if constexpr (reorderable<Step>) step.reorder(parents);
-    });
+    each([&](auto& step) { notify_reorder(step, parents); });
   }
 
   void truncate(std::span<const index_t> lengths) {
-    each([&]<class Step>(Step& step) {
-      if constexpr (truncatable<Step>) step.truncate(lengths);
-    });
+    each([&](auto& step) { notify_truncate(step, lengths); });
   }
 
  private:
-  void each(const auto& visit) {
-    hana::for_each(core_of(static_cast<Self&>(*this)), [&](auto& step) { visit(unwrapped(step)); });
-  }
+  void each(const auto& visit) { hana::for_each(core_of(static_cast<Self&>(*this)), visit); }
 };
 
 }  // namespace exposed

@@ -83,6 +83,17 @@ struct beam_step {
   }
 };
 
+namespace detail {
+
+/// Gives rows that have been reordered by `next.parents` their tokens.
+template <class Device>
+void extend_beams(sequences<Device>& rows, const beam_step& next) {
+  rows.renumber();
+  rows.append(batch_of<token_id, Device, token_id>(next.tokens));
+}
+
+}  // namespace detail
+
 /// The input of the next step of a beam search. Rows with one parent share their past in the model's cache.
 template <class Model, class Logits, class Device, class State>
 model_input<sequences<Device>, State> output_to_input(const Model& model,
@@ -90,8 +101,7 @@ model_input<sequences<Device>, State> output_to_input(const Model& model,
                                                       const beam_step& next) {
   model_input input{std::move(output.tokens), std::move(output.state)};
   reorder(model, input, next.parents);
-  input.tokens.renumber();
-  input.tokens.append(detail::batch_of<token_id, Device, token_id>(next.tokens));
+  detail::extend_beams(input.tokens, next);
   return input;
 }
 

@@ -7,6 +7,7 @@
 
 #include <gradus/generation/steps/any_step.hpp>
 #include <gradus/generation/strategies/beam_ledger.hpp>
+#include <gradus/types/linkage.hpp>
 
 namespace gradus {
 
@@ -37,27 +38,12 @@ beam_rules rules_of(const beam_options<Device>& o) {
 template <known_device Device = cpu>
 class beam_search {
  public:
-  beam_search(const sequences<Device>& start, beam_options<Device> options)
-      : options_(std::move(options)), ledger_(detail::states_of(start), detail::rules_of(options_)) {
-    options_.stop |= stop_at_length(options_.limit);
-    options_.processor.start(start);
-    options_.stop.start(start);
-  }
+  beam_search(const sequences<Device>& start, beam_options<Device> options);
 
   [[nodiscard]] bool done() const noexcept { return ledger_.done(); }
 
   /// Chooses the beams of the next step, for `output_to_input(model, output, step)`.
-  beam_step advance(const sequences<Device>& context, const scores<Device>& logits) {
-    if (std::exchange(begun_, true)) options_.processor.accept(context);
-    const score_matrix<Device> logprobs = log_softmax<axis::vocab>(logits.dense());
-    const score_matrix<Device> processed = options_.processor(context, logprobs).dense();
-    const auto groups = detail::ranked_continuations(context, ledger_.totals(), ledger_.rules().candidates(), logprobs,
-                                                     processed, options_.ranker.rank(context, processed));
-    auto [step, candidates] = ledger_.record(groups, ask_stops(context, groups));
-    options_.processor.reorder(step.parents);
-    options_.stop.reorder(candidates);
-    return std::move(step);
-  }
+  beam_step advance(const sequences<Device>& context, const scores<Device>& logits);
 
   /// Ends the search now: the running beams compete with the finished ones.
   void finish(finish_reason reason) { ledger_.finish(reason); }
@@ -70,21 +56,48 @@ class beam_search {
 
  private:
   /// Asks the stops about every candidate. They are left with one row for each.
-  std::vector<std::uint8_t> ask_stops(sequences<Device> context, const detail::candidate_groups& groups) {
-    beam_step all;
-    for (const auto& group : groups) {
-      for (const beam_candidate& candidate : group) all.add(candidate);
-    }
-    context.reorder(all.parents);
-    context.append(detail::batch_of<token_id, Device, token_id>(all.tokens));
-    options_.stop.reorder(all.parents);
-    options_.stop.accept(context);
-    return detail::on_host(options_.stop(context));
-  }
+  std::vector<std::uint8_t> ask_stops(sequences<Device> context, const detail::candidate_groups& groups);
 
   beam_options<Device> options_;
   detail::beam_ledger ledger_;
   bool begun_ = false;
 };
+
+template <known_device Device>
+beam_search<Device>::beam_search(const sequences<Device>& start, beam_options<Device> options)
+    : options_(std::move(options)), ledger_(detail::states_of(start), detail::rules_of(options_)) {
+  options_.stop |= stop_at_length(options_.limit);
+  options_.processor.start(start);
+  options_.stop.start(start);
+}
+
+template <known_device Device>
+beam_step beam_search<Device>::advance(const sequences<Device>& context, const scores<Device>& logits) {
+  if (std::exchange(begun_, true)) options_.processor.accept(context);
+  const score_matrix<Device> logprobs = log_softmax<axis::vocab>(logits.dense());
+  const score_matrix<Device> processed = options_.processor(context, logprobs).dense();
+  const auto groups = detail::ranked_continuations(context, ledger_.totals(), ledger_.rules().candidates(), logprobs,
+                                                   processed, options_.ranker.rank(context, processed));
+  auto [step, candidates] = ledger_.record(groups, ask_stops(context, groups));
+  options_.processor.reorder(step.parents);
+  options_.stop.reorder(candidates);
+  return std::move(step);
+}
+
+template <known_device Device>
+std::vector<std::uint8_t> beam_search<Device>::ask_stops(sequences<Device> context,
+                                                         const detail::candidate_groups& groups) {
+  beam_step all;
+  for (const auto& group : groups) {
+    for (const beam_candidate& candidate : group) all.add(candidate);
+  }
+  context.reorder(all.parents);
+  context.append(detail::batch_of<token_id, Device, token_id>(all.tokens));
+  options_.stop.reorder(all.parents);
+  options_.stop.accept(context);
+  return detail::on_host(options_.stop(context));
+}
+
+GRADUS_COMPILED_CLASS(beam_search)
 
 }  // namespace gradus

@@ -192,7 +192,6 @@ class static_beams final : public static_strategy<Device> {
   bool reorders_steps_;
 };
 
-/// All that depends on the device alone is reached through here, so that <gradus/compiled.hpp> can declare it `extern`.
 template <class Device>
 std::unique_ptr<static_strategy<Device>> static_strategy_from(const sequences<Device>& start,
                                                               const generation_options& options,

@@ -17,8 +17,8 @@ namespace gradus::detail {
 using sequence_lists = std::vector<std::vector<generated_sequence>>;
 
 /// The stops that judge a row by its tokens.
-template <class Model, class Device>
-any_stop<Device> row_stops_from(const Model& model, const generation_options& o,
+template <class Device>
+any_stop<Device> row_stops_from(const model_traits& model, const generation_options& o,
                                 const generation_hooks<Device>& hooks) {
   any_stop<Device> stop;
   if (!o.ignore_eos_token.value_or(false)) stop |= stop_at_eos(*o.eos_token_id);
@@ -26,12 +26,13 @@ any_stop<Device> row_stops_from(const Model& model, const generation_options& o,
   stop |= hooks.stop;
   stop |= stop_at_length(limit_of(o));
   if (o.max_iterations) stop |= stop_at_length({*o.max_iterations});
-  stop |= stop_at_position_limit(model);
+  stop |= stop_at_length({model.longest_row, true}, finish_reason::context);
   return stop;
 }
 
-template <class Model, class Device>
-any_stop<Device> stops_from(const Model& model, const generation_options& o, const generation_hooks<Device>& hooks) {
+template <class Device>
+any_stop<Device> stops_from(const model_traits& model, const generation_options& o,
+                            const generation_hooks<Device>& hooks) {
   any_stop<Device> stop = row_stops_from(model, o, hooks);
   if (o.max_time) stop |= stop_after_time(std::chrono::duration<double>(*o.max_time));
   if (hooks.cancel.stop_possible()) stop |= stop_on_request(hooks.cancel);
@@ -91,8 +92,9 @@ class token_strategy {
   [[nodiscard]] const any_selector<Device>* selector() const noexcept { return copies_ == 1 ? &choose_ : nullptr; }
 
   /// Appends a token to each row. Rows that end are dropped, but only once `must_read(context)` says to wait for them.
-  template <class Model, class Input, class MustRead>
-  void advance(const Model& model, Input& input, scores<Device> logits, const MustRead& must_read) {
+  template <class MustRead>
+  void advance(const erased_model<Device>& model, erased_input<Device>& input, scores<Device> logits,
+               const MustRead& must_read) {
     if (const index_t copies = std::exchange(copies_, 1); copies > 1) {
       const std::vector<index_t> parents = repeated_rows(input.tokens.size(), copies);
       keep_rows(model, input, parents);
@@ -115,9 +117,8 @@ class token_strategy {
   sequence_lists take() { return record_.take(); }
 
  private:
-  template <class Model, class Input>
-  void keep_rows(const Model& model, Input& input, std::span<const index_t> parents) {
-    reorder(model, input, parents);
+  void keep_rows(const erased_model<Device>& model, erased_input<Device>& input, std::span<const index_t> parents) {
+    model.reorder(input, parents);
     choose_.reorder(parents);
     stop_.reorder(parents);
   }
@@ -168,11 +169,11 @@ class beam_strategy {
 
   [[nodiscard]] bool done() const noexcept { return search_.done(); }
 
-  template <class Model, class Input>
-  void advance(const Model& model, Input& input, const scores<Device>& logits) {
+  void advance(const erased_model<Device>& model, erased_input<Device>& input, const scores<Device>& logits) {
     const beam_step next = search_.advance(input.tokens, logits);
     if (!done()) {
-      input = output_to_input(model, model_output{logits, std::move(input.tokens), std::move(input.state)}, next);
+      model.reorder(input, next.parents);
+      extend_beams(input.tokens, next);
     }
     stream_.pass_on_settled(search_);
   }

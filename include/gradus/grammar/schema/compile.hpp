@@ -34,8 +34,7 @@ inline schema_plan plan_schema(regex_pool& pool, schema_document& document) {
   }
 }
 
-template <class = void>  // So that <gradus/compiled.hpp> can declare it `extern`.
-std::shared_ptr<network> compile_json_schema(std::string_view text, std::size_t max_whitespace) {
+inline std::unique_ptr<network> compile_json_schema(std::string_view text, std::size_t max_whitespace) {
   schema_document document(text);
   if (document.declares("json-schema.org/draft-03/")) {
     document.refuse(document.root().at("$schema"), failure_code::unsupported, "drafts before 4 are not supported");
@@ -45,7 +44,7 @@ std::shared_ptr<network> compile_json_schema(std::string_view text, std::size_t 
   if (plan.values[plan.root].scalars.empty() && plan.values[plan.root].containers.empty()) {
     document.refuse(document.root(), failure_code::invalid_argument, "no value is valid against this schema");
   }
-  return std::make_shared<json_network>(std::move(pool), std::move(plan), max_whitespace);
+  return std::make_unique<json_network>(std::move(pool), std::move(plan), max_whitespace);
 }
 
 }  // namespace gradus::detail

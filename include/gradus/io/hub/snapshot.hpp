@@ -146,8 +146,7 @@ inline std::optional<std::string> missing_from(const repository_cache& cache, st
   return gather(cache.snapshot(commit), weights, has);
 }
 
-template <class = void>  // So that <gradus/compiled.hpp> can declare it `extern`.
-std::filesystem::path find_snapshot(std::string_view name, const gradus::hub::options& how) {
+inline std::filesystem::path find_snapshot(std::string_view name, const gradus::hub::options& how) {
   const repository_cache cache(name);
   const std::optional<std::string> commit = cache.commit_of(how.revision);
   const std::optional<std::string> missing =

@@ -1,30 +1,15 @@
 #pragma once
 
-#include <cmath>
-
-#include <gradus/kernels/cpu/simd/dispatch.hpp>
 #include <gradus/kernels/portable/layers/layers.hpp>
 #include <gradus/runtime/launch.hpp>
 
-#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/layers.inl"
-#include <gradus/kernels/cpu/simd/for_each_isa.inl>
-
 namespace gradus::detail {
 
-inline void run_on_cpu(const norm_kernel& work) {
-  parallel_for(work.rows, work.length, [&](index_t begin, index_t end) {
-    with_isa([&](auto isa) {
-      for (index_t row = begin; row < end; ++row) normalise_row(isa, work, row);
-    });
-  });
-}
-
-inline void run_on_cpu(const activation_kernel& work) {
-  parallel_for(work.rows, 2 * work.length, [&](index_t begin, index_t end) {
-    with_isa([&](auto isa) {
-      for (index_t row = begin; row < end; ++row) activate_row(isa, work, row);
-    });
-  });
-}
+void run_on_cpu(const norm_kernel& work);
+void run_on_cpu(const activation_kernel& work);
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/cpu/layers.ipp>
+#endif

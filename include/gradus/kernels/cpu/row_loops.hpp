@@ -2,12 +2,8 @@
 
 #include <concepts>
 
-#include <gradus/kernels/cpu/simd/dispatch.hpp>
 #include <gradus/kernels/portable/row_loops.hpp>
 #include <gradus/runtime/launch.hpp>
-
-#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/row_loops.inl"
-#include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {
 
@@ -17,23 +13,14 @@ struct simd_loops : plain_loops {
   using plain_loops::best;
   using plain_loops::mass;
 
-  static index_t best(const float* values, index_t count) {
-    return with_isa([&](auto isa) { return best_in_row(isa, values, count); });
-  }
+  static index_t best(const float* values, index_t count);
 
-  static double mass(const float* values, index_t count, float shift, float scale, float* terms) {
-    return with_isa([&](auto isa) { return mass_of_row(isa, values, count, shift, scale, terms); });
-  }
+  static double mass(const float* values, index_t count, float shift, float scale, float* terms);
 
-  static void affine(const float* values, index_t count, float shift, float scale, float offset, float* out) {
-    with_isa([&](auto isa) { affine_row(isa, values, count, shift, scale, offset, out); });
-  }
+  static void affine(const float* values, index_t count, float shift, float scale, float offset, float* out);
 
   static index_t keep(const float* values, const std::int32_t* ids, index_t first_id, index_t count, float floor,
-                      float* kept_values, std::int32_t* kept_ids) {
-    return with_isa(
-        [&](auto isa) { return keep_in_row(isa, values, ids, first_id, count, floor, kept_values, kept_ids); });
-  }
+                      float* kept_values, std::int32_t* kept_ids);
 };
 
 template <class Kernel>
@@ -45,3 +32,7 @@ void run_on_cpu(const Kernel& work) {
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/cpu/row_loops.ipp>
+#endif

@@ -3,13 +3,12 @@
 #include <gradus/kernels/cpu/row_loops.hpp>
 #include <gradus/kernels/portable/decoding/selection.hpp>
 
-#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/gumbel_max.inl"
-#include <gradus/kernels/cpu/simd/for_each_isa.inl>
-
 namespace gradus::detail {
 
-inline void find_gumbel_max(simd_loops /*loops*/, gumbel_max& state) {
-  with_isa([&](auto isa) { find_gumbel_max(isa, state); });
-}
+void find_gumbel_max(simd_loops loops, gumbel_max& state);
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/cpu/selection.ipp>
+#endif

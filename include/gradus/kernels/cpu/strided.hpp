@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <utility>
@@ -16,34 +15,22 @@ inline constexpr bool is_pointwise = false;
 template <class... Parameters>
 inline constexpr bool is_pointwise<map_body<Parameters...>> = true;
 
-/// Some elements along the last axis.
-template <std::size_t Count>
+/// Some elements along the last axis, of up to four arrays.
 struct strided_run {
-  std::array<index_t, Count> start;
-  std::array<index_t, Count> step;
+  std::array<index_t, 4> start;
+  std::array<index_t, 4> step;
   index_t length;
   bool dense;  ///< Whether every step is 1.
 };
 
 /// Works out offsets once for each run, where the portable kernel divides for every element. All bodies share this.
-template <std::size_t Count>
-[[gnu::noinline]] void for_each_run(const strided_walk<Count>& walk, index_t cost, const void* body,
-                                    void (*visit)(const void*, const strided_run<Count>&)) {
-  parallel_for(element_count(walk.sizes), cost, [&](index_t begin, index_t end) {
-    strided_run<Count> run{{}, {}, 0, true};
-    for (std::size_t i = 0; i < Count; ++i) run.dense &= (run.step[i] = walk.strides[i].back()) == 1;
-    for (; begin < end; begin += run.length) {
-      run.start = walk.offsets(begin);
-      run.length = std::min(end - begin, walk.sizes.back() - begin % walk.sizes.back());
-      visit(body, run);
-    }
-  });
-}
+void for_each_run(const extents& sizes, const extents* strides, std::size_t count, index_t cost, const void* body,
+                  void (*visit)(const void*, const strided_run&));
 
 template <class Body, std::size_t... Array>
-void visit_run(const void* erased, const strided_run<sizeof...(Array)>& shared) {
+void visit_run(const void* erased, const strided_run& shared) {
   const Body body = *static_cast<const Body*>(erased);
-  const strided_run<sizeof...(Array)> run = shared;
+  const strided_run run = shared;
   if constexpr (is_pointwise<Body>) {
     if (run.dense) {
 #if defined(_OPENMP) && !defined(__clang__)  // Clang vectorises this unasked, and warns when asked in vain.
@@ -58,9 +45,15 @@ void visit_run(const void* erased, const strided_run<sizeof...(Array)>& shared) 
 
 template <class Body, std::size_t Count>
 void run_on_cpu(const strided_kernel<Body, Count>& work) {
+  static_assert(Count <= std::tuple_size_v<decltype(strided_run::start)>);
   [&]<std::size_t... Array>(std::index_sequence<Array...>) {
-    for_each_run(work.walk, is_pointwise<Body> ? 1 : 0, &work.body, &visit_run<Body, Array...>);
+    for_each_run(work.walk.sizes, work.walk.strides.data(), Count, is_pointwise<Body> ? 1 : 0, &work.body,
+                 &visit_run<Body, Array...>);
   }(std::make_index_sequence<Count>{});
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/cpu/strided.ipp>
+#endif

@@ -27,7 +27,7 @@ struct weight_row {
     return value;
   }
 
-  void widen(index_t first, index_t count, float* out) const {
+  [[gnu::noinline]] void widen(index_t first, index_t count, float* out) const {
     with_element<any_dtype, elements::floating_point>("weights", type, [&]<class T>() {
       for (index_t i = 0; i < count; ++i) out[i] = convert<float>(at<T>(first + i));
     });

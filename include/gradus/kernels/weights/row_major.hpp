@@ -2,9 +2,7 @@
 
 // A GPU holds weights as a row-major matrix [outputs, inputs], which is what cuBLAS reads, and not in panels.
 
-#include <algorithm>
 #include <span>
-#include <vector>
 
 #include <gradus/kernels/map.hpp>
 #include <gradus/kernels/portable/layers/row_major.hpp>
@@ -21,31 +19,9 @@ void with_plain_element(weight_format format, const Visitor& visit) {
   fail(failure_code::unsupported, "weights: a GPU holds f32, f16 or bf16; q8, q6 and q4 are for cpu and emulated");
 }
 
-/// Host matrices [outputs, inputs], joined along their outputs, in the layout that `Device` works with.
-template <class Device>
-packed_weights weights_on(std::span<const array> parts, weight_format format, task_reference<> after_reading) {
-  if constexpr (!is_gpu<Device>) {
-    return pack(parts, format, Device::id, after_reading);
-  } else {
-    packed_weights plain{.memory = {}, .format = format_for(parts, format), .inputs = parts.front().sizes[1]};
-    for (const array& part : parts) plain.outputs += part.sizes[0];
-    with_plain_element(plain.format, [&]<class T>() {
-      const storage on_host = storage_for<T>(cpu::id, plain.outputs * plain.inputs);
-      parallel_for(plain.outputs, 4 * plain.inputs, [&](index_t begin, index_t end) {
-        std::vector<float> values(static_cast<std::size_t>(plain.inputs));
-        for (index_t output = begin; output < end; ++output) {
-          row_of(parts, output).widen(0, plain.inputs, values.data());
-          std::transform(values.begin(), values.end(), on_host.data<T>() + output * plain.inputs, convert<T, float>);
-        }
-      });
-      plain.bytes = plain.outputs * plain.inputs * index_t{sizeof(T)};
-      plain.memory = uploaded<std::byte>(Device::id, {on_host.data(), static_cast<std::size_t>(plain.bytes)});
-    });
-    after_reading();
-    plain.data = plain.memory.data();
-    return plain;
-  }
-}
+/// Host matrices [outputs, inputs], joined along their outputs, in the layout that the device works with.
+packed_weights weights_on(device_id device, std::span<const array> parts, weight_format format,
+                          task_reference<> after_reading);
 
 /// Replaces each element of a contiguous matrix by function(element, operand), where the operand has the given strides.
 template <class Function, class Device>
@@ -90,3 +66,7 @@ void look_up_plain(const packed_weights& weights, const std::int32_t* ids, index
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/weights/row_major.ipp>
+#endif

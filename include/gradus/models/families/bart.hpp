@@ -103,7 +103,7 @@ class bart_network final : public architecture<Device> {
             .is_encoder_decoder = true};
   }
 
-  static std::string embedding_in(const weight_reader<Device>& body) {
+  static std::string_view embedding_in(const weight_reader<Device>& body) {
     return body.first_of({"shared", "decoder.embed_tokens", "encoder.embed_tokens"});
   }
 
@@ -185,3 +185,9 @@ class bart_network final : public architecture<Device> {
 };
 
 }  // namespace gradus::detail::families
+
+namespace gradus::detail {
+
+GRADUS_COMPILED_FUNCTION(load_network, families::bart_network)
+
+}  // namespace gradus::detail

@@ -89,3 +89,9 @@ class gpt2_network final : public architecture<Device> {
 };
 
 }  // namespace gradus::detail::families
+
+namespace gradus::detail {
+
+GRADUS_COMPILED_FUNCTION(load_network, families::gpt2_network)
+
+}  // namespace gradus::detail

@@ -76,14 +76,12 @@ class llama_network final : public architecture<Device> {
 
   [[nodiscard]] index_t window_of(const config_file& settings, index_t layer) const {
     if (config.model_type == "llama") return 0;
-    const bool unlimited = settings.values().contains("sliding_window") && !settings.has("sliding_window");
-    const index_t window = unlimited ? 0 : settings.size("sliding_window", 4096);
+    const index_t window = settings.is_null("sliding_window") ? 0 : settings.size("sliding_window", 4096);
     if (config.model_type == "mistral") return window;
     if (!settings.get("use_sliding_window", false)) return 0;
     if (!settings.has("layer_types")) return layer >= settings.get<index_t>("max_window_layers", 28) ? window : 0;
-    const nlohmann::json& types = settings.values()["layer_types"];
-    if (!types.is_array() || std::ssize(types) != config.layers)
-      settings.refuse("layer_types", "must list every layer");
+    const std::vector<std::string> types = settings.strings("layer_types");
+    if (std::ssize(types) != config.layers) settings.refuse("layer_types", "must list every layer");
     if (types[layer] != "sliding_attention" && types[layer] != "full_attention") settings.unsupported("layer_types");
     return types[layer] == "sliding_attention" ? window : 0;
   }
@@ -111,7 +109,7 @@ class llama_network final : public architecture<Device> {
     const bool biased = !qwen2 && settings.get("attention_bias", false);
     const linear_style mlp_style{.biased = settings.get("mlp_bias", false)};
     const weight_reader<Device> attention = weights.at("self_attn");
-    const auto norm_of_heads = [&](const std::string& name) -> head_norm {
+    const auto norm_of_heads = [&](std::string_view name) -> head_norm {
       if (config.model_type != "qwen3") return std::nullopt;
       return attention.template rms_norm<dim<axis::head_dim>>(name, config.head_size, epsilon_);
     };
@@ -138,3 +136,9 @@ class llama_network final : public architecture<Device> {
 };
 
 }  // namespace gradus::detail::families
+
+namespace gradus::detail {
+
+GRADUS_COMPILED_FUNCTION(load_network, families::llama_network)
+
+}  // namespace gradus::detail

@@ -92,7 +92,7 @@ class t5_network final : public architecture<Device> {
             .is_encoder_decoder = true};
   }
 
-  t5_network(const config_file& settings, const weight_reader<Device>& root, const std::string& embedding)
+  t5_network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)
       : architecture<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-6F)),
         tokens_(root.table(embedding, config)),
@@ -137,10 +137,10 @@ class t5_network final : public architecture<Device> {
     const auto kind = settings.get<std::string>("feed_forward_proj", "relu");
     const bool gated = kind.starts_with("gated-");
     const index_t inner = config.intermediate_size;
-    const auto parts =
-        gated ? std::vector<linear_part>{{"wi_0", inner}, {"wi_1", inner}} : std::vector<linear_part>{{"wi", inner}};
     return {
-        weights.up_projection(config.hidden_size, parts), weights.down_projection(inner, {"wo", config.hidden_size}),
+        gated ? weights.up_projection(config.hidden_size, {{"wi_0", inner}, {"wi_1", inner}})
+              : weights.up_projection(config.hidden_size, {{"wi", inner}}),
+        weights.down_projection(inner, {"wo", config.hidden_size}),
         activation_named(settings, "feed_forward_proj", kind == "gated-gelu" ? "gelu_new" : kind.substr(gated ? 6 : 0)),
         gated};
   }
@@ -172,3 +172,9 @@ class t5_network final : public architecture<Device> {
 };
 
 }  // namespace gradus::detail::families
+
+namespace gradus::detail {
+
+GRADUS_COMPILED_FUNCTION(load_network, families::t5_network)
+
+}  // namespace gradus::detail

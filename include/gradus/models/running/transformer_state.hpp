@@ -71,7 +71,7 @@ struct detail::static_shape_support<transformer_state<Device>> {
     const static_reading reading{room.reread ? *std::max_element(capacities.begin(), capacities.end()) : 1, room.limit};
     core_of(state) = reading;
     reserve_blocks(state.cache, reading.of(rows), capacities);
-    if (room.retain) memory_pool::of(Device::id).retain(static_cast<std::size_t>(state.cache.bytes()));
+    if (room.retain) retain_memory(Device::id, state.cache.bytes());
   }
 
   /// The rows of a prompt share the encoder's output, which therefore stays.

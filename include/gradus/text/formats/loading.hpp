@@ -59,8 +59,7 @@ inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& fold
   fail(failure_code::not_found, folder, ": there is no tokenizer.json or qwen.tiktoken in this folder");
 }
 
-template <class = void>  // So that <gradus/compiled.hpp> can declare it `extern`.
-std::shared_ptr<const codec> load_codec(const std::filesystem::path& path) {
+inline std::shared_ptr<const codec> load_codec(const std::filesystem::path& path) {
   std::error_code ignored;  // Reading the path reports the cause.
   const std::filesystem::path file = std::filesystem::is_directory(path, ignored) ? tokenizer_file_in(path) : path;
   const mapped_text content(file);

@@ -17,6 +17,7 @@
 #include <gradus/text/basics/tables.hpp>
 #include <gradus/text/basics/utf8.hpp>
 #include <gradus/text/parts/codec.hpp>
+#include <gradus/text/qwen_pattern.hpp>
 #include <gradus/types/failure.hpp>
 
 namespace gradus::detail::tokenizing {
@@ -75,9 +76,6 @@ tokenizer_parts tiktoken_parts(token_table ranks, const SpecialTokens& special_t
   const split_by_pattern keep_matches{pattern(word_pattern, pattern_syntax::rust), split_behavior::removed, true};
   return {std::move(added), {}, {keep_matches}, ranked_bytes_model(std::move(ranks)), {}, {}};
 }
-
-inline constexpr std::string_view qwen_pattern =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 inline std::vector<std::pair<std::string, token_id>> qwen_special_tokens(token_id first_id) {
   constexpr int extra_count = 205;

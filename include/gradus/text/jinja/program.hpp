@@ -46,8 +46,7 @@ inline value from_json(const nlohmann::ordered_json& json, int depth = 0) {
 /// Views, so that nothing is copied before its depth is checked. A later entry hides an earlier one of the same name.
 using variable_list = std::vector<std::pair<std::string_view, const nlohmann::ordered_json*>>;
 
-template <class = void>  // So that <gradus/compiled.hpp> can declare it `extern`.
-block parse_program(std::string_view source, std::string_view origin) {
+inline block parse_program(std::string_view source, std::string_view origin) {
   if (source.size() > max_source_bytes) {
     fail(failure_code::limit_exceeded, origin, ": the template is over ", max_source_bytes >> 20, " MiB long");
   }
@@ -61,8 +60,7 @@ block parse_program(std::string_view source, std::string_view origin) {
   }
 }
 
-template <class = void>  // Likewise.
-std::string render_program(const block& body, const variable_list& variables, std::string_view origin) {
+inline std::string render_program(const block& body, const variable_list& variables, std::string_view origin) {
   reset_work();
   scope top;
   for (const auto& [name, json] : variables) {

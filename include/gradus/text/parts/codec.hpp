@@ -134,47 +134,4 @@ class codec {
   vocabulary known_;
 };
 
-/// Decodes ids one at a time. Whole texts and streams both go through it, so they cannot differ.
-class token_reader {
- public:
-  /// `source` must outlive it.
-  token_reader(const codec& source, bool skip_special_tokens)
-      : codec_(&source),
-        pieces_(source.known()),
-        assembler_(source.parts().decoding),
-        skip_special_tokens_(skip_special_tokens) {}
-
-  /// With no codec, a token is its bytes wherever it stands.
-  token_reader(vocabulary pieces, bool skip_special_tokens)
-      : pieces_(std::move(pieces)), assembler_(no_rules), skip_special_tokens_(skip_special_tokens) {}
-
-  void push(token_id id, std::string& text) {
-    const bool is_special = pieces_.is_special(id);
-    if (is_special && skip_special_tokens_) return;
-    if (codec_ == nullptr) return assembler_.push(pieces_[id], false, text);
-    const std::optional<std::string_view> token = codec_->token_of(id);
-    if (!token) return;
-
-    const decoding_rules& rules = codec_->parts().decoding;
-    const bool is_first = std::exchange(at_start_, false);
-    if (is_first || is_special) {
-      assembler_.push(rules.bytes_of(*token, is_first), rules.is_byte_token(*token), text);
-    } else {
-      assembler_.push(pieces_[id], rules.is_byte_token(*token), text);
-    }
-  }
-
-  void finish(std::string& text) { assembler_.finish(text); }
-  void drop_whole_characters() { assembler_.drop_whole_characters(); }
-
- private:
-  static inline const decoding_rules no_rules;
-
-  const codec* codec_ = nullptr;
-  vocabulary pieces_;
-  text_assembler assembler_;
-  bool skip_special_tokens_;
-  bool at_start_ = true;
-};
-
 }  // namespace gradus::detail::tokenizing

@@ -78,6 +78,18 @@ inline void start_partial(float* scores, index_t begin, index_t end, partial_att
   std::fill_n(partial.output(), partial.padded_size, 0.0F);
 }
 
+/// The same for each query of a tile, whose scores hold the positions of `scored` at their places within a span.
+[[gnu::noinline]] inline void start_partials(const attention_task& task, const std::int32_t* lengths,
+                                             const query_tile& tile, position_range scored, float* scores,
+                                             partial_attention partials) {
+  const index_t begin = scored.begin % span_length;
+  for (index_t row = 0; row < tile.count; ++row, scores += span_length) {
+    mask_and_bias(task, tile.token(row), tile.head(row), task.visible(tile.token(row), lengths), scored,
+                  scores + begin);
+    start_partial(scores, begin, begin + (scored.end - scored.begin), partials[row]);
+  }
+}
+
 /// Writes one partial result for each query of the tile, from the positions of one span.
 template <int Rows, class T>
 [[gnu::noinline]] void attend_rows(const attention_kernel<T>& work, const query_tile& tile, index_t span,
@@ -99,12 +111,8 @@ template <int Rows, class T>
                       cache.head_size, work.scale, scores.data() + (block * block_length - origin));
   }
   const position_range scored{first_block * block_length, (last_block + 1) * block_length};
-  for (int row = 0; row < Rows; ++row) {
-    float* own = scores.data() + row * span_length;
-    mask_and_bias(work, tile.token(row), tile.head(row), work.visible(tile.token(row), cache.lengths), scored,
-                  own + (scored.begin - origin));
-    start_partial(own, scored.begin - origin, scored.end - origin, partials[row]);
-  }
+  start_partials(work, cache.lengths, tile, scored, scores.data(), partials);
+
   for (index_t block = first_block; block <= last_block; ++block) {
     const T* next = block < last_block ? values(block + 1) : end < tile.visible.end ? keys(block + 1) : values(block);
     weigh_block<Rows>(scores.data() + (block * block_length - origin), values(block), next,

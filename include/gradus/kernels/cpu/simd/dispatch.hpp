@@ -12,8 +12,7 @@
 #include <gradus/kernels/cpu/simd/isa.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus {
-namespace detail {
+namespace gradus::detail {
 
 #if defined(__aarch64__)
 enum class isa_level { baseline, dotprod };
@@ -69,9 +68,4 @@ decltype(auto) with_isa(const Visitor& visit) {
   return visit(baseline::isa{});
 }
 
-}  // namespace detail
-
-/// The instruction set that the `cpu` kernels use: "avx512", "avx2", "dotprod" or "baseline".
-inline std::string_view instruction_set() { return detail::isa_names[static_cast<std::size_t>(detail::chosen_isa())]; }
-
-}  // namespace gradus
+}  // namespace gradus::detail

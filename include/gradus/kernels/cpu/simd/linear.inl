@@ -44,7 +44,8 @@ GRADUS_INLINE void fetch(const std::byte* ahead, index_t panel_stride) {
 }
 
 template <int Rows, int Panels, class T, int Depth>
-[[gnu::noinline]] void multiply_tile(const float* x, const float_block<T, Depth>* panel, const tile& place) {
+[[gnu::noinline]] void multiply_tile(isa /*tag*/, const float* x, const float_block<T, Depth>* panel,
+                                     const tile& place) {
   constexpr int vectors = Panels * vectors_per_panel;
   const index_t blocks = place.blocks;
   const index_t panel_stride = place.panel_stride;

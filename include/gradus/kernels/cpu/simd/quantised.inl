@@ -124,7 +124,8 @@ GRADUS_INLINE void add_block(tile_of<ints, Rows, Vectors>& sums, const rounded_i
 }
 
 template <int Rows, int Panels, class Block>
-[[gnu::noinline]] void multiply_tile(const rounded_inputs<Block>* x, const Block* panel, const tile& place) {
+[[gnu::noinline]] void multiply_tile(isa /*tag*/, const rounded_inputs<Block>* x, const Block* panel,
+                                     const tile& place) {
   constexpr int vectors = Panels * vectors_per_panel;
   block_walk walk{place.blocks, place.panel_stride, place.ahead, place.ahead_stride / (Block::quads + 1)};
 

@@ -7,10 +7,6 @@
 
 #include <gradus/kernels/portable/functions.hpp>
 #include <gradus/kernels/portable/row_loops.hpp>
-#include <gradus/runtime/thrust.hpp>
-
-#include <thrust/sequence.h>
-#include <thrust/sort.h>
 
 namespace gradus::detail {
 
@@ -111,11 +107,12 @@ struct order_kernel {
 
   [[nodiscard]] index_t size() const { return rows; }
 
-  GRADUS_PORTABLE void operator()(index_t row) const {
-    std::int32_t* first = order + row * length;
-    thrust::sequence(thrust::seq, first, first + length);
-    thrust::sort(thrust::seq, first, first + length, by_value<T>{values + row * length, descending});
-  }
+  /// For `emulated`. A GPU sorts a row with a whole block of threads.
+  void operator()(index_t row) const;
 };
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/portable/tensor/rows.ipp>
+#endif

@@ -12,6 +12,9 @@
 
 namespace gradus::detail {
 
+/// Joins the neighbouring axes along which each of `count` arrays is evenly spaced, and drops those of size 1.
+void merge_adjacent_axes(extents& sizes, extents* strides, std::size_t count);
+
 /// The shape that `Count` arrays share, and the strides of each.
 template <std::size_t Count>
 struct strided_walk {
@@ -19,18 +22,9 @@ struct strided_walk {
   std::array<extents, Count> strides;
 
   /// The same walk over as few axes as possible, and at least one.
-  [[nodiscard, gnu::noinline]] strided_walk merged() const {
-    strided_walk result;
-    for (int axis = 0; axis < sizes.rank(); ++axis) {
-      if (sizes[axis] == 1) continue;
-      bool joins = result.sizes.rank() > 0;
-      for (std::size_t i = 0; joins && i < Count; ++i)
-        joins = result.strides[i].back() == strides[i][axis] * sizes[axis];
-      if (!joins) result.add_axis();
-      result.sizes.back() *= sizes[axis];
-      for (std::size_t i = 0; i < Count; ++i) result.strides[i].back() = strides[i][axis];
-    }
-    if (result.sizes.rank() == 0) result.add_axis();
+  [[nodiscard]] strided_walk merged() const {
+    strided_walk result = *this;
+    merge_adjacent_axes(result.sizes, result.strides.data(), Count);
     return result;
   }
 
@@ -43,12 +37,6 @@ struct strided_walk {
       for (std::size_t i = 0; i < Count; ++i) result[i] += position * strides[i][axis];
     }
     return result;
-  }
-
- private:
-  void add_axis() {
-    sizes.push_back(1);
-    for (extents& each : strides) each.push_back(0);
   }
 };
 
@@ -136,3 +124,7 @@ struct iota_kernel {
 };
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/portable/tensor/strided.ipp>
+#endif

@@ -1,3 +1,0 @@
-#include <gradus/compiled/device.hpp>
-
-GRADUS_DEVICE_INSTANCES(template, cpu)

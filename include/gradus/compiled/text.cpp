@@ -1,3 +1,0 @@
-#include <gradus/compiled/text.hpp>
-
-GRADUS_TEXT_INSTANCES(template)

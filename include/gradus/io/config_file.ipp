@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cmath>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gradus/io/config_file.hpp>
+#include <gradus/io/json.hpp>
+#include <gradus/types/linkage.hpp>
+
+namespace gradus::detail {
+
+struct config_file::document {
+  std::filesystem::path path;
+  nlohmann::json values;
+
+  /// Null if the key is left out.
+  [[nodiscard]] const nlohmann::json* find(std::string_view key) const {
+    const auto found = values.find(std::string(key));
+    return found == values.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] const nlohmann::json& at(const config_file& owner, std::string_view key) const {
+    if (!owner.has(key)) owner.refuse(key, "is missing");
+    return *find(key);
+  }
+};
+
+GRADUS_DEFINITION config_file::config_file(const std::filesystem::path& path)
+    : config_file(std::make_shared<const document>(document{path, read_json_file(path)})) {}
+
+GRADUS_DEFINITION config_file::config_file(std::shared_ptr<const document> contents) : document_(std::move(contents)) {
+  if (!document_->values.is_object()) fail(failure_code::bad_format, path(), ": this is not a JSON object");
+}
+
+GRADUS_DEFINITION const std::filesystem::path& config_file::path() const noexcept { return document_->path; }
+
+GRADUS_DEFINITION std::vector<config_file::entry> config_file::entries() const {
+  std::vector<entry> present;
+  for (auto each = document_->values.begin(); each != document_->values.end(); ++each) {
+    if (!each->is_null()) present.push_back({each.key(), each->dump()});
+  }
+  return present;
+}
+
+GRADUS_DEFINITION bool config_file::has(std::string_view key) const {
+  return document_->find(key) != nullptr && !is_null(key);
+}
+
+GRADUS_DEFINITION bool config_file::is_null(std::string_view key) const {
+  const nlohmann::json* value = document_->find(key);
+  return value != nullptr && value->is_null();
+}
+
+GRADUS_DEFINITION bool config_file::is_empty(std::string_view key) const { return document_->at(*this, key).empty(); }
+
+GRADUS_DEFINITION index_t config_file::size(std::string_view key, std::optional<index_t> fallback) const {
+  const auto value = fallback ? get<index_t>(key, *fallback) : get<index_t>(key);
+  if (value <= 0) refuse(key, "must be positive");
+  return value;
+}
+
+GRADUS_DEFINITION std::vector<std::string> config_file::strings(std::string_view key) const {
+  const nlohmann::json& list = document_->at(*this, key);
+  std::vector<std::string> items;
+  for (std::size_t i = 0; list.is_array() && i < list.size(); ++i) {
+    items.push_back(list[i].is_string() ? list[i].get<std::string>() : list[i].dump());
+  }
+  return items;
+}
+
+GRADUS_DEFINITION config_file config_file::section(std::string_view key) const {
+  return config_file(std::make_shared<const document>(
+      document{concat(path(), ": ", key), has(key) ? *document_->find(key) : nlohmann::json::object()}));
+}
+
+GRADUS_DEFINITION void config_file::refuse(std::string_view key, std::string_view problem, failure_code code) const {
+  fail(code, path(), ": ", key, has(key) ? concat(" is ", document_->find(key)->dump(), ", but ") : " ", problem);
+}
+
+GRADUS_DEFINITION void config_file::unsupported(std::string_view key) const {
+  refuse(key, "gradus does not support that", failure_code::unsupported);
+}
+
+GRADUS_DEFINITION bool config_file::boolean(std::string_view key) const {
+  const nlohmann::json& value = document_->at(*this, key);
+  if (!value.is_boolean()) refuse(key, "must be true or false");
+  return value.get<bool>();
+}
+
+GRADUS_DEFINITION index_t config_file::integer(std::string_view key) const {
+  constexpr double largest = (index_t{1} << 31) - 1;
+  const nlohmann::json& value = document_->at(*this, key);
+  if (!value.is_number_integer() || std::fabs(value.get<double>()) > largest) refuse(key, "must be an integer");
+  return static_cast<index_t>(value.get<double>());
+}
+
+GRADUS_DEFINITION double config_file::number(std::string_view key) const {
+  const nlohmann::json& value = document_->at(*this, key);
+  if (!value.is_number() || std::fabs(value.get<double>()) > 1e30) refuse(key, "must be a number");
+  return value.get<double>();
+}
+
+GRADUS_DEFINITION std::string config_file::text(std::string_view key) const {
+  const nlohmann::json& value = document_->at(*this, key);
+  if (!value.is_string()) refuse(key, "must be a string");
+  return value.get<std::string>();
+}
+
+}  // namespace gradus::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+// Products with packed weights, a tile of rows at a time. linear.ipp adds the tiles for integer weights.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include <gradus/kernels/cpu/simd/dispatch.hpp>
+#include <gradus/kernels/weights/panels.hpp>
+
+namespace gradus::detail {
+
+/// Where a few rows' products with a panel go, and which weights to fetch from memory meanwhile.
+struct tile {
+  index_t blocks;
+  index_t panel_stride;  ///< In blocks, from a pair's first panel to its second.
+  const float* bias;
+  index_t columns;  ///< How many of `bias` exist. `out` has room for whole panels.
+  float* out;
+  index_t out_stride;
+  const std::byte* ahead;
+  index_t ahead_stride;
+
+  [[nodiscard]] tile for_next_panel(index_t block_bytes) const {
+    tile next = *this;
+    next.columns -= panel_width;
+    next.bias = bias != nullptr && next.columns > 0 ? bias + panel_width : nullptr;
+    next.out += panel_width;
+    next.ahead += panel_stride * block_bytes;
+    return next;
+  }
+};
+
+}  // namespace gradus::detail
+
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/linear.inl"
+#include <gradus/kernels/cpu/simd/for_each_isa.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/pairs.inl"
+#include <gradus/kernels/cpu/simd/for_each_isa.inl>
+
+namespace gradus::detail {
+
+/// A product without its types, so that one loop over tiles serves every format and instruction set.
+struct tiled_product {
+  void (*multiply)(index_t rows, const std::byte* x, const std::byte* pair, const tile& place);
+  index_t tile_rows;
+  index_t rows, outputs;
+  const std::byte* x;
+  index_t row_bytes;
+  const std::byte* weights;
+  index_t block_bytes, blocks, panel_stride;
+  const float* bias;
+  float* out;
+};
+
+/// `x` holds `x_stride` items for each row.
+template <class Block, class Input>
+tiled_product tiled(const linear_kernel<Block>& work, const Input* x, index_t x_stride) {
+  tiled_product product{.multiply = nullptr,
+                        .tile_rows = 0,
+                        .rows = work.rows,
+                        .outputs = work.weights.outputs,
+                        .x = reinterpret_cast<const std::byte*>(x),
+                        .row_bytes = x_stride * index_t{sizeof(Input)},
+                        .weights = reinterpret_cast<const std::byte*>(work.weights.blocks),
+                        .block_bytes = sizeof(Block),
+                        .blocks = work.weights.blocks_per_panel(),
+                        .panel_stride = work.weights.first_block(1),
+                        .bias = work.bias,
+                        .out = work.out};
+  with_isa([&]<class Isa>(Isa isa) {
+    product.tile_rows = tile_rows(isa, work.weights.blocks);
+    product.multiply = [](index_t rows, const std::byte* first, const std::byte* pair, const tile& place) {
+      multiply_pair(Isa{}, rows, reinterpret_cast<const Input*>(first), reinterpret_cast<const Block*>(pair), place);
+    };
+  });
+  return product;
+}
+
+/// Multiplies all rows by the pairs of panels [begin, end).
+[[gnu::noinline]] inline void multiply_pairs(const tiled_product& work, index_t out_stride, index_t begin,
+                                             index_t end) {
+  constexpr index_t lead_bytes = 1024;
+  const index_t blocks = work.blocks;
+  const index_t block_bytes = work.block_bytes;
+  const index_t tiles = divide_up(work.rows, work.tile_rows);
+  const index_t ahead_stride = tiles > 0 ? block_bytes / tiles : 0;
+  std::array<float, std::size_t{8} * pair_width> ragged_edge;
+
+  for (index_t pair = begin; pair < end; ++pair) {
+    const std::byte* weights = work.weights + pair * blocks * block_bytes;
+    const index_t column = pair * pair_width;
+    const index_t columns = std::min<index_t>(pair_width, work.outputs - column);
+    for (index_t i = 0, row = 0; i < tiles; ++i) {
+      const index_t rows = work.rows / tiles + (i < work.rows % tiles ? 1 : 0);
+      float* out = work.out + row * out_stride + column;
+      // A lone tile fetches just ahead of itself. Several share the fetching of the next pair, so that memory is busy
+      // for as long as they compute.
+      const index_t lead = tiles == 1 ? lead_bytes : (blocks + i * blocks / tiles) * block_bytes;
+      tile place{.blocks = blocks,
+                 .panel_stride = work.panel_stride,
+                 .bias = work.bias != nullptr ? work.bias + column : nullptr,
+                 .columns = columns,
+                 .out = out,
+                 .out_stride = out_stride,
+                 .ahead = weights + lead,
+                 .ahead_stride = ahead_stride};
+      if (columns < pair_width) {
+        place.out = ragged_edge.data();
+        place.out_stride = pair_width;
+      }
+      work.multiply(rows, work.x + row * work.row_bytes, weights, place);
+      for (index_t r = 0; columns < pair_width && r < rows; ++r) {
+        std::copy_n(place.out + r * pair_width, columns, out + r * out_stride);
+      }
+      row += rows;
+    }
+  }
+}
+
+}  // namespace gradus::detail

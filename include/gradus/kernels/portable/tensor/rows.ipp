@@ -1,0 +1,15 @@
+#pragma once
+
+#include <gradus/kernels/portable/tensor/rows.hpp>
+#include <gradus/runtime/thrust.hpp>
+
+namespace gradus::detail {
+
+template <class T>
+void order_kernel<T>::operator()(index_t row) const {
+  std::int32_t* first = order + row * length;
+  thrust::sequence(thrust::seq, first, first + length);
+  thrust::sort(thrust::seq, first, first + length, by_value<T>{values + row * length, descending});
+}
+
+}  // namespace gradus::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include <gradus/kernels/weights/packing.hpp>
+#include <gradus/kernels/weights/panel_packing.hpp>
+#include <gradus/runtime/parallel.hpp>
+#include <gradus/runtime/transfer.hpp>
+#include <gradus/types/linkage.hpp>
+
+namespace gradus::detail {
+
+/// Memory for weights, cut from slabs. Most matrices are too small to get huge pages on their own.
+inline std::pair<storage, std::byte*> allocate_weights(index_t bytes) {
+  constexpr index_t slab_bytes = index_t{64} << 20;
+  constexpr index_t smallest = index_t{64} << 10;
+  thread_local storage slab;
+  thread_local index_t used = slab_bytes;
+  if (bytes < smallest || bytes > slab_bytes / 2) {
+    storage own(cpu::id, bytes);
+    return {own, own.data()};
+  }
+  if (slab.exclusive()) used = 0;
+  if (used + bytes > slab_bytes) {
+    slab = storage(cpu::id, slab_bytes);
+    used = 0;
+  }
+  return {slab, slab.data() + std::exchange(used, used + round_up(bytes, 64))};
+}
+
+GRADUS_DEFINITION weight_format format_for(std::span<const array> parts, weight_format wanted) {
+  if (wanted != weight_format::stored) return wanted;
+  const auto all_are = [&](dtype type) {
+    return std::all_of(parts.begin(), parts.end(), [&](const array& part) { return part.type == type; });
+  };
+  return all_are(dtype::bf16) ? weight_format::bf16 : all_are(dtype::f16) ? weight_format::f16 : weight_format::f32;
+}
+
+GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
+                                      task_reference<> after_reading) {
+  packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
+  for (const array& part : parts) packed.outputs += part.sizes[0];
+  with_block_type(packed.format, [&]<class Block>() {
+    const packed_matrix<Block> layout = packed.as<Block>();
+    packed.bytes = layout.block_count() * index_t{sizeof(Block)};
+    const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
+    const index_t chunk = divide_up(index_t{4} << 20, panel_width * std::max<index_t>(1, packed.inputs));
+    for (index_t first = 0; first < 2 * layout.pairs(); first += chunk) {
+      const index_t count = std::min(chunk, 2 * layout.pairs() - first);
+      parallel_for(count, panel_width * packed.inputs, [&](index_t begin, index_t end) {
+        for (index_t panel = first + begin; panel < first + end; ++panel) {
+          panel_rows rows;
+          for (int i = 0; i < panel_width; ++i) rows[i] = row_of(parts, panel * panel_width + i);
+          pack_panel(rows, packed.inputs, reinterpret_cast<Block*>(place.second) + layout.first_block(panel));
+        }
+      });
+      after_reading();
+    }
+    const std::span<const std::byte> on_host(place.second, static_cast<std::size_t>(packed.bytes));
+    packed.memory = device == cpu::id ? place.first : uploaded(device, on_host);
+    packed.data = device == cpu::id ? place.second : packed.memory.data();
+  });
+  return packed;
+}
+
+GRADUS_DEFINITION void widen_into(const array& source, float* out) {
+  weight_row{source.data, size_in_bytes(source.type), source.type}.widen(0, source.count(), out);
+}
+
+}  // namespace gradus::detail

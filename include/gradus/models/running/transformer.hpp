@@ -1,0 +1,151 @@
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/models/loading/generation_config.hpp>
+#include <gradus/models/loading/options.hpp>
+#include <gradus/models/running/forward.hpp>
+#include <gradus/types/linkage.hpp>
+
+namespace gradus::detail {
+
+/// A loaded network with its settings. It is the model inside every built-in one, whatever families and pinned sizes
+/// that one's type names.
+template <class Device>
+class transformer {
+ public:
+  using device_type = Device;
+  using input = model_input<sequences<Device>, transformer_state<Device>>;
+  using family = std::unique_ptr<const architecture<Device>> (*)(const std::filesystem::path&, const config_file&,
+                                                                 weight_format);
+
+  /// `sizes` is what the model's type says of [vocab, embed].
+  static std::shared_ptr<const transformer> load(const std::filesystem::path& folder, const load_options& options,
+                                                 std::initializer_list<family> families, const dimensions& sizes);
+
+  [[nodiscard]] const model_config& config() const noexcept { return net_->config; }
+  [[nodiscard]] const special_token_ids& special_tokens() const noexcept { return defaults_.special; }
+  [[nodiscard]] const generation_options& default_options() const noexcept { return defaults_.options; }
+  [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return config().max_positions; }
+
+  [[nodiscard]] index_t cache_bytes(index_t length, cache_format format) const {
+    return divide_up(length, block_length) * cache_block_bytes(layout(), format);
+  }
+
+  [[nodiscard]] input start(const sequences<Device>& prompts, const cache_options& cache = {}) const;
+
+  model_output<logit_tensor<Device>, sequences<Device>, transformer_state<Device>> operator()(
+      input in, const forward_options& options = {}) const {
+    return {read(in, options), std::move(in.tokens), std::move(in.state)};
+  }
+
+  /// Reads the new tokens of `in` into its state.
+  logit_tensor<Device> read(input& in, const forward_options& options) const;
+
+  [[nodiscard]] std::vector<logit_tensor<Device>> read_together(std::span<const joint_call<input>> calls) const;
+
+  [[nodiscard]] logit_tensor<Device> head(const hidden_tensor<Device>& x) const;
+
+ private:
+  [[nodiscard]] cache_layout layout() const { return {config().layers, config().kv_heads, config().head_size}; }
+
+  void check_and_encode(input& in, const std::stop_token& cancel) const;
+
+  template <class Result, class Packed>
+  static Result by_row(const Packed& x, index_t rows) {
+    return reshape<typename Result::shape_type>(x, {rows, dynamic, x.sizes()[1]});
+  }
+
+  std::unique_ptr<const architecture<Device>> net_;
+  generation_defaults defaults_;
+};
+
+template <class Device>
+std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::filesystem::path& folder,
+                                                                     const load_options& options,
+                                                                     std::initializer_list<family> families,
+                                                                     const dimensions& sizes) {
+  const config_file settings(folder / "config.json");
+  for (const char* key : {"quantization_config", "transformers_weights"}) {
+    if (settings.has(key)) settings.unsupported(key);
+  }
+  const auto loaded = std::make_shared<transformer>();
+  for (const family load_family : families) {
+    if (!loaded->net_) loaded->net_ = load_family(folder, settings, options.weights);
+  }
+  if (!loaded->net_) {
+    settings.refuse(
+        "model_type",
+        families.size() > 1 ? "gradus does not support that architecture" : "this model class is for another family",
+        failure_code::unsupported);
+  }
+  const model_config& config = loaded->config();
+  checked_sizes(concat(folder, ": [vocab, embed]"), sizes, {config.vocab_size, config.hidden_size});
+  loaded->defaults_ = read_generation_defaults(settings, options.generation_config, config.is_encoder_decoder);
+  return loaded;
+}
+
+template <class Device>
+model_input<sequences<Device>, transformer_state<Device>> transformer<Device>::start(const sequences<Device>& prompts,
+                                                                                     const cache_options& cache) const {
+  require_tokens(prompts);
+  require_positions(prompts, position_limit());
+  input result{prompts};
+  result.state.cache = kv_cache<Device>(layout(), prompts.size(), cache);
+  if (config().is_encoder_decoder) {
+    result.tokens = prompts.started_with(defaults_.decoder_start);
+    result.state.encoded.emplace(layout(), prompts.size(), cache);
+  }
+  return result;
+}
+
+template <class Device>
+logit_tensor<Device> transformer<Device>::read(input& in, const forward_options& options) const {
+  const index_t rows = in.tokens.size();
+  check_and_encode(in, options.cancel);
+  const auto layers = run_decoder(*net_, in.tokens, in.state, options);
+  in.state.hidden_states.clear();
+  for (std::size_t i = 0; options.hidden_states && i < layers.size(); ++i) {
+    in.state.hidden_states.push_back(by_row<hidden_tensor<Device>>(layers[i], rows));
+  }
+  return by_row<logit_tensor<Device>>(net_->head(layers.back()), rows);
+}
+
+template <class Device>
+std::vector<logit_tensor<Device>> transformer<Device>::read_together(std::span<const joint_call<input>> calls) const {
+  if (calls.empty()) return {};
+  for (const joint_call<input>& call : calls) check_and_encode(*call.input, {});
+  const auto all = net_->head(run_together(*net_, calls));
+  std::vector<logit_tensor<Device>> each;
+  for (index_t first = 0; const auto& [in, positions] : calls) {
+    const index_t end = first + in->tokens.size() * positions;
+    each.push_back(
+        by_row<logit_tensor<Device>>(slice<axis::token>(all, {std::exchange(first, end), end}), in->tokens.size()));
+  }
+  return each;
+}
+
+template <class Device>
+logit_tensor<Device> transformer<Device>::head(const hidden_tensor<Device>& x) const {
+  const auto packed = reshape<typename token_features<Device>::shape_type>(x, {dynamic, x.sizes()[2]});
+  return by_row<logit_tensor<Device>>(net_->head(packed), x.sizes()[0]);
+}
+
+template <class Device>
+void transformer<Device>::check_and_encode(input& in, const std::stop_token& cancel) const {
+  if (in.tokens.size() == 0) fail(failure_code::invalid_argument, "model: the batch has no rows");
+  if (!core_of(in.state)) require_positions(in.tokens, position_limit());
+  if (auto& encoded = in.state.encoded; encoded && encoded->length(0) == 0) {
+    run_encoder(*net_, in.tokens.prompts(), *encoded, cancel);
+  }
+}
+
+GRADUS_COMPILED_CLASS(transformer)
+
+}  // namespace gradus::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <gradus/pipeline/core.hpp>
+
+namespace gradus {
+
+struct conversation_options {
+  std::optional<std::string> system{};  ///< If there is none, the template may supply its own.
+
+  /// The most tokens in a prompt. By default, the model's positions less the room for a reply, up to half of them.
+  std::optional<index_t> max_context_length{};
+  chat_options chat{};
+};
+
+namespace detail {
+
+/// All of a `conversation` that does not depend on its model's type.
+template <class Device>
+class chat_history {
+ public:
+  conversation_options options;
+  std::vector<chat_message> messages{};
+  std::size_t first_kept = 0;  ///< The messages before it are left out of the prompt.
+  prefix_cache<Device> cache{};
+
+  text_result say(const pipeline_core<Device>& speaker, const erased_model<Device>& model, std::string text,
+                  const generation_options& asked, const text_hooks<Device>& hooks);
+
+ private:
+  [[nodiscard]] index_t context_limit(const erased_model<Device>& model, const generation_options& asked) const;
+
+  [[nodiscard]] std::vector<token_id> encode(const pipeline_core<Device>& speaker, std::size_t first,
+                                             const chat_message& question) const;
+};
+
+template <class Device>
+text_result chat_history<Device>::say(const pipeline_core<Device>& speaker, const erased_model<Device>& model,
+                                      std::string text, const generation_options& asked,
+                                      const text_hooks<Device>& hooks) {
+  const chat_message question{"user", std::move(text)};
+  const index_t limit = context_limit(model, asked);
+  std::size_t first = first_kept;
+  std::vector<token_id> prompt = encode(speaker, first, question);
+  while (std::ssize(prompt) > limit && first < messages.size()) prompt = encode(speaker, first += 2, question);
+  if (std::ssize(prompt) > limit) {
+    fail(failure_code::limit_exceeded, "max_context_length: the message alone makes a prompt of ", prompt.size(),
+         " tokens, which is more than ", limit);
+  }
+  text_result result = speaker.complete(model, {prompt}, asked, hooks, &cache);
+  messages.insert(messages.end(), {question, {"assistant", result.first().text}});
+  first_kept = first;
+  return result;
+}
+
+template <class Device>
+index_t chat_history<Device>::context_limit(const erased_model<Device>& model, const generation_options& asked) const {
+  if (options.max_context_length) return *options.max_context_length;
+  const index_t positions = model.traits.position_limit.value_or(no_limit);
+  const length_limit reply = limit_of(laid_over(asked, model.default_options()));
+  return reply.includes_prompt ? std::min(positions, reply.count - 1)
+                               : positions - std::clamp<index_t>(reply.count, 0, positions / 2);
+}
+
+template <class Device>
+std::vector<token_id> chat_history<Device>::encode(const pipeline_core<Device>& speaker, std::size_t first,
+                                                   const chat_message& question) const {
+  std::vector<chat_message> shown;
+  if (options.system) shown.push_back({"system", *options.system});
+  shown.insert(shown.end(), messages.begin() + static_cast<std::ptrdiff_t>(first), messages.end());
+  shown.push_back(question);
+  return speaker.encode_chat(shown, options.chat);
+}
+
+GRADUS_COMPILED_CLASS(chat_history)
+
+}  // namespace detail
+
+}  // namespace gradus

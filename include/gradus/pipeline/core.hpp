@@ -1,0 +1,235 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/generate.hpp>
+#include <gradus/generation/steps/constraint.hpp>
+#include <gradus/grammar/grammar.hpp>
+#include <gradus/grammar/token_index.hpp>
+#include <gradus/pipeline/prefix_cache.hpp>
+#include <gradus/pipeline/text_writer.hpp>
+#include <gradus/text/chat_template.hpp>
+#include <gradus/text/tokenizer.hpp>
+#include <gradus/types/linkage.hpp>
+
+namespace gradus::detail {
+
+/// All of a `pipeline` that does not depend on its model's type. The members that run the model are handed it.
+template <class Device>
+class pipeline_core {
+ public:
+  using template_reader = std::function<std::optional<gradus::chat_template>()>;
+
+  /// With the tokenizer and the chat template of a checkpoint.
+  explicit pipeline_core(const std::filesystem::path& folder);
+
+  pipeline_core(std::optional<gradus::tokenizer> source, template_reader read_template);
+
+  [[nodiscard]] bool has_tokenizer() const noexcept { return shared_->tokenizer.has_value(); }
+
+  [[nodiscard]] const gradus::tokenizer& tokenizer() const;
+
+  [[nodiscard]] const gradus::chat_template& chat_template() const;
+
+  [[nodiscard]] std::vector<std::vector<token_id>> encode(const std::vector<std::string>& prompts) const;
+
+  /// The template writes its own special tokens, so the tokenizer adds none.
+  template <class Messages>
+  [[nodiscard]] std::vector<token_id> encode_chat(const Messages& messages, const chat_options& options) const {
+    return tokenizer().encode(chat_template().render(messages, options), {.add_special_tokens = false});
+  }
+
+  [[nodiscard]] std::vector<token_id> encode_history(const std::vector<std::string>& history,
+                                                     index_t max_context_length) const;
+
+  [[nodiscard]] grammar_matcher matcher(const erased_model<Device>& model, const grammar& language) const;
+
+  /// With `cache`, there is one prompt.
+  text_result complete(const erased_model<Device>& model, const std::vector<std::vector<token_id>>& prompts,
+                       const generation_options& options, const text_hooks<Device>& hooks,
+                       prefix_cache<Device>* cache = nullptr) const;
+
+  [[nodiscard]] std::string whole_text(const erased_model<Device>& model, std::string_view prompt,
+                                       const generation_options& options, const text_hooks<Device>& hooks) const;
+
+  [[nodiscard]] token_id next_token(const erased_model<Device>& model, const std::vector<token_id>& ids,
+                                    generation_options&& options) const;
+
+  /// All of `hooks` but `on_text`, as `generate` takes them.
+  [[nodiscard]] generation_hooks<Device> steps_from(const text_hooks<Device>& hooks) const;
+
+  [[nodiscard]] text_writer writer_for(const erased_model<Device>& model, std::vector<std::vector<token_id>> prompts,
+                                       const generation_options& options, const text_hooks<Device>& hooks) const;
+
+ private:
+  struct parts {
+    std::optional<std::filesystem::path> folder;
+    std::optional<gradus::tokenizer> tokenizer;
+    template_reader read_template;
+
+    std::mutex lazy_mutex;
+    std::optional<gradus::chat_template> chat;
+    std::optional<token_index> index;
+
+    std::mutex next_token_mutex;
+    prefix_cache<Device> next_token_cache;
+  };
+
+  /// What messages call it.
+  [[nodiscard]] std::string name() const { return shared_->folder ? shared_->folder->string() : "pipeline"; }
+
+  /// Some tokenizers have tokens that their model has no score for.
+  [[nodiscard]] vocabulary scored_tokens(index_t scored) const;
+
+  std::shared_ptr<parts> shared_;
+};
+
+template <class Device>
+pipeline_core<Device>::pipeline_core(const std::filesystem::path& folder) : shared_(std::make_shared<parts>()) {
+  shared_->folder = folder;
+  if (exists(folder / "tokenizer.json") || exists(folder / "qwen.tiktoken"))
+    shared_->tokenizer = gradus::tokenizer::load(folder);
+}
+
+template <class Device>
+pipeline_core<Device>::pipeline_core(std::optional<gradus::tokenizer> source, template_reader read_template)
+    : shared_(std::make_shared<parts>()) {
+  shared_->tokenizer = std::move(source);
+  shared_->read_template = std::move(read_template);
+}
+
+template <class Device>
+const gradus::tokenizer& pipeline_core<Device>::tokenizer() const {
+  if (!shared_->tokenizer) fail(failure_code::not_found, name(), ": there is no tokenizer.json, so give token ids");
+  return *shared_->tokenizer;
+}
+
+template <class Device>
+const gradus::chat_template& pipeline_core<Device>::chat_template() const {
+  const std::lock_guard lock(shared_->lazy_mutex);
+  if (!shared_->chat && shared_->folder) shared_->chat = gradus::chat_template::load(*shared_->folder);
+  if (!shared_->chat && shared_->read_template) shared_->chat = shared_->read_template();
+  if (!shared_->chat) fail(failure_code::not_found, name(), ": the model has no chat template");
+  return *shared_->chat;
+}
+
+template <class Device>
+std::vector<std::vector<token_id>> pipeline_core<Device>::encode(const std::vector<std::string>& prompts) const {
+  std::vector<std::vector<token_id>> ids(prompts.size());
+  std::transform(prompts.begin(), prompts.end(), ids.begin(),
+                 [&](const std::string& prompt) { return tokenizer().encode(prompt); });
+  return ids;
+}
+
+template <class Device>
+std::vector<token_id> pipeline_core<Device>::encode_history(const std::vector<std::string>& history,
+                                                            index_t max_context_length) const {
+  valid("encode_history: turns", history.size(), history.size() % 2 == 1, "an odd number");
+  valid("max_context_length", max_context_length, max_context_length > 0, "positive");
+  std::vector<chat_message> messages;
+  messages.reserve(history.size());
+  for (const std::string& turn : history) messages.push_back({messages.size() % 2 == 0 ? "user" : "assistant", turn});
+  const std::vector<token_id> ids = encode_chat(std::span<const chat_message>(messages), {});
+  return {ids.end() - std::min<index_t>(std::ssize(ids), max_context_length), ids.end()};
+}
+
+template <class Device>
+grammar_matcher pipeline_core<Device>::matcher(const erased_model<Device>& model, const grammar& language) const {
+  const std::lock_guard lock(shared_->lazy_mutex);
+  if (!shared_->index) shared_->index.emplace(scored_tokens(model.traits.vocabulary_bound), model.end_tokens());
+  return {language, *shared_->index};
+}
+
+template <class Device>
+text_result pipeline_core<Device>::complete(const erased_model<Device>& model,
+                                            const std::vector<std::vector<token_id>>& prompts,
+                                            const generation_options& options, const text_hooks<Device>& hooks,
+                                            prefix_cache<Device>* cache) const {
+  const generation_options asked = under_grammar(options, hooks.grammar);
+  text_writer writer = writer_for(model, prompts, asked, hooks);
+  generation_hooks<Device> steps = steps_from(hooks);
+  if (has_tokenizer()) steps.on_token = [&](const streamed_token& token) { writer.push(token); };
+  const sequences<Device> rows(prompts);
+  return writer.finish(cache != nullptr ? cache->generate(model, rows, asked, std::move(steps))
+                                        : generate_with(model, rows, asked, std::move(steps)));
+}
+
+template <class Device>
+std::string pipeline_core<Device>::whole_text(const erased_model<Device>& model, std::string_view prompt,
+                                              const generation_options& options,
+                                              const text_hooks<Device>& hooks) const {
+  completion answer = complete(model, {tokenizer().encode(prompt)}, options, hooks).first();
+  if (!answer.complete) {
+    fail(answer.finish_reason == finish_reason::cancelled ? failure_code::cancelled : failure_code::limit_exceeded,
+         "grammar: the text is incomplete: ", answer.finish_reason, "; `generate` gives what there is");
+  }
+  return std::move(answer.text);
+}
+
+template <class Device>
+token_id pipeline_core<Device>::next_token(const erased_model<Device>& model, const std::vector<token_id>& ids,
+                                           generation_options&& options) const {
+  if (model.traits.has_encoder) fail(failure_code::unsupported, "generate_next_token: needs a model with no encoder");
+  options.max_iterations = 1;
+  options.stop_strings.emplace();
+  const std::lock_guard lock(shared_->next_token_mutex);
+  return shared_->next_token_cache.generate(model, sequences<Device>{ids}, options, {}).sequences[0].at(0).ids.at(0);
+}
+
+template <class Device>
+generation_hooks<Device> pipeline_core<Device>::steps_from(const text_hooks<Device>& hooks) const {
+  generation_hooks<Device> steps{.processor = hooks.processor,
+                                 .selector = hooks.selector,
+                                 .stop = hooks.stop,
+                                 .cancel = hooks.cancel,
+                                 .draft = hooks.draft};
+  if (hooks.grammar) {
+    steps.processor |= constrain(*hooks.grammar);
+    steps.stop |= constrain(*hooks.grammar);
+  }
+  if (has_tokenizer()) steps.vocabulary = tokenizer().vocabulary();
+  return steps;
+}
+
+template <class Device>
+text_writer pipeline_core<Device>::writer_for(const erased_model<Device>& model,
+                                              std::vector<std::vector<token_id>> prompts,
+                                              const generation_options& options,
+                                              const text_hooks<Device>& hooks) const {
+  if (model.traits.has_encoder) {
+    // A decoder drops the space at the very start of a text, but to a grammar that space is part of it.
+    const bool keeps_space = has_tokenizer() && hooks.grammar;
+    prompts.assign(prompts.size(),
+                   keeps_space ? tokenizer().encode("a", {.add_special_tokens = false}) : std::vector<token_id>{});
+  }
+  const auto stops = laid_over(options, model.default_options()).stop_strings;
+  return {shared_->tokenizer, std::move(prompts), stops.value_or(std::vector<std::string>{}), hooks.on_text,
+          hooks.grammar};
+}
+
+template <class Device>
+vocabulary pipeline_core<Device>::scored_tokens(index_t scored) const {
+  const vocabulary& all = tokenizer().vocabulary();
+  if (std::ssize(all) <= scored) return all;
+  std::vector<std::string> pieces;
+  std::vector<token_id> special;
+  for (token_id id = 0; id < scored; ++id) {
+    pieces.emplace_back(all[id]);
+    if (all.is_special(id)) special.push_back(id);
+  }
+  return vocabulary(std::move(pieces), special);
+}
+
+GRADUS_COMPILED_CLASS(pipeline_core)
+
+}  // namespace gradus::detail

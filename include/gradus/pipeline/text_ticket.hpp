@@ -1,0 +1,34 @@
+#pragma once
+
+#include <utility>
+
+#include <gradus/pipeline/text_writer.hpp>
+#include <gradus/types/access.hpp>
+
+namespace gradus {
+
+/// A backend's `ticket`, wrapped in text by `pipeline::submit`.
+template <class Ticket>
+class [[nodiscard]] text_ticket {
+ public:
+  [[nodiscard]] bool ready() const { return tokens_.ready(); }
+  void cancel() const noexcept { tokens_.cancel(); }
+
+  /// Streams to `on_text` on this thread, and gives the result or throws the failure, as the pipeline's own calls do.
+  text_result get() && {
+    while (const auto token = tokens_.next()) writer_.push(*token);
+    auto answer = tokens_.wait();
+    if (!answer) throw failure(answer.error());
+    return writer_.finish(std::move(*answer));
+  }
+
+ private:
+  friend detail::access;
+
+  text_ticket(Ticket tokens, detail::text_writer writer) : tokens_(std::move(tokens)), writer_(std::move(writer)) {}
+
+  Ticket tokens_;
+  detail::text_writer writer_;
+};
+
+}  // namespace gradus

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <utility>
+
+#include <gradus/text/decoding_state.hpp>
+#include <gradus/text/formats/loading.hpp>
+#include <gradus/text/parts/codec.hpp>
+#include <gradus/text/parts/token_output.hpp>
+#include <gradus/text/parts/token_reader.hpp>
+#include <gradus/text/tokenizer.hpp>
+#include <gradus/types/failure.hpp>
+#include <gradus/types/linkage.hpp>
+
+namespace gradus {
+
+GRADUS_DEFINITION tokenizer::tokenizer(gradus::vocabulary pieces, encoder encode)
+    : pieces_(std::move(pieces)), foreign_(std::move(encode)) {
+  if (!foreign_) detail::fail(failure_code::invalid_argument, "tokenizer: the encoder is empty");
+}
+
+GRADUS_DEFINITION tokenizer::tokenizer(std::shared_ptr<const detail::tokenizing::codec> codec)
+    : codec_(std::move(codec)), pieces_(codec_->known()) {}
+
+GRADUS_DEFINITION tokenizer tokenizer::load(const std::filesystem::path& path) {
+  return tokenizer(detail::tokenizing::load_codec(path));
+}
+
+GRADUS_DEFINITION std::vector<token_id> tokenizer::encode(std::string_view text, encode_options options) const {
+  if (foreign_) {
+    detail::tokenizing::check_text(text);
+    return foreign_(text, options);
+  }
+  const detail::tokenizing::text_frame& frame = codec_->parts().frame;
+  detail::tokenizing::token_output output{vocabulary(), options.parse_special_tokens, {}};
+  if (options.add_special_tokens) output.ids = frame.before;
+  codec_->encode(text, output);
+  if (options.add_special_tokens) output.ids.insert(output.ids.end(), frame.after.begin(), frame.after.end());
+  return std::move(output.ids);
+}
+
+GRADUS_DEFINITION std::string tokenizer::decode(std::span<const token_id> ids, decode_options options) const {
+  detail::tokenizing::decoding_state state{.skip_special_tokens = options.skip_special_tokens};
+  detail::tokenizing::token_reader reader(codec_.get(), pieces_, state);
+  std::string text;
+  for (const token_id id : ids) reader.push(id, text);
+  reader.finish(text);
+  return text;
+}
+
+GRADUS_DEFINITION std::optional<token_id> tokenizer::find(std::string_view token) const {
+  if (codec_) return codec_->id_of(token);
+  for (token_id id = 0; std::cmp_less(id, pieces_.size()); ++id) {
+    if (pieces_[id] == token) return id;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gradus
