@@ -17,5 +17,5 @@ gradus_component(cuda NEEDS core PACKAGES "CUDAToolkit 13" LINK CUDA::cublas CUD
 gradus_component(gradus NEEDS core text hub)
 # The sources that take longest come first.
 gradus_component(compiled NEEDS gradus PACKAGES Threads LINK Threads::Threads DEFINITIONS GRADUS_COMPILED
-                 SOURCES grammar.cpp engine.cpp checkpoints.cpp kernels.cpp chat_template.cpp models.cpp host.cpp
-                         runtime.cpp)
+                 SOURCES grammar.cpp engine.cpp checkpoints.cpp kernels.cpp chat_template.cpp families.cpp models.cpp
+                         host.cpp runtime.cpp)

@@ -15,13 +15,13 @@ foreach(name first_text greedy_loop translate sampling contrastive guidance wate
   gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 
-# The README's loop as examples/run first shows it. It waits for only the half of gradus::compiled that it needs.
-set(half "$<FILTER:$<TARGET_OBJECTS:gradus_compiled>,INCLUDE,/(checkpoints|kernels|models|runtime)[.]cpp>")
+# The README's loop as examples/run first shows it. It waits for only the part of gradus::compiled that it needs.
+set(part "$<FILTER:$<TARGET_OBJECTS:gradus_compiled>,INCLUDE,/(checkpoints|kernels|models|runtime)[.]cpp>")
 add_executable(first_run lessons/greedy_loop.cpp)
 target_compile_definitions(first_run PRIVATE GRADUS_COMPILED)
 target_link_libraries(first_run PRIVATE gradus::gradus)
-target_link_options(first_run PRIVATE "${half}")
-set_target_properties(first_run PROPERTIES LINK_DEPENDS "${half}")
+target_link_options(first_run PRIVATE "${part}")
+set_target_properties(first_run PROPERTIES LINK_DEPENDS "${part}")
 if(NOT CMAKE_GENERATOR MATCHES Ninja) # Only Ninja can make a part of a target.
   add_dependencies(first_run gradus_compiled)
 endif()

@@ -3,4 +3,5 @@
 #define GRADUS_COMPILED_DEVICE gpu<0>
 
 #include <gradus/compiled/engine.cpp>
+#include <gradus/compiled/families.cpp>
 #include <gradus/compiled/models.cpp>

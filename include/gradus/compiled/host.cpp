@@ -1,12 +1,28 @@
-// What `generate`, backends and pipelines do on the host, whatever the device.
+// What `generate`, backends and pipelines do on the host, whatever the device, and the loops of `emulated`.
 
 #include <gradus/compiled/settings.hpp>
 
 #include <gradus/generation/options/resolution.ipp>
 #include <gradus/generation/strategies/beam_ledger.ipp>
+#include <gradus/kernels/portable/tensor/rows.ipp>
 #include <gradus/pipeline/text_stream.ipp>
 #include <gradus/pipeline/text_writer.ipp>
+#include <gradus/runtime/launch.ipp>
 #include <gradus/serving/answer_channel.ipp>
 #include <gradus/serving/current_failure.ipp>
 #include <gradus/serving/options.ipp>
 #include <gradus/serving/prefix_store.ipp>
+
+namespace gradus::detail {
+
+template struct order_kernel<bool>;
+template struct order_kernel<std::int8_t>;
+template struct order_kernel<std::uint8_t>;
+template struct order_kernel<std::int32_t>;
+template struct order_kernel<std::int64_t>;
+template struct order_kernel<f16>;
+template struct order_kernel<bf16>;
+template struct order_kernel<float>;
+template struct order_kernel<double>;
+
+}  // namespace gradus::detail

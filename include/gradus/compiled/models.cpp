@@ -1,4 +1,4 @@
-// The families of models, for one device.
+// The core of the built-in models, for one device, with GPT-2: all that the README's loop needs of them.
 
 #include <gradus/compiled/settings.hpp>
 
@@ -9,11 +9,7 @@ template class gradus::kv_cache<gradus::detail::compiled_device>;
 namespace gradus::detail {
 
 template class transformer<compiled_device>;
-template class transformer_adaptor<compiled_device>;
 
 template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::gpt2_network);
-template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::t5_network);
-template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::llama_network);
-template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::bart_network);
 
 }  // namespace gradus::detail

@@ -6,7 +6,7 @@
 #define GRADUS_COMPILED
 #endif
 
-// The device for which models.cpp and engine.cpp are built.
+// The device for which engine.cpp, families.cpp and models.cpp are built.
 #if !defined(GRADUS_COMPILED_DEVICE)
 #define GRADUS_COMPILED_DEVICE cpu
 #endif

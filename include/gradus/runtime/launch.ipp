@@ -1,8 +1,12 @@
 #pragma once
 
 #include <gradus/runtime/launch.hpp>
-#include <gradus/runtime/thrust.hpp>
+#include <gradus/runtime/thrust_system.hpp>
 #include <gradus/types/linkage.hpp>
+
+#include <thrust/for_each.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/system/cpp/execution_policy.h>
 
 namespace gradus::detail {
 

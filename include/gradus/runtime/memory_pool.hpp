@@ -16,7 +16,9 @@
 
 #include <gradus/runtime/allocation.hpp>
 #include <gradus/runtime/device_state.hpp>
-#include <gradus/runtime/thrust.hpp>
+#include <gradus/runtime/thrust_system.hpp>
+
+#include <thrust/system/cpp/memory.h>
 
 namespace gradus::detail {
 

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <gradus/kernels/portable/tensor/rows.hpp>
-#include <gradus/runtime/thrust.hpp>
+#include <gradus/runtime/thrust_system.hpp>
+
+#include <thrust/execution_policy.h>
+#include <thrust/sequence.h>
+#include <thrust/sort.h>
 
 namespace gradus::detail {
 
