@@ -19,8 +19,8 @@ if(PROJECT_IS_TOP_LEVEL)
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1048576>)
 endif()
 
-# llama.cpp's targets ask for C features, which every folder that links them must then know.
-if(GRADUS_WITH_LLAMA_CPP)
+# llama.cpp's targets ask for C features, which every folder that links them must then know. The tests have C files too.
+if(GRADUS_WITH_LLAMA_CPP OR GRADUS_BUILD_TESTS)
   enable_language(C)
 endif()
 
