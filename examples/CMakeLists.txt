@@ -11,7 +11,8 @@ if(NOT TARGET gradus::compiled)
 endif()
 
 find_package(range-v3 REQUIRED)
-foreach(name first_text greedy_loop translate sampling contrastive guidance watermark own_beams extract_json)
+foreach(name first_text greedy_loop fast_loop translate sampling contrastive guidance watermark own_beams own_strategy
+             extract_json)
   gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 

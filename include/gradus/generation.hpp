@@ -5,6 +5,7 @@
 #include <gradus/decode.hpp>
 #include <gradus/generation/generate.hpp>
 #include <gradus/generation/loop/advance.hpp>
+#include <gradus/generation/loop/generation.hpp>
 #include <gradus/generation/model/combine.hpp>
 #include <gradus/generation/options/parsing.hpp>
 #include <gradus/generation/score.hpp>
@@ -19,3 +20,4 @@
 #include <gradus/generation/steps/stops.hpp>
 #include <gradus/generation/steps/torch_sample.hpp>
 #include <gradus/generation/strategies/beam_search.hpp>
+#include <gradus/generation/strategies/particle_search.hpp>

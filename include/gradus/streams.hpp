@@ -2,9 +2,11 @@
 
 // Generation as lazy ranges. Needs range-v3, which nvcc cannot compile: include this in host files only.
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -57,7 +59,7 @@ class token_range : public ranges::view_facade<token_range<Model, Selector, Devi
       auto output = model(std::move(input));
       const per_batch<token_id, Device> next = select(output.tokens, output.logits);
       input = {std::move(output.tokens), std::move(output.state)};
-      ended = to<cpu>(append_and_check_stops(input.tokens, next, select, stop))(0) != 0;
+      ended = to<cpu>(append_and_check_stops(input.tokens, next, stop, select))(0) != 0;
       return to<cpu>(next)(0);
     }
 
@@ -82,6 +84,59 @@ class token_range : public ranges::view_facade<token_range<Model, Selector, Devi
   }
 
   std::shared_ptr<loop> loop_;
+};
+
+template <class Model, known_device Device>
+class generation_range : public ranges::view_facade<generation_range<Model, Device>, ranges::unknown> {
+ public:
+  generation_range() = default;
+
+  generation_range(Model model, const sequences<Device>& prompts, const generation_options& options,
+                   generation_hooks<Device> hooks)
+      : call_(std::make_shared<call>(std::move(model), prompts, options, std::move(hooks))) {}
+
+ private:
+  friend ranges::range_access;
+
+  /// It stays where it is, since each member refers to those before it.
+  struct call {
+    const Model model;
+    const erased_as<Model, Device> erased{model};
+    std::deque<streamed_token> tokens{};
+    generation<Device> loop;
+
+    call(Model own, const sequences<Device>& prompts, const generation_options& options, generation_hooks<Device> hooks)
+        : model(std::move(own)),
+          loop(erased, prompts,
+               plan_generation<erased_model<Device>>(erased, prompts, options, listening(std::move(hooks)))) {}
+
+    generation_hooks<Device> listening(generation_hooks<Device> hooks) {
+      hooks.on_token = [this, also = std::move(hooks.on_token)](const streamed_token& token) {
+        tokens.push_back(token);
+        if (also) also(token);
+      };
+      return hooks;
+    }
+
+    bool has_token() {
+      while (tokens.empty() && !loop.done()) loop.step();
+      if (tokens.empty()) std::ignore = loop.result();  // After an interruption, this settles the best sequence.
+      return !tokens.empty();
+    }
+  };
+
+  [[nodiscard]] streamed_token read() const {
+    call_->has_token();
+    return call_->tokens.at(0);
+  }
+
+  void next() {
+    if (call_->has_token()) call_->tokens.pop_front();
+  }
+
+  [[nodiscard]] bool equal(ranges::default_sentinel_t /*end*/) const { return !call_->has_token(); }
+
+  std::shared_ptr<call> call_;
 };
 
 }  // namespace exposed
@@ -122,6 +177,14 @@ auto token_stream(Model model, const sequences<Device>& prompt, Selector select 
   static_assert(sizeof(detail::unless<selector<Selector, Device>, not_a_selector<Selector>>));
   return detail::exposed::token_range<Model, Selector, Device>(std::move(model), prompt, std::move(select),
                                                                std::move(stop));
+}
+
+/// What `generate` would give to `on_token`, as a single-pass range. The model runs only while no token is waiting.
+template <class Model, class Device = detail::device_of_model<Model>>
+auto generation_stream(Model model, const sequences<Device>& prompts, const generation_options& options = {},
+                       std::type_identity_t<generation_hooks<Device>> hooks = {}) {
+  static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
+  return detail::exposed::generation_range<Model, Device>(std::move(model), prompts, options, std::move(hooks));
 }
 
 /// Turns a range of tokens into one of text: `tokens | decoded_by(stream_decoder(words, prompt))`. No chunk is empty,

@@ -41,6 +41,17 @@ class WithModels(unittest.TestCase):
     def test_the_loop_that_a_first_run_shows(self):
         self.assertEqual(output("first_run"), EXPECTED["greedy_loop"] + "\n")
 
+    def test_fast_loop(self):
+        self.assertEqual(output("fast_loop"), EXPECTED["greedy_loop"] + "\n")
+
+    def test_own_strategy(self):
+        *openings, city = output("own_strategy").rsplit("\n", 2)[:2]
+        found = re.findall(r"^(-\d+\.\d+)(\s\w+)", openings[0], re.MULTILINE)
+        self.assertEqual(len({word for _, word in found}), 3)
+        self.assertEqual(found, sorted(found, key=lambda each: -float(each[0])))
+        self.assertIn(EXPECTED["greedy_loop"], openings[0])
+        self.assertRegex(city, r"\A (Paris|Lyon|Nice)\.\Z")
+
     def test_serve(self):
         self.assertEqual(output("serve"), (EXPECTED["greedy_loop"] + "\n") * 2)
 

@@ -155,3 +155,16 @@ void test() {
   use(model(model.start(some<sequences<cpu>>())).logits);  // the mistake
 }
 #endif
+
+#ifdef STRATEGY_GIVES_TOKENS  // not_a_strategy<greedy>
+void test() {
+  const any_strategy<cpu> search = greedy{};  // the mistake
+}
+#endif
+
+#ifdef PER_ROW_GIVES_A_COPY  // result_is_dropped
+void test() {
+  auto step = per_row([](sequence_view, std::span<float> values) { return std::vector<float>(values.size()); });
+  use(step(some<sequences<cpu>>(), some<small>()));  // the mistake
+}
+#endif

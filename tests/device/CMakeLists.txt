@@ -3,7 +3,7 @@ if(NOT TARGET gradus_gpu OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 
 # The suite is compiled once, by the host compiler, and linked with each back end.
-add_library(device_suite OBJECT kernels.cpp static_shapes.cpp strategies.cpp)
+add_library(device_suite OBJECT kernels.cpp own_loop.cpp static_shapes.cpp strategies.cpp)
 set_target_properties(device_suite PROPERTIES UNITY_BUILD ON)
 target_compile_options(device_suite PRIVATE -O1)
 target_include_directories(device_suite PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -96,6 +96,12 @@ class Layers(unittest.TestCase):
             private = re.findall(r"\bdetail\b.*|<gradus/(?!interop/\w+\.hpp)\w+/.*", path.read_text())
             self.assertEqual(private, [], path)
 
+    def test_the_loop_of_generate_and_the_methods_built_on_it_name_nothing_private(self):
+        methods = [f"strategies/{name}_search" for name in ("group_beam", "contrastive", "particle")]
+        for name in ("loop/generation_loop", "steps/dola", *methods):
+            text = (LIBRARY / "generation" / f"{name}.hpp").read_text()
+            self.assertEqual(re.findall(r"\b(?:detail|core_of|access|GRADUS_\w+)\b.*", text), [], name)
+
     def test_code_in_the_docs_comes_from_the_examples(self):
         def lines(text):
             return [line.strip() for line in text.splitlines() if line.strip()]

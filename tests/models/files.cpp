@@ -197,10 +197,10 @@ TEST_CASE("generation settings come from their own file, or else from config.jso
 
   CHECK(read_generation_config(copy.path() / "generation_config.json").top_p == 0.5);
 
-  copy.edit("generation_config.json", {{"penalty_alpha", 0.6}});
-  CHECK_FAILS(copy.load(), unsupported, "generation_config.json", "penalty_alpha");
+  copy.edit("generation_config.json", {{"guidance_scale", 1.5}});
+  CHECK_FAILS(copy.load(), unsupported, "generation_config.json", "guidance_scale");
   CHECK(auto_model<cpu>::load(copy.path(), {.generation_config = false}).special_tokens().eos == ids{1, 8, 9});
-  copy.edit("generation_config.json", {{"penalty_alpha", nullptr}, {"top_k", "many"}});
+  copy.edit("generation_config.json", {{"guidance_scale", nullptr}, {"top_k", "many"}});
   CHECK_FAILS(copy.load(), bad_format, "generation_config.json", "top_k");
 
   std::filesystem::remove(copy.path() / "generation_config.json");

@@ -2,8 +2,9 @@
 
 #include <gradus/compiled/settings.hpp>
 
+#include <gradus/generation/loop/ledger.ipp>
+#include <gradus/generation/loop/record_core.ipp>
 #include <gradus/generation/options/resolution.ipp>
-#include <gradus/generation/strategies/beam_ledger.ipp>
 #include <gradus/kernels/portable/tensor/rows.ipp>
 #include <gradus/pipeline/text_stream.ipp>
 #include <gradus/pipeline/text_writer.ipp>
@@ -11,7 +12,6 @@
 #include <gradus/serving/answer_channel.ipp>
 #include <gradus/serving/current_failure.ipp>
 #include <gradus/serving/options.ipp>
-#include <gradus/serving/prefix_store.ipp>
 
 namespace gradus::detail {
 

@@ -58,6 +58,16 @@ struct not_a_stop {
   static_assert(detail::holds<Callable>, "gradus: a stop takes (context) and gives bool or finish reasons [batch]");
 };
 
+template <class Callable>
+struct not_a_strategy {
+  static_assert(detail::holds<Callable>, "gradus: a strategy takes (context, scores) and gives a continuation");
+};
+
+template <class Callable>
+struct result_is_dropped {
+  static_assert(detail::holds<Callable>, "gradus: a function for per_row edits its span in place, and gives nothing");
+};
+
 template <class Step>
 struct wrong_step_member {
   static_assert(detail::holds<Step>,

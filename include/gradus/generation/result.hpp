@@ -26,11 +26,20 @@ constexpr std::string_view to_string(finish_reason reason) noexcept {
   return static_cast<std::size_t>(reason) < names.size() ? names[static_cast<std::size_t>(reason)] : "stop";
 }
 
+struct token_logprob {
+  token_id id;
+  float logprob;
+
+  friend bool operator==(const token_logprob&, const token_logprob&) = default;
+};
+
 struct generated_sequence {
   std::vector<token_id> ids;    ///< The new tokens only, with the end token if there was one.
   std::vector<float> logprobs;  ///< The model's own, before any processor.
   double score = 0;             ///< The sum of `logprobs`; for a beam, its score after the length penalty.
   gradus::finish_reason finish_reason = finish_reason::none;
+  std::vector<std::vector<token_logprob>> top_logprobs{};  ///< If asked for: the model's best tokens at each place.
+  std::optional<std::uint64_t> seed{};                     ///< With which the prompt alone gives this sample.
 };
 
 /// Times are in seconds, from the start of the call. No count includes padding.
@@ -62,6 +71,7 @@ struct streamed_token {
   index_t sequence;
   token_id id;
   float logprob;
+  std::vector<token_logprob> top_logprobs{};
 };
 
 }  // namespace gradus

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -9,7 +11,7 @@
 
 #include <gradus/generation/model/adaptor.hpp>
 #include <gradus/generation/options/resolution.hpp>
-#include <gradus/generation/speculation/verification.hpp>
+#include <gradus/generation/speculation/drafter.hpp>
 #include <gradus/types/linkage.hpp>
 
 namespace gradus {
@@ -17,50 +19,100 @@ namespace gradus {
 struct continuation_score {
   std::vector<float> logprobs;  ///< Of each token, given the prompt and the tokens before it.
   double perplexity = 0;        ///< e to the minus mean of those.
+  std::vector<std::vector<token_logprob>> top_logprobs{};  ///< If asked for: the model's best tokens at each place.
 };
 
 namespace detail {
 
+/// A prompt that the model has read, and goes back to for each continuation.
 template <class Device>
-continuation_score score_one(const erased_model<Device>& model, const sequences<Device>& prompt,
-                             std::span<const token_id> continuation, const generation_options& options) {
-  // Logits for a few positions at a time keep memory small, whatever the length.
-  const std::size_t most_positions = model.traits.reads_many_positions ? 64 : 1;
-  auto input = start_with(model, prompt, options);
+class scored_prompt {
+ public:
+  scored_prompt(const erased_model<Device>& model, const sequences<Device>& prompt, const generation_options& options)
+      : model_(model),
+        alternatives_(options.top_logprobs.value_or(0)),
+        input_(model.start(prompt, {.format = cache_format_of(options)})),
+        length_(input_.tokens.length(0)),
+        first_(clone(read(1))) {}
 
-  continuation_score result;
-  while (!continuation.empty()) {
-    const auto part = continuation.first(std::min(most_positions, continuation.size()));
-    append_all(input.tokens, part.first(part.size() - 1));
-    array logits = array_of(model.read(input, {.positions = std::ssize(part)}));
-    if (logits.rank() == 3)
-      logits = narrowed(without_axis(logits, 0), 0, logits.sizes[1] - std::ssize(part), std::ssize(part));
-    const auto by_position = wrap_checked<score_matrix<Device>>("score", std::move(logits));
-    for (const float logprob : on_host(log_probabilities(by_position, batch_of<token_id, Device>(part)))) {
-      result.logprobs.push_back(logprob);
+  continuation_score operator()(std::span<const token_id> continuation) {
+    continuation_score result{.logprobs = {}, .perplexity = 1};
+    if (continuation.empty()) return result;
+    if (input_.tokens.length(0) > length_) {
+      input_.tokens.truncate(std::array{length_});
+      input_.state.truncate(std::array{length_});
     }
-    append_all(input.tokens, part.last(1));
-    continuation = continuation.subspan(part.size());
+    take_down(result, first_, continuation.first(1));
+    // Logits for a few positions at a time keep memory small, whatever the length.
+    const std::size_t most_positions = model_.traits.reads_many_positions ? 64 : 1;
+    for (std::size_t done = 1; done < continuation.size(); done += most_positions) {
+      const std::size_t count = std::min(most_positions, continuation.size() - done);
+      append_all(input_.tokens, continuation.subspan(done - 1, count));
+      take_down(result, read(static_cast<index_t>(count)), continuation.subspan(done, count));
+    }
+    const double total = std::accumulate(result.logprobs.begin(), result.logprobs.end(), 0.0);
+    result.perplexity = std::exp(-total / static_cast<double>(result.logprobs.size()));
+    return result;
   }
-  const double total = std::accumulate(result.logprobs.begin(), result.logprobs.end(), 0.0);
-  result.perplexity = std::exp(-total / static_cast<double>(result.logprobs.size()));
-  return result;
-}
 
+ private:
+  /// The logits at the last positions, one in each row.
+  score_matrix<Device> read(index_t positions) {
+    auto output = model_(std::move(input_), {.positions = positions});
+    input_ = {std::move(output.tokens), std::move(output.state)};
+    array logits = array_of(output.logits);
+    if (logits.rank() == 3) logits = narrowed(without_axis(logits, 0), 0, logits.sizes[1] - positions, positions);
+    return wrap_checked<score_matrix<Device>>("score", std::move(logits));
+  }
+
+  void take_down(continuation_score& result, const scores<Device>& logits, std::span<const token_id> tokens) const {
+    for (const float logprob : on_host(log_probabilities(logits, batch_of<token_id, Device>(tokens))))
+      result.logprobs.push_back(logprob);
+    if (alternatives_ == 0) return;
+    const auto best = best_log_probabilities(logits, alternatives_);
+    const auto ids = to<cpu>(best.indices);
+    const auto logprobs = to<cpu>(best.values);
+    for (index_t place = 0; place < logits.rows(); ++place) {
+      std::vector<token_logprob>& top = result.top_logprobs.emplace_back();
+      for (index_t k = 0; k < alternatives_ && logprobs(place, k) > -infinity; ++k)
+        top.push_back({ids(place, k), logprobs(place, k)});
+    }
+  }
+
+  const erased_model<Device>& model_;
+  index_t alternatives_;
+  erased_input<Device> input_;
+  index_t length_;
+  score_matrix<Device> first_;
+};
+
+/// With no continuations, each prompt's first token stands for the prompt, and the rest for its continuation.
 template <class Device>
 std::vector<continuation_score> score_with(const erased_model<Device>& model, const sequences<Device>& prompts,
-                                           const std::vector<std::vector<token_id>>& continuations,
+                                           const std::vector<std::vector<token_id>>* continuations,
                                            const generation_options& options) {
-  require_one_per_row("score", continuations.size(), prompts.size());
+  const bool whole = continuations == nullptr;
+  if (whole && model.traits.has_encoder)
+    fail(failure_code::unsupported, "score_prompts: needs a model with no encoder");
+  if (!whole && prompts.size() != 1) require_one_per_row("score", continuations->size(), prompts.size());
   check_scoring_options(options);
+  require_tokens(prompts);
   const thread_count threads(options.threads.value_or(0));
   const fault_scope faults(Device::id);
-  std::vector<continuation_score> results;
-  for (index_t row = 0; row < prompts.size(); ++row) {
-    if (continuations[row].empty()) fail(failure_code::invalid_argument, "score: continuation ", row, " has no tokens");
-    sequences<Device> prompt = prompts;
-    prompt.reorder({&row, 1});
-    results.push_back(score_one(model, prompt, continuations[row], options));
+
+  const auto& rows = host_rows(prompts);
+  std::vector<continuation_score> results(whole ? prompts.size() : continuations->size());
+  std::map<std::vector<token_id>, std::vector<index_t>> by_prompt;
+  for (index_t i = 0; i < std::ssize(results); ++i) {
+    if (!whole && (*continuations)[i].empty())
+      fail(failure_code::invalid_argument, "score: continuation ", i, " has no tokens");
+    const std::span<const token_id> tokens = rows[prompts.size() == 1 ? 0 : i].tokens;
+    by_prompt[{tokens.begin(), whole ? tokens.begin() + 1 : tokens.end()}].push_back(i);
+  }
+  for (const auto& [tokens, places] : by_prompt) {
+    scored_prompt<Device> after(model, sequences<Device>{tokens}, options);
+    for (const index_t i : places)
+      results[i] = after(whole ? rows[i].tokens.subspan(1) : std::span((*continuations)[i]));
   }
   return results;
 }
@@ -69,15 +121,25 @@ GRADUS_COMPILED_FUNCTION(score_with)
 
 }  // namespace detail
 
-/// How likely the model finds each continuation after its prompt. Of the options, `threads`, `kv_cache_f16` and
-/// `kv_cache_fp8` may be set.
+/// How likely the model finds each continuation after its prompt. There is a prompt for each, or one for all, and equal
+/// prompts are read once. Of the options, `top_logprobs`, `threads`, `kv_cache_f16` and `kv_cache_fp8` may be set.
 template <class Model, class Device = detail::device_of_model<Model>>
 std::vector<continuation_score> score(const Model& model, const sequences<Device>& prompts,
                                       const std::vector<std::vector<token_id>>& continuations,
                                       const generation_options& options = {}) {
   static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
   if constexpr (language_model<Model, Device>)
-    return detail::score_with(detail::erased_as<Model, Device>(model), prompts, continuations, options);
+    return detail::score_with(detail::erased_as<Model, Device>(model), prompts, &continuations, options);
+  return {};
+}
+
+/// The same for the prompts themselves. Nothing comes before a first token, so each has one value fewer than tokens.
+template <class Model, class Device = detail::device_of_model<Model>>
+std::vector<continuation_score> score_prompts(const Model& model, const sequences<Device>& prompts,
+                                              const generation_options& options = {}) {
+  static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
+  if constexpr (language_model<Model, Device>)
+    return detail::score_with(detail::erased_as<Model, Device>(model), prompts, nullptr, options);
   return {};
 }
 

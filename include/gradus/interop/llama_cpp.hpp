@@ -98,7 +98,8 @@ class gguf_model {
   }
 
   output operator()(input in, const forward_options& options = {}) const {
-    if (options.hidden_states) detail::fail(failure_code::unsupported, "gguf_model: it gives no hidden states");
+    if (options.hidden_states || options.last_hidden_state)
+      detail::fail(failure_code::unsupported, "gguf_model: it gives no hidden states");
     auto each = read(std::array{joint_call<input>{&in, options.positions}}, options.cancel);
     return {std::move(each.front()), std::move(in.tokens), std::move(in.state)};
   }

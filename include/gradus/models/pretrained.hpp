@@ -55,12 +55,14 @@ class basic_model {
   }
 
   /// See `batching_model`. The inputs' caches must have one format.
-  [[nodiscard]] std::vector<logits> read_together(std::span<const joint_call<input>> calls) const {
+  [[nodiscard]] std::vector<logits> read_together(std::span<const joint_call<input>> calls,
+                                                  const forward_options& options = {}) const {
     if constexpr (Vocab == dynamic) {
-      return core_->read_together(calls);
+      return core_->read_together(calls, options);
     } else {
       std::vector<logits> each;
-      for (const auto& unpinned : core_->read_together(calls)) each.push_back(wrap<logits>(array_of(unpinned)));
+      for (const auto& unpinned : core_->read_together(calls, options))
+        each.push_back(wrap<logits>(array_of(unpinned)));
       return each;
     }
   }
@@ -74,6 +76,12 @@ class basic_model {
   template <any_tensor Hidden>
   [[nodiscard]] logits head(const Hidden& hidden) const {
     return wrap<logits>(array_of(core_->head(checked_as<hidden_tensor<Device, Embed>>("head", hidden))));
+  }
+
+  /// The output head alone.
+  template <any_tensor Hidden>
+  [[nodiscard]] logits unembed(const Hidden& hidden) const {
+    return wrap<logits>(array_of(core_->unembed(checked_as<hidden_tensor<Device, Embed>>("unembed", hidden))));
   }
 
  private:

@@ -41,12 +41,15 @@ struct streamed_text {
 template <known_device Device = cpu>
 struct text_hooks {
   any_processor<Device> processor{};
+  any_processor<Device> after_filters{};
   std::optional<any_selector<Device>> selector{};
   any_stop<Device> stop{};
   std::function<void(const streamed_text&)> on_text{};
   std::stop_token cancel{};
   std::optional<grammar_matcher> grammar{};  ///< From `pipeline::matcher`. Reuse one: its copies share their masks.
   any_drafter<Device> draft{};
+  strategy_maker<Device> strategy{};
+  hidden_request hidden{};
 };
 
 }  // namespace gradus

@@ -13,10 +13,10 @@
 #include <vector>
 
 #include <gradus/generation/generate.hpp>
+#include <gradus/generation/loop/generation.hpp>
 #include <gradus/generation/steps/constraint.hpp>
 #include <gradus/grammar/grammar.hpp>
 #include <gradus/grammar/token_index.hpp>
-#include <gradus/pipeline/prefix_cache.hpp>
 #include <gradus/pipeline/text_writer.hpp>
 #include <gradus/text/chat_template.hpp>
 #include <gradus/text/tokenizer.hpp>
@@ -158,10 +158,9 @@ text_result pipeline_core<Device>::complete(const erased_model<Device>& model,
   const generation_options asked = under_grammar(options, hooks.grammar);
   text_writer writer = writer_for(model, prompts, asked, hooks);
   generation_hooks<Device> steps = steps_from(hooks);
-  if (has_tokenizer()) steps.on_token = [&](const streamed_token& token) { writer.push(token); };
-  const sequences<Device> rows(prompts);
-  return writer.finish(cache != nullptr ? cache->generate(model, rows, asked, std::move(steps))
-                                        : generate_with(model, rows, asked, std::move(steps)));
+  steps.on_token = [&](const streamed_token& token) { writer.push(token); };
+  return writer.finish(cache != nullptr ? generate_resuming(model, prompts.front(), asked, steps, *cache)
+                                        : generate_with(model, sequences<Device>(prompts), asked, steps));
 }
 
 template <class Device>
@@ -183,16 +182,19 @@ token_id pipeline_core<Device>::next_token(const erased_model<Device>& model, co
   options.max_iterations = 1;
   options.stop_strings.emplace();
   const std::lock_guard lock(shared_->next_token_mutex);
-  return shared_->next_token_cache.generate(model, sequences<Device>{ids}, options, {}).sequences[0].at(0).ids.at(0);
+  return generate_resuming(model, ids, options, {}, shared_->next_token_cache).sequences[0].at(0).ids.at(0);
 }
 
 template <class Device>
 generation_hooks<Device> pipeline_core<Device>::steps_from(const text_hooks<Device>& hooks) const {
   generation_hooks<Device> steps{.processor = hooks.processor,
+                                 .after_filters = hooks.after_filters,
                                  .selector = hooks.selector,
                                  .stop = hooks.stop,
                                  .cancel = hooks.cancel,
-                                 .draft = hooks.draft};
+                                 .draft = hooks.draft,
+                                 .strategy = hooks.strategy,
+                                 .hidden = hooks.hidden};
   if (hooks.grammar) {
     steps.processor |= constrain(*hooks.grammar);
     steps.stop |= constrain(*hooks.grammar);

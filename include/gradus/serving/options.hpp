@@ -9,6 +9,7 @@ enum class when_full { wait, refuse };
 /// The bounds of a backend. Members are only ever added.
 struct backend_options {
   index_t max_batch = 16;                         ///< The requests that one worker runs together.
+  index_t max_rows = 256;                         ///< Their beams and samples. A request with more runs alone.
   index_t max_queued = 256;                       ///< Those that may wait for a place or for memory.
   gradus::when_full when_full = when_full::wait;  ///< What the next one does. A refusal has the code `busy`.
   index_t max_cache_bytes = index_t{2} << 30U;    ///< For the keys and values of all requests and kept prefixes.

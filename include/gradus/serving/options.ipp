@@ -11,6 +11,7 @@ GRADUS_DEFINITION backend_options checked_options(backend_options o, index_t wor
   constexpr index_t most_requests = index_t{1} << 20U;
   valid("workers", workers, workers > 0 && workers <= thread_count::limit, "between 1 and 1024");
   valid("max_batch", o.max_batch, o.max_batch > 0 && o.max_batch <= most_requests, "between 1 and 1048576");
+  valid("max_rows", o.max_rows, o.max_rows > 0, "positive");
   valid("max_queued", o.max_queued, o.max_queued > 0, "positive");
   valid("max_cache_bytes", o.max_cache_bytes, o.max_cache_bytes > 0, "positive");
   valid("max_prefixes", o.max_prefixes, o.max_prefixes >= 0, "0 or more");

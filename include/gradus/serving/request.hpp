@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include <gradus/generation/hooks.hpp>
-#include <gradus/generation/options/resolution.hpp>
+#include <gradus/generation/options/plan.hpp>
 #include <gradus/kernels/portable/layers/attention.hpp>
 #include <gradus/serving/answer_channel.hpp>
 
@@ -16,18 +16,20 @@ namespace gradus::detail {
 template <class Device>
 struct request {
   std::vector<token_id> prompt;
-  generation_options options;  ///< Resolved.
-  generation_hooks<Device> hooks;
+  std::optional<generation_plan<Device>> plan;  ///< It holds the caller's hooks, and is gone before the answer is sent.
   std::shared_ptr<answer_channel> channel;
   index_t reserved_bytes = 0;
+  index_t rows = 1;
 };
 
 /// The most that a request's cache can ever hold. Setting that aside at the start means that a running request never
 /// has to give way, and never fails for another's sake. One that could outgrow `limit` gets all of it.
 template <class Device>
-index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, const generation_options& options,
+index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, const generation_plan<Device>& plan,
                          index_t limit) {
   if (!model.traits.measures_cache) return 0;
+  const generation_options& options = plan.options;
+  const strategy_traits strategy = plan.strategy.traits();
   const auto bytes = [&](index_t length) { return model.cache_bytes(length, cache_format_of(options)); };
   const index_t start = model.traits.has_encoder ? 1 : prompt;
   const index_t encoded = model.traits.has_encoder ? bytes(prompt) : 0;
@@ -35,8 +37,10 @@ index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, cons
     fail(failure_code::limit_exceeded, "max_cache_bytes: a prompt of ", prompt, " tokens needs ",
          encoded + bytes(start), " bytes, but the limit is ", limit);
   }
-  const index_t longest = start + std::max<index_t>(1, tokens_left(model.traits, options, start, 0)) - 1;
-  const index_t rows = std::max(options.num_beams.value_or(1), options.num_return_sequences.value_or(1));
+  // Other strategies may have the model read the last token too.
+  const index_t longest =
+      start + std::max<index_t>(1, tokens_left(model.traits, options, start, 0)) - (strategy.independent ? 1 : 0);
+  const index_t rows = std::max<index_t>(1, strategy.rows);
   const index_t shared = options.use_cache.value_or(true) ? bytes(start / block_length * block_length) : 0;
   const index_t each = bytes(longest) - shared;
   return each > (limit - encoded - shared) / rows ? limit : encoded + shared + rows * each;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <list>
@@ -9,8 +10,8 @@
 #include <span>
 #include <utility>
 
+#include <gradus/generation/loop/prefix_cache.hpp>
 #include <gradus/serving/options.hpp>
-#include <gradus/serving/prefix_store.hpp>
 #include <gradus/serving/request.hpp>
 
 namespace gradus::detail {
@@ -23,7 +24,6 @@ template <class Device>
 class scheduler {
  public:
   using request_list = std::list<request<Device>>;  ///< Splicing passes a request on, and cannot fail.
-  using prefix = prefix_store::prefix;
 
   scheduler(backend_options options, index_t workers) : options_(options), workers_(workers) {}
 
@@ -43,19 +43,19 @@ class scheduler {
     if (options_.when_full == when_full::refuse && !has_room()) {
       fail(failure_code::busy, "max_queued: ", queue_.size(), " requests are waiting already");
     }
-    room_.wait(lock, asked.hooks.cancel, has_room);
+    room_.wait(lock, asked.channel->cancellation(), has_room);
     if (closed_) fail_after_shutdown();
     queue_.push_back(std::move(asked));
     work_.notify_all();
   }
 
-  /// What a worker that runs `load` requests is to add to them: its share of those that fit, and all that need only an
-  /// answer. With no load it waits for some, and gets none only after `close`.
-  request_list take(index_t load) noexcept {
+  /// What a worker that runs `load` requests of `rows` rows is to add to them: its share of those that fit, and all
+  /// that need only an answer. With no load it waits for some, and gets none only after `close`.
+  request_list take(index_t load, index_t rows) noexcept {
     request_list taken;
     std::unique_lock lock(mutex_);
     work_.wait(lock, [&] {
-      take_into(taken, load);
+      take_into(taken, load, rows);
       return closed_ || load > 0 || !taken.empty();
     });
     if (!taken.empty()) {
@@ -66,7 +66,7 @@ class scheduler {
   }
 
   /// Ends a request whose cache is gone, but for `kept`.
-  void release(index_t reserved_bytes, std::optional<prefix> kept) noexcept {
+  void release(index_t reserved_bytes, std::optional<prefix<Device>> kept) noexcept {
     const std::lock_guard lock(mutex_);
     --running_;
     reserved_ -= reserved_bytes;
@@ -74,14 +74,14 @@ class scheduler {
     work_.notify_all();
   }
 
-  void keep(std::optional<prefix> kept) noexcept {
+  void keep(std::optional<prefix<Device>> kept) noexcept {
     const std::lock_guard lock(mutex_);
     store(std::exchange(kept, std::nullopt));
   }
 
-  auto borrow(const erased_model<Device>& model, std::span<const token_id> prompt, cache_format format) {
+  auto borrow(std::span<const token_id> prompt, cache_format format) {
     const std::lock_guard lock(mutex_);
-    return prefixes_.borrow(model, prompt, format);
+    return prefixes_.borrow(prompt, format);
   }
 
   void close() noexcept {
@@ -93,14 +93,15 @@ class scheduler {
   }
 
  private:
-  void take_into(request_list& taken, index_t load) noexcept {
+  void take_into(request_list& taken, index_t load, index_t rows) noexcept {
     bool first = true;
     for (auto next = queue_.begin(); next != queue_.end();) {
       const auto asked = next++;
-      if (closed_ || asked->hooks.cancel.stop_requested()) {
+      if (closed_ || asked->channel->cancellation().stop_requested()) {
         asked->reserved_bytes = 0;
-      } else if (first && may_start(*asked, load)) {
+      } else if (first && may_start(*asked, load, rows)) {
         reserved_ += asked->reserved_bytes;
+        rows += asked->rows;
         ++load;
       } else {
         first = false;
@@ -112,12 +113,13 @@ class scheduler {
     trim_prefixes();
   }
 
-  [[nodiscard]] bool may_start(const request<Device>& asked, index_t load) const noexcept {
-    return load < options_.max_batch && load * workers_ < running_ + std::ssize(queue_) &&
+  [[nodiscard]] bool may_start(const request<Device>& asked, index_t load, index_t rows) const noexcept {
+    const bool rows_fit = load == 0 || rows + asked.rows <= std::max(options_.max_rows, options_.max_batch);
+    return load < options_.max_batch && rows_fit && load * workers_ < running_ + std::ssize(queue_) &&
            asked.reserved_bytes <= options_.max_cache_bytes - reserved_;
   }
 
-  void store(std::optional<prefix> kept) noexcept {
+  void store(std::optional<prefix<Device>> kept) noexcept {
     try {
       if (kept) prefixes_.add(std::move(*kept));
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a prefix only saves time.
@@ -136,7 +138,7 @@ class scheduler {
   std::condition_variable_any room_;
   std::condition_variable work_;
   request_list queue_;
-  prefix_store prefixes_;
+  prefix_cache<Device> prefixes_{block_length};  ///< Nobody writes to a whole block again, so workers can share it.
   index_t running_ = 0;
   index_t reserved_ = 0;
   std::atomic<bool> closed_ = false;

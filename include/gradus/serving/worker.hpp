@@ -37,12 +37,14 @@ class worker {
  private:
   /// False if there will be no more work.
   bool admit() noexcept {
-    auto taken = shared_.take(std::ssize(jobs_));
+    index_t rows = 0;
+    for (const job_type& each : jobs_) rows += each.rows();
+    auto taken = shared_.take(std::ssize(jobs_), rows);
     for (request<Device>& asked : taken) {
       try {
         jobs_.emplace_back(model_, shared_, std::move(asked));
       } catch (...) {
-        asked.hooks = {};
+        asked.plan.reset();
         shared_.release(asked.reserved_bytes, std::nullopt);
         asked.channel->send_current_failure();
       }
@@ -66,8 +68,12 @@ class worker {
       const fault_scope faults(Device::id);
       std::vector<joint_call<erased_input<Device>>> calls;
       calls.reserve(readers.size());
-      for (const job_type* each : readers) calls.push_back(each->call());
-      const auto logits = model_.read_together(std::span(std::as_const(calls)));
+      hidden_request hidden;
+      for (const job_type* each : readers) {
+        calls.push_back(each->call());
+        hidden = hidden | each->hidden();
+      }
+      const auto logits = model_.read_together(calls, keeping(hidden));
       for (std::size_t i = 0; i < readers.size(); ++i) readers[i]->end_step(logits[i]);
     } catch (...) {
       for (job_type* each : readers) each->repeat_alone();

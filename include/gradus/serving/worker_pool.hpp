@@ -68,11 +68,16 @@ void worker_pool<Device>::submit(std::span<const token_id> prompt, const generat
     // A device reports a fault only when it is waited for. These two keep that from reaching another request.
     resolved.ignore_eos.reset();
     resolved.trim_logits.reset();  // Logits for a whole prompt would lie outside every bound.
+    resolved.threads.reset();
+    resolved.static_shapes = resolved.static_shapes.value_or(false);  // Unasked, they would keep it out of the batch.
     require_known_ids("prompt", prompt, model_.traits.vocabulary_bound);
     const index_t length = std::ssize(prompt);
     if (const auto limit = model_.traits.position_limit; limit && length > *limit) fail_past_limit(length, *limit);
-    const index_t bytes = bytes_to_reserve(model_, length, resolved, shared_.options().max_cache_bytes);
-    shared_.push({{prompt.begin(), prompt.end()}, std::move(resolved), std::move(hooks), channel, bytes});
+    generation_plan<Device> plan =
+        plan_resolved(model_.traits, model_.special_tokens().pad, resolved, std::exchange(hooks, {}));
+    const index_t bytes = bytes_to_reserve(model_, length, plan, shared_.options().max_cache_bytes);
+    const index_t rows = plan.strategy.traits().rows;
+    shared_.push({{prompt.begin(), prompt.end()}, std::move(plan), channel, bytes, rows});
   } catch (...) {
     channel->send_current_failure();
   }

@@ -9,3 +9,7 @@ if(LLAMA_INCLUDE_DIR AND LLAMA_LIBRARY)
   target_include_directories(bench_sampling SYSTEM PRIVATE ${LLAMA_INCLUDE_DIR})
   target_link_libraries(bench_sampling PRIVATE ${LLAMA_LIBRARY})
 endif()
+
+if(TARGET gradus::compiled)
+  gradus_benchmark(own_loop SOURCES own_loop.cpp LIBRARIES gradus::compiled)
+endif()

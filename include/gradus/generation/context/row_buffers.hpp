@@ -15,6 +15,13 @@
 
 namespace gradus::detail {
 
+/// The elements of `x`, to be written in place. They are copied first if another tensor shares them.
+template <class Shape, class T, class Device>
+T* own(tensor<Shape, T, Device>& x) {
+  x = wrap<tensor<Shape, T, Device>>(writable(std::move(x)));
+  return array_of(x).template as<T>();
+}
+
 /// The core of `sequences`: tokens on the device, and the state of each row both there and on the host.
 template <class Device>
 struct row_buffers {
@@ -53,12 +60,29 @@ struct row_buffers {
     auto* cells = own(ids);
     launch<Device>(
         append_kernel{size(), own_states(), cells, ids.sizes()[1], device_data(tokens), tokens.strides()[0]});
-    count_appended(1);
+    if (graph::recording(Device::id) == nullptr) count_append();
   }
 
-  /// Keeps the host's lengths right when the device has replayed an append, or one was only recorded.
-  void count_appended(std::int32_t count) noexcept {
-    for (row_state& row : rows) row.length += count;
+  /// The host's half of an append. Recording one changes nothing, so this goes with each replay.
+  void count_append() noexcept {
+    for (row_state& row : rows) ++row.length;
+  }
+
+  /// The host's half of `sequences::reorder`.
+  void reorder_states(std::span<const index_t> parents) {
+    std::vector<std::int32_t> last_copies(static_cast<std::size_t>(prompt_ids.sizes()[0]));
+    std::vector<std::int32_t> children(rows.size());
+    for (const row_state& row : rows) last_copies[row.prompt] = std::max(last_copies[row.prompt], row.copy);
+    reorder_rows("reorder", rows, parents);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (children[parents[i]]++ > 0) rows[i].copy = ++last_copies[rows[i].prompt];
+    }
+  }
+
+  /// Makes row i draw with each seed plus i.
+  void offset_seeds() {
+    for (std::int32_t offset = 0; row_state & row : rows) row.seed_offset = offset++;
+    upload_states();
   }
 
   /// Tells selectors which rows have ended, without waiting for the device: those need not have a token left.
@@ -105,12 +129,6 @@ struct row_buffers {
   }
 
  private:
-  template <class X>
-  static std::int32_t* own(X& x) {
-    x = wrap<X>(writable(std::move(x)));
-    return array_of(x).template as<std::int32_t>();
-  }
-
   row_state* own_states() { return reinterpret_cast<row_state*>(own(states)); }
 
   void widen(index_t room) {

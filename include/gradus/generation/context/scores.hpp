@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include <gradus/generation/context/sequences.hpp>
@@ -11,6 +12,10 @@
 #include <gradus/tensor/scans.hpp>
 
 namespace gradus {
+
+template <known_device Device>
+struct hidden_outputs;
+
 namespace detail {
 
 /// The core of `scores`: each row's values, for every token or for a list of candidates.
@@ -20,6 +25,7 @@ struct score_list {
   storage list{};  ///< The candidates' ids, laid out like `values`, and then each row's count.
   bool listed = false;
   float temperature = 1;
+  std::shared_ptr<const hidden_outputs<Device>> hidden{};
 
   [[nodiscard]] candidate_view view() const {
     const auto* ids = listed ? list.data<std::int32_t>() : nullptr;
@@ -52,6 +58,18 @@ class scores {
     return result;
   }
 
+  /// What the model had inside when it gave these scores, as far as a `hidden_request` asked for that.
+  [[nodiscard]] const hidden_outputs<Device>& hidden() const {
+    if (core_.hidden) return *core_.hidden;
+    detail::fail(failure_code::unsupported, "scores: no hidden states were asked for, or the model gives none");
+  }
+
+  /// Other scores for the same rows, with the same hidden states.
+  [[nodiscard]] scores with(scores values) const {
+    values.core_.hidden = core_.hidden;
+    return values;
+  }
+
  private:
   friend detail::access;
   detail::score_list<Device> core_;
@@ -81,7 +99,7 @@ scores<Device> filtered(const scores<Device>& candidates, Rule rule, index_t at_
                                      ids + count,
                                      scratch.data<float>()});
   scores<Device> result = candidates;
-  core_of(result) = {std::move(kept), list, true, from.temperature};
+  core_of(result) = {std::move(kept), list, true, from.temperature, from.hidden};
   return result;
 }
 
@@ -93,7 +111,7 @@ scores<Device> edited(const scores<Device>& candidates, const sequences<Device>&
   copy_within(Device::id, values, device_data(before), array_of(before).bytes());
   launch<Device>(edit_kernel<Edit>{
       {candidates.rows(), 1}, edit, view_of(context), {device_data(before), values, candidates.vocab_size()}});
-  return after;
+  return candidates.with(after);
 }
 
 /// A parameter that takes `scores` or a tensor of logits, and leaves deducing the device to the context.
@@ -125,10 +143,28 @@ per_batch<float, Device> log_probabilities(const detail::scores_on<Device>& logi
   auto [result, out] = detail::uninitialised<per_batch<float, Device>>(ids.sizes());
   detail::launch<Device>(detail::log_probability_kernel{{logits.rows(), logits.vocab_size()},
                                                         detail::device_data(dense),
+                                                        1,
                                                         detail::device_data(ids),
+                                                        nullptr,
                                                         out,
                                                         detail::fault_of(Device::id)});
   return result;
+}
+
+/// `best_tokens`, with the log-probabilities that `log_probabilities` gives them.
+template <class Device>
+ranking<shape<dim<axis::batch>, dim<>>, float, Device> best_log_probabilities(const scores<Device>& logits, index_t k) {
+  auto best = best_tokens(logits, k);
+  const score_matrix<Device> dense = logits.dense();
+  auto [logprobs, out] = detail::uninitialised<decltype(best.values)>(best.values.sizes());
+  detail::launch<Device>(detail::log_probability_kernel{{logits.rows(), logits.vocab_size()},
+                                                        detail::device_data(dense),
+                                                        k,
+                                                        detail::device_data(best.indices),
+                                                        detail::device_data(best.values),
+                                                        out,
+                                                        detail::fault_of(Device::id)});
+  return {std::move(logprobs), std::move(best.indices)};
 }
 
 }  // namespace gradus

@@ -48,7 +48,7 @@ class sequences {
   [[nodiscard]] index_t length(index_t row) const { return state(row).length; }
   [[nodiscard]] index_t generated_count(index_t row) const { return state(row).generated(); }
   [[nodiscard]] index_t prompt_index(index_t row) const { return state(row).prompt; }
-  /// The row's place among those of its prompt, as `renumber` last gave it.
+  /// Tells the rows of one prompt apart, and gives each its own random stream.
   [[nodiscard]] index_t copy_index(index_t row) const { return state(row).copy; }
 
   /// The rows side by side, as wide as the longest. What stands past a row's length is a valid id with no meaning.
@@ -68,10 +68,11 @@ class sequences {
   /// Adds one token to each row, in place while there is spare room and no copy shares the buffer.
   void append(const per_batch<token_id, Device>& tokens);
 
-  /// Row i becomes what row `parents[i]` was. Parents may repeat, or be left out.
+  /// Row i becomes what row `parents[i]` was. Parents may be left out, or repeat: each further copy of a row gets a new
+  /// copy index, and so draws by itself.
   void reorder(std::span<const index_t> parents);
 
-  /// Numbers the rows of each prompt 0, 1, 2 and so on, which gives each its own random stream. They must be adjacent.
+  /// Gives the rows of each prompt the copy indices 0, 1, 2 and so on.
   void renumber();
 
   /// Takes generated tokens back, until no row is longer than `lengths[row]`.
@@ -138,16 +139,15 @@ void sequences<Device>::append(const per_batch<token_id, Device>& tokens) {
 
 template <known_device Device>
 void sequences<Device>::reorder(std::span<const index_t> parents) {
-  detail::reorder_rows("reorder", core_.rows, parents);
+  core_.reorder_states(parents);
   core_.ids = index_select<axis::batch>(core_.ids, detail::batch_of<index_t, Device>(parents));
   core_.upload_states();
 }
 
 template <known_device Device>
 void sequences<Device>::renumber() {
-  for (std::size_t i = 0; i < core_.rows.size(); ++i) {
-    core_.rows[i].copy = i > 0 && core_.rows[i - 1].prompt == core_.rows[i].prompt ? core_.rows[i - 1].copy + 1 : 0;
-  }
+  std::vector<std::int32_t> copies(static_cast<std::size_t>(core_.prompt_ids.sizes()[0]));
+  for (detail::row_state& row : core_.rows) row.copy = copies[row.prompt]++;
   core_.upload_states();
 }
 

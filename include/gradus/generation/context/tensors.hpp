@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gradus/tensor/conversions.hpp>
@@ -28,6 +29,10 @@ using score_matrix = tensor<shape<dim<axis::batch>, dim<axis::vocab, Vocabulary>
 /// What a model gives: scores at one or more of the last positions of each row.
 template <class Device = cpu, index_t Vocabulary = dynamic>
 using logit_tensor = tensor<shape<dim<axis::batch>, dim<axis::seq>, dim<axis::vocab, Vocabulary>>, float, Device>;
+
+/// A layer's output at the positions that were asked for.
+template <class Device = cpu, index_t Embed = dynamic>
+using hidden_tensor = tensor<shape<dim<axis::batch>, dim<axis::seq>, dim<axis::embed, Embed>>, float, Device>;
 
 namespace detail {
 
@@ -59,6 +64,14 @@ score_matrix<Device> last_position(std::string_view operation, array logits) {
 template <class T, class Device, class Value>
 per_batch<T, Device> batch_of(std::span<const Value> values) {
   return from_values<per_batch<T, Device>>({values.size()}, values);
+}
+
+/// Makes `x` a new tensor of `size` elements, and gives those to be written.
+template <class T, class Device>
+T* renewed(per_batch<T, Device>& x, index_t size) {
+  auto [fresh, cells] = uninitialised<per_batch<T, Device>>({size});
+  x = std::move(fresh);
+  return cells;
 }
 
 template <class X>

@@ -12,11 +12,11 @@ namespace gradus {
 namespace detail {
 
 /// Appends the tokens, tells the steps, and asks the stop.
-template <class Device, class Selector, class Stop>
+template <class Device, class Stop, class... Steps>
 finish_reasons<Device> append_and_check_stops(sequences<Device>& context, const per_batch<token_id, Device>& tokens,
-                                              Selector& choose, Stop& stop) {
+                                              Stop& stop, Steps&... steps) {
   context.append(tokens);
-  notify_accept(choose, context);
+  (notify_accept(steps, context), ...);
   notify_accept(stop, context);
   return reasons_from(stop, context);
 }
@@ -45,7 +45,7 @@ auto advance(model_output<Logits, sequences<Device>, State> output, const Unfini
     const auto chosen =
         checked_as<per_batch<token_id, Device>>("advance", choose(context, scores<Device>(output.logits)));
     const auto next = apply_unfinished_sequences(special.pad, remaining, chosen);
-    const finish_reasons<Device> reasons = append_and_check_stops(context, next, choose, stop);
+    const finish_reasons<Device> reasons = append_and_check_stops(context, next, stop, choose);
     remaining = update_unfinished_sequences(special.eos, next, remaining) && reasons == 0;
   }
   return std::pair{model_input{std::move(output.tokens), std::move(output.state)}, remaining};

@@ -1,223 +1,137 @@
 #pragma once
 
-#include <algorithm>
-#include <chrono>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include <gradus/generation/loop/static_loop.hpp>
+#include <gradus/generation/loop/generation_loop.hpp>
+#include <gradus/generation/loop/prefix_cache.hpp>
+#include <gradus/types/linkage.hpp>
 
 namespace gradus::detail {
 
-/// One call of `generate`, a step at a time, so that a server can interleave many. The model must outlive it.
+/// The step of `generate` with its two states, for callers that take one step at a time or start from a kept prefix.
+/// The model must outlive it.
 template <class Device>
 class generation {
  public:
-  /// `cache` gives the limit and the counter of the model's cache. Its format comes from the options.
-  generation(const erased_model<Device>& model, const sequences<Device>& prompts, generation_options resolved,
-             generation_hooks<Device> hooks, const cache_options& cache = {});
+  generation(const erased_model<Device>& model, const sequences<Device>& prompts, generation_plan<Device> plan,
+             const cache_options& cache = {});
+  generation(const erased_model<Device>& model, const sequences<Device>& prompts, const generation_options& resolved,
+             const generation_hooks<Device>& hooks);
   generation(const generation&) = delete;
   generation& operator=(const generation&) = delete;
   ~generation();
 
-  /// With one prompt and one sequence, it is left as it was after the last token, unless the call was cancelled.
+  [[nodiscard]] const generation_plan<Device>& plan() const noexcept { return plan_; }
   [[nodiscard]] erased_input<Device>& input() noexcept { return input_; }
-  [[nodiscard]] const generation_options& options() const noexcept { return options_; }
-  [[nodiscard]] bool done() const noexcept {
-    return with_strategy(*this, [](const auto& strategy) { return strategy.done(); });
-  }
+  [[nodiscard]] bool done() const { return record_.done(); }
+  [[nodiscard]] bool has_stepped() const { return core_of(record_)->statistics.iterations > 0; }
+  [[nodiscard]] hidden_request hidden() const { return plan_.step.hidden | core_of(record_)->traits.hidden; }
 
-  generation_result run();
-
-  /// `prepare`, one call of the model, and `advance`. With static shapes, this is the only way to go on.
   void step();
 
-  /// Readies `input()` for the model, and says how to call it.
+  /// A step without its call of the model, which the caller makes on `input()` between these two.
   [[nodiscard]] forward_options prepare();
+  void finish(const logit_tensor<Device>& logits);
 
-  /// Goes on from the logits that the model gave for `input()`, whose state is now the model's new one.
-  void advance(const typename erased_model<Device>::logits& logits);
+  /// Whether the first step may start from a state that has read some of the prompt.
+  [[nodiscard]] bool may_resume() const;
+  void resume(typename prefix_cache<Device>::loan loan);
 
-  /// Ends every row now.
-  void cancel();
+  /// What the model has read of the first row, cut to a multiple of `granule`.
+  [[nodiscard]] std::optional<prefix<Device>> prefix_to_keep(index_t granule = 1) const;
 
-  /// The result, once `done()`.
-  [[nodiscard]] generation_result take();
+  [[nodiscard]] generation_result result();
 
  private:
-  using clock = std::chrono::steady_clock;
-
-  static auto with_strategy(auto& self, const auto& visit) {
-    if (self.static_loop_) return visit(*self.static_loop_);
-    return self.beams_ ? visit(*self.beams_) : visit(*self.tokens_);
-  }
-
-  /// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
-  [[nodiscard]] bool stays_on_the_device() const {
-    return model_.traits.keeps_static_shapes && !std::same_as<Device, cpu> && (beams_ || runs_ahead(options_)) &&
-           !hooks_.draft && !has_own_steps(hooks_) && options_.use_cache.value_or(true) && statistics_.iterations == 0;
-  }
-
-  void use_static_shapes();
-
-  void static_step();
-
-  /// A call of the model that is cancelled midway ends every row.
-  bool runs_uncancelled(const auto& call) {
-    try {
-      call();
-      return true;
-    } catch (const failure& error) {
-      if (error.code() != failure_code::cancelled) throw;
-    }
-    cancel();
-    return false;
-  }
-
-  [[nodiscard]] index_t room_in(const row_state& row) const {
-    return tokens_left(model_.traits, options_, row.length, row.generated());
-  }
-
-  [[nodiscard]] std::span<const token_id> ending_tokens() const {
-    return options_.ignore_eos_token.value_or(false) ? std::span<const token_id>() : *options_.eos_token_id;
-  }
-
-  /// With `ignore_eos`, the device is waited for only when the host knows by itself that a row has ended.
-  [[nodiscard]] bool must_read(const sequences<Device>& context) const {
-    if (std::same_as<Device, cpu> || !runs_ahead(options_) || hooks_.draft ||
-        elapsed() >= options_.max_time.value_or(HUGE_VAL))
-      return true;
-    const auto rows = states_of(context);
-    return std::any_of(rows.begin(), rows.end(), [&](const row_state& row) { return room_in(row) <= 0; });
-  }
-
-  [[nodiscard]] double elapsed() const { return std::chrono::duration<double>(clock::now() - begun_).count(); }
-
   const erased_model<Device>& model_;
-  generation_options options_;
-  generation_hooks<Device> hooks_;
-  clock::time_point begun_ = clock::now();
+  generation_plan<Device> plan_;
   erased_input<Device> input_;
-  std::optional<token_strategy<Device>> tokens_;
-  std::optional<beam_strategy<Device>> beams_;
-  std::optional<static_loop<Device>> static_loop_;  ///< If there is one, it stands in for both.
-  std::vector<token_id> guess_;                     ///< What `prepare` appended to the input, for `advance` to check.
-  generation_statistics statistics_;
+  generation_record<Device> record_;
+  decltype(generation_step(model_, plan_)) step_;
 };
 
 template <class Device>
 generation<Device>::generation(const erased_model<Device>& model, const sequences<Device>& prompts,
-                               generation_options resolved, generation_hooks<Device> hooks, const cache_options& cache)
+                               generation_plan<Device> plan, const cache_options& cache)
     : model_(model),
-      options_(std::move(resolved)),
-      hooks_(std::move(hooks)),
-      input_(start_with(model, prompts, options_, cache)) {
-  for (const row_state& row : states_of(input_.tokens)) {
-    statistics_.tokens_in += row.prompt_length;
-    if (const length_limit limit = limit_of(options_); limit.includes_prompt && row.length >= limit.count) {
-      fail(failure_code::invalid_argument, "max_length: prompt ", row.prompt, " has ", row.length,
-           " tokens, which leaves no room within ", limit.count);
-    }
-  }
-  if (options_.static_shapes.value_or(false)) {
-    use_static_shapes();
-  } else if (options_.num_beams > 1) {
-    beams_.emplace(input_.tokens, options_, hooks_, stops_from(model_.traits, options_, hooks_));
-  } else {
-    tokens_.emplace(input_.tokens, options_, hooks_, stops_from(model_.traits, options_, hooks_));
-  }
-}
+      plan_(std::move(plan)),
+      input_(plan_.start(model, prompts, cache)),
+      record_(plan_.strategy, input_.tokens, plan_.record),
+      step_(generation_step(model, plan_)) {}
+
+template <class Device>
+generation<Device>::generation(const erased_model<Device>& model, const sequences<Device>& prompts,
+                               const generation_options& resolved, const generation_hooks<Device>& hooks)
+    : generation(model, prompts, plan_resolved(model.traits, model.special_tokens().pad, resolved, hooks)) {}
 
 template <class Device>
 generation<Device>::~generation() = default;
 
 template <class Device>
-generation_result generation<Device>::run() {
-  const fault_scope faults(Device::id);
-  const thread_count threads(options_.threads.value_or(0));
-  if (!static_loop_ && stays_on_the_device()) use_static_shapes();
-  while (!done()) step();
-  return take();
-}
-
-template <class Device>
 void generation<Device>::step() {
-  if (hooks_.cancel.stop_requested()) return cancel();
-  if (static_loop_) return static_step();
-  const forward_options how = prepare();
-  typename erased_model<Device>::logits logits;
-  if (runs_uncancelled([&] { logits = model_.read(input_, how); })) advance(logits);
+  input_ = step_(std::move(input_), record_).first;
 }
 
 template <class Device>
 forward_options generation<Device>::prepare() {
-  forward_options how{.cancel = hooks_.cancel};
-  if (!options_.use_cache.value_or(true)) model_.rewind(input_, std::vector<index_t>(input_.tokens.size()));
-  if (hooks_.draft && model_.traits.verifies_guesses && tokens_ && tokens_->selector() != nullptr &&
-      input_.tokens.size() == 1) {
-    const draft_request<Device> request{input_.tokens, *tokens_->selector(), ending_tokens(),
-                                        room_in(states_of(input_.tokens).front()) - 1};
-    guess_ = propose(model_.traits, input_.tokens, hooks_.draft, request);
-    how.positions += std::ssize(guess_);
-  }
-  if (!options_.trim_logits.value_or(true) && statistics_.iterations == 0) {
-    how.positions = no_limit;
-    for (const row_state& row : states_of(input_.tokens)) how.positions = std::min<index_t>(how.positions, row.length);
-  }
-  return how;
+  return step_.prepare(input_, record_);
 }
 
 template <class Device>
-void generation<Device>::advance(const typename erased_model<Device>::logits& logits) {
-  const auto choose = [&](const scores<Device>& next) {
-    tokens_->advance(model_, input_, next, [&](const sequences<Device>& context) { return must_read(context); });
-    return !done();
-  };
-  if (beams_) {
-    beams_->advance(model_, input_, scores<Device>(logits));
-  } else if (guess_.empty()) {
-    choose(logits);
-  } else {
-    const auto by_position = wrap_checked<logit_tensor<Device>>("speculation", array_of(logits));
-    statistics_.tokens_drafted += std::ssize(guess_);
-    statistics_.tokens_accepted += verify(model_, input_, std::exchange(guess_, {}), by_position, choose);
-  }
-  if (++statistics_.iterations == 1) statistics_.time_to_first_token = elapsed();
+void generation<Device>::finish(const logit_tensor<Device>& logits) {
+  input_ = step_
+               .finish(typename erased_model<Device>::output{logits, std::move(input_.tokens), std::move(input_.state)},
+                       record_)
+               .first;
 }
 
 template <class Device>
-void generation<Device>::cancel() {
-  with_strategy(*this, [](auto& strategy) { strategy.finish(finish_reason::cancelled); });
+bool generation<Device>::may_resume() const {
+  return model_.traits.resumes && !model_.traits.has_encoder && plan_.step.use_cache && plan_.step.trim_logits &&
+         !hidden().whole_prompt;
 }
 
 template <class Device>
-generation_result generation<Device>::take() {
-  sequence_lists lists = with_strategy(*this, [](auto& strategy) { return strategy.take(); });
-  for (const auto& of_prompt : lists) {
-    for (const generated_sequence& sequence : of_prompt) statistics_.tokens_out += std::ssize(sequence.ids);
-  }
-  statistics_.duration = elapsed();
-  return {std::move(lists), samples(options_) ? options_.seed : std::nullopt, statistics_};
+void generation<Device>::resume(typename prefix_cache<Device>::loan loan) {
+  if (loan.state) input_.state.held = std::move(loan.state);
+  core_of(record_)->statistics.tokens_reused = loan.length;
+}
+
+/// The model has read all of a row but its last token. A step that was cancelled has left no rows.
+template <class Device>
+std::optional<prefix<Device>> generation<Device>::prefix_to_keep(index_t granule) const {
+  if (!model_.traits.resumes || model_.traits.has_encoder || !has_stepped() || input_.tokens.size() == 0 ||
+      input_.state.held->reserved())
+    return std::nullopt;
+  const index_t length = (input_.tokens.length(0) - 1) / granule * granule;
+  if (length == 0) return std::nullopt;
+  const auto& rows = host_rows(input_.tokens);
+  const auto tokens = rows[0].tokens.first(length);
+  const cache_format format = cache_format_of(plan_.options);
+  return prefix<Device>{
+      {tokens.begin(), tokens.end()}, format, model_.cache_bytes(length, format), input_.state.held->prefix(length)};
 }
 
 template <class Device>
-void generation<Device>::use_static_shapes() {
-  if (hooks_.draft) fail(failure_code::invalid_argument, "static_shapes: a drafter's guesses have no fixed length");
-  if (!model_.traits.keeps_static_shapes)
-    fail(failure_code::unsupported, "static_shapes: the model's state cannot keep a fixed shape");
-  static_loop_.emplace(model_, input_, options_, hooks_);
+generation_result generation<Device>::result() {
+  return record_.result();
 }
 
+GRADUS_COMPILED_CLASS(generation)
+
+/// `generate` for one prompt, from the row that the last such call has left in `cache`.
 template <class Device>
-void generation<Device>::static_step() {
-  if (!runs_uncancelled(
-          [&] { statistics_.iterations == 0 ? static_loop_->first_step(prepare()) : static_loop_->next_step(); }))
-    return;
-  if (++statistics_.iterations == 1) statistics_.time_to_first_token = elapsed();
-  if (!done() && elapsed() >= options_.max_time.value_or(HUGE_VAL)) static_loop_->finish(finish_reason::time);
-  if (!done()) static_loop_->make_room();
-  statistics_.graphs = static_loop_->graphs();
+generation_result generate_resuming(const erased_model<Device>& model, const std::vector<token_id>& ids,
+                                    const generation_options& options, const generation_hooks<Device>& hooks,
+                                    prefix_cache<Device>& cache) {
+  generation<Device> call(model, sequences<Device>{ids}, resolve_options(model, options), hooks);
+  if (call.may_resume()) call.resume(cache.borrow(ids, cache_format_of(call.plan().options)));
+  while (!call.done()) call.step();
+  if (auto kept = call.prefix_to_keep()) cache.add(std::move(*kept));
+  cache.trim(1);
+  return call.result();
 }
 
 }  // namespace gradus::detail

@@ -15,6 +15,10 @@
 #include <gradus/tensor/reductions.hpp>
 
 namespace gradus {
+
+template <known_device Device>
+class generation_record;
+
 namespace detail {
 
 template <class X>
@@ -65,6 +69,11 @@ struct all_finished : condition_tag {
   bool operator()(const X& /*input*/, const Unfinished& unfinished) const {
     return (*this)(unfinished);
   }
+
+  template <class X, class Device>
+  bool operator()(const X& /*input*/, const generation_record<Device>& record) const {
+    return record.done();
+  }
 };
 
 template <class Next>
@@ -97,7 +106,7 @@ per_batch<bool, Device> unfinished_sequences(const sequences<Device>& prompts) {
   return ones<per_batch<bool, Device>>({prompts.size()});
 }
 
-/// A loop condition, which can also be called on the mask alone. It waits for the device.
+/// A loop condition, on a mask or a `generation_record`. It can also be called on the mask alone, and waits for that.
 inline constexpr detail::exposed::all_finished all_sequences_finished{};
 
 /// The next tokens, with `pad` in the rows that are finished.
@@ -137,7 +146,9 @@ auto greedy_next_tokens(const Logits& logits, const Unfinished& unfinished, cons
   static_assert(sizeof(unless<known_device<Device>, must_be_known<Device>>));
 
   using On = common_device<Device, cpu>;
-  const auto best = best_of(scores<On>(last_position<On>("greedy_next_tokens", array_of(logits))));
+  const scores<On> last(last_position<On>("greedy_next_tokens", array_of(logits)));
+  const auto open = contiguous(wrap_checked<per_batch<bool, On>>("unfinished sequences", array_of(unfinished)));
+  const auto best = best_of(last, nullptr, open.element_count() == last.rows() ? device_data(open) : nullptr);
   const auto next = pad_finished<tokens>(special.pad, array_of(unfinished),
                                          wrap_checked<tokens>("greedy_next_tokens", array_of(best)));
   return std::pair{next, still_unfinished<mask>(special.eos, next, array_of(unfinished))};

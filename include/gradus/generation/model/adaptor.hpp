@@ -1,9 +1,7 @@
 #pragma once
 
 #include <array>
-#include <concepts>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <span>
 #include <utility>
@@ -13,95 +11,62 @@
 
 namespace gradus::detail {
 
-/// A model that says how much memory its cache takes.
-template <class Model>
-concept measured_model = requires(const Model& model, index_t length, cache_format format) {
-  { model.cache_bytes(length, format) } -> std::convertible_to<index_t>;
-};
-
-template <class Model, class Device>
-input_of<Model, Device> start_with_cache(const Model& model, const sequences<Device>& prompts,
-                                         const cache_options& cache) {
-  if constexpr (requires { model.start(prompts, cache); }) {
-    return model.start(prompts, cache);
-  } else {
-    if (cache.format != cache_format::f32)
-      fail(failure_code::unsupported, "kv_cache_fp8, kv_cache_f16: the model has no such cache");
-    return model.start(prompts);
-  }
-}
-
 /// A model as an `erased_model`. The model must outlive it.
 template <class Model, class Device = device_of_model<Model>>
 class model_adaptor : public erased_model<Device> {
  public:
   using typename erased_model<Device>::input;
-  using typename erased_model<Device>::logits;
+  using typename erased_model<Device>::output;
 
-  explicit model_adaptor(const Model& model)
-      : erased_model<Device>({.position_limit = position_limit(model),
-                              .longest_row = longest_row(model),
-                              .vocabulary_bound = vocabulary_bound(model),
-                              .has_encoder = has_encoder(model),
-                              .reads_many_positions = multi_position_model<Model, Device>,
-                              .verifies_guesses = verifying_model<Model, Device>,
-                              .reads_together = batching_model<Model, Device>,
-                              .measures_cache = measured_model<Model>,
-                              .resumes = resumable_state<own_state>,
-                              .keeps_static_shapes = static_shapes::supported}),
-        model_(model) {}
+  explicit model_adaptor(const Model& model) : erased_model<Device>(traits_of<Device>(model)), model_(model) {}
 
-  [[nodiscard]] std::vector<token_id> end_tokens() const override {
-    return special_token_ids(model_.special_tokens()).eos;
-  }
+  [[nodiscard]] special_token_ids special_tokens() const override { return model_.special_tokens(); }
   [[nodiscard]] generation_options default_options() const override { return defaults_of(model_); }
 
   [[nodiscard]] input start(const sequences<Device>& prompts, const cache_options& cache) const override {
-    auto held = std::make_unique<held_input>(start_with_cache(model_, prompts, cache));
-    sequences<Device> tokens = std::move(held->value.tokens);
-    return {std::move(tokens), std::move(held)};
+    auto own = std::make_unique<holder>(start_with_cache(model_, prompts, cache), cache);
+    sequences<Device> tokens = std::move(own->value.tokens);
+    return {std::move(tokens), {std::move(own)}};
   }
 
-  logits read(input& in, const forward_options& options) const override {
-    const loan own(in);
-    auto output = detail::forward(model_, std::move(*own), options);
-    *own = {std::move(output.tokens), std::move(output.state)};
-    using given = decltype(output.logits);
+  output operator()(input in, const forward_options& options) const override {
+    own_input& own = lend(in);
+    auto result = detail::forward(model_, std::move(own), options);
+    own = {std::move(result.tokens), std::move(result.state)};
+    take_back(in);
+    using given = decltype(result.logits);
     static_assert(sizeof(learning_mistake<expected_logits<given, Device>, given>));
-    return wrap_checked<logits>("scores", array_of(output.logits));
+    return {wrap_checked<decltype(output::logits)>("scores", array_of(result.logits)), std::move(in.tokens),
+            std::move(in.state)};
   }
 
-  [[nodiscard]] std::vector<logit_tensor<Device>> read_together(
-      std::span<const joint_call<input>> calls) const override {
-    std::vector<logit_tensor<Device>> each;
+  [[nodiscard]] std::vector<logit_tensor<Device>> read_together(std::span<const joint_call<input>> calls,
+                                                                const forward_options& options) const override {
+    std::vector<logit_tensor<Device>> each(calls.size());
     if constexpr (batching_model<Model, Device>) {
-      std::list<loan> loans;
-      std::vector<joint_call<own_input>> own_calls(calls.size());
-      for (std::size_t i = 0; i < calls.size(); ++i)
-        own_calls[i] = {&*loans.emplace_back(*calls[i].input), calls[i].positions};
-      const auto results = model_.read_together(std::span<const joint_call<own_input>>(own_calls));
-      each.resize(calls.size());
-      for (std::size_t i = 0; i < calls.size(); ++i) each[i] = results[i];
+      std::vector<joint_call<own_input>> own_calls;
+      own_calls.reserve(calls.size());
+      const auto take_all_back = [&] {
+        for (std::size_t i = 0; i < own_calls.size(); ++i) take_back(*calls[i].input);
+      };
+      try {
+        for (const joint_call<input>& call : calls) own_calls.push_back({&lend(*call.input), call.positions});
+        const auto results = read_own(own_calls, options);
+        for (std::size_t i = 0; i < calls.size(); ++i) each[i] = results[i];
+      } catch (...) {
+        take_all_back();
+        throw;
+      }
+      take_all_back();
     }
     return each;
   }
 
-  void reorder(input& in, std::span<const index_t> parents) const override {
-    reorder_input(model_, *loan(in), parents);
+  [[nodiscard]] logit_tensor<Device> head(const hidden_tensor<Device>& x) const override {
+    return project<Device>(model_, x, projection::head);
   }
-  void rewind(input& in, std::span<const index_t> lengths) const override {
-    detail::rewind(model_, *loan(in), lengths);
-  }
-
-  [[nodiscard]] std::unique_ptr<erased_state> prefix_of(const erased_state& state, index_t length) const override {
-    if constexpr (resumable_state<own_state>) {
-      own_state copy = static_cast<const held_input&>(state).value.state.fork();
-      copy.reorder(std::array{index_t{0}});
-      copy.truncate(std::array{length});
-      return std::make_unique<held_input>(own_input{sequences<Device>(), std::move(copy)});
-    } else {
-      return nullptr;
-    }
+  [[nodiscard]] logit_tensor<Device> unembed(const hidden_tensor<Device>& x) const override {
+    return project<Device>(model_, x, projection::unembed);
   }
 
   [[nodiscard]] index_t cache_bytes(index_t length, cache_format format) const override {
@@ -109,44 +74,76 @@ class model_adaptor : public erased_model<Device> {
     return 0;
   }
 
-  void reserve(input& in, const static_reservation& room) const override {
-    if constexpr (static_shapes::supported) static_shapes::reserve(own_input_of(in).state, in.tokens, room);
-  }
-
-  void follow(input& in, const std::int32_t* parents) const override {
-    if constexpr (static_shapes::supported) static_shapes::follow(own_input_of(in).state, in.tokens, parents);
-  }
-
-  void release(input& in) const override {
-    if constexpr (static_shapes::supported) static_shapes::release(own_input_of(in).state, in.tokens);
-  }
-
  private:
   using own_input = input_of<Model, Device>;
   using own_state = decltype(own_input::state);
   using static_shapes = static_shape_support<own_state>;
 
-  /// The model's own input, less its tokens, which stay where the library's loops can see them.
-  struct held_input final : erased_state {
-    explicit held_input(own_input&& started) : value(std::move(started)) {}
+  /// The model's own input. It has its tokens only during a call; otherwise they are where loops can see them.
+  struct holder final : held_state<Device> {
     own_input value;
+    cache_options cache;
+    bool stale = false;  ///< A state that cannot follow its rows is started afresh before the next call.
+
+    holder(own_input&& started, cache_options options) : value(std::move(started)), cache(std::move(options)) {}
+
+    void reorder([[maybe_unused]] std::span<const index_t> parents) override {
+      stale = stale || !reorderable<own_state>;
+      if constexpr (reorderable<own_state>) {
+        if (!stale) value.state.reorder(parents);
+      }
+    }
+
+    void truncate([[maybe_unused]] std::span<const index_t> lengths) override {
+      stale = stale || !truncatable<own_state>;
+      if constexpr (truncatable<own_state>) {
+        if (!stale) value.state.truncate(lengths);
+      }
+    }
+
+    [[nodiscard]] std::unique_ptr<held_state<Device>> prefix([[maybe_unused]] index_t length) const override {
+      if constexpr (resumable_state<own_state>) {
+        auto copy = std::make_unique<holder>(own_input{sequences<Device>(), value.state.fork()}, cache);
+        copy->reorder(std::array{index_t{0}});
+        copy->truncate(std::array{length});
+        return copy;
+      } else {
+        return nullptr;
+      }
+    }
+
+    [[nodiscard]] bool reserved() const override { return static_shapes::reserved(value.state); }
+    void reserve(const sequences<Device>& rows, const static_reservation& room) override {
+      static_shapes::reserve(value.state, rows, room);
+    }
+    void follow(const sequences<Device>& rows, const std::int32_t* parents) override {
+      static_shapes::follow(value.state, rows, parents);
+    }
+    void release(const sequences<Device>& rows) override { static_shapes::release(value.state, rows); }
   };
 
-  static own_input& own_input_of(input& in) noexcept { return static_cast<held_input&>(*in.state).value; }
+  static holder& holder_of(input& in) noexcept { return static_cast<holder&>(*in.state.held); }
 
-  /// Gives the model's own input its tokens back, for as long as this lives.
-  class loan {
-   public:
-    explicit loan(input& in) noexcept : in_(in) { (**this).tokens = std::move(in.tokens); }
-    loan(const loan&) = delete;
-    loan& operator=(const loan&) = delete;
-    ~loan() { in_.tokens = std::move((**this).tokens); }
+  own_input& lend(input& in) const {
+    holder& own = holder_of(in);
+    if (own.stale) own.value.state = start_with_cache(model_, in.tokens.prompts(), own.cache).state;
+    own.stale = false;
+    own.value.tokens = std::move(in.tokens);
+    return own.value;
+  }
 
-    own_input& operator*() const noexcept { return own_input_of(in_); }
+  static void take_back(input& in) {
+    own_input& own = holder_of(in).value;
+    in.tokens = std::move(own.tokens);
+    copy_hidden<Device>(own.state, in.state.hidden_states, in.state.last_hidden_state);
+  }
 
-   private:
-    input& in_;
-  };
+  [[nodiscard]] auto read_own(std::span<const joint_call<own_input>> calls, const forward_options& options) const {
+    if constexpr (joins_hidden_states<Model, Device>) {
+      if (options.hidden_states || options.last_hidden_state) return model_.read_together(calls, options);
+    }
+    return model_.read_together(calls);
+  }
 
   const Model& model_;
 };

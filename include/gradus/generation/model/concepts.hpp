@@ -58,9 +58,11 @@ model_output(Logits, Tokens, State) -> model_output<Logits, Tokens, State>;
 
 /// The optional second argument of a model's call.
 struct forward_options {
-  index_t positions = 1;       ///< How many of the last positions get logits. All of them must be new to the model.
-  bool hidden_states = false;  ///< Whether to keep each layer's output at those positions.
-  std::stop_token cancel{};    ///< Checked between the chunks of a long prompt. The call then throws `cancelled`.
+  index_t positions = 1;           ///< How many of the last positions get logits. All of them must be new to the model.
+  bool hidden_states = false;      ///< Whether to keep each layer's output at those positions.
+  bool last_hidden_state = false;  ///< Whether to keep the last layer's after the final norm.
+  bool hidden_for_all_new_tokens = false;  ///< Whether both cover all that the call reads, aligned at the rows' ends.
+  std::stop_token cancel{};  ///< Checked between the chunks of a long prompt. The call then throws `cancelled`.
 };
 
 template <class Model, class Device = cpu>
@@ -89,7 +91,8 @@ struct joint_call {
 };
 
 /// A model that reads several inputs in one pass over its weights, as continuous batching needs. `read_together` gives
-/// each the logits [batch, positions, vocab] that it would get alone.
+/// each the logits [batch, positions, vocab] that it would get alone. An overload that also takes `forward_options`
+/// leaves the hidden states that those ask for in every state.
 template <class Model, class Device = cpu>
 concept batching_model = language_model<Model, Device> &&
                          requires(const Model& model, std::span<const joint_call<input_of<Model, Device>>> calls) {
@@ -119,24 +122,18 @@ template <class Input>
 using row_changes_mistake =
     unless<handles_row_changes<decltype(Input::state)>, wrong_step_member<decltype(Input::state)>>;
 
-/// `reorder`, without its check.
-template <class Model, class Input>
-void reorder_input(const Model& model, Input& input, std::span<const index_t> parents) {
-  input.tokens.reorder(parents);
-  if constexpr (reorderable<decltype(input.state)>) {
-    input.state.reorder(parents);
-  } else {
-    input.state = model.start(input.tokens.prompts()).state;
-  }
-}
-
 }  // namespace detail
 
 /// Row i of `input` becomes what row `parents[i]` was. A state that cannot be reordered is started afresh.
 template <class Model, class Input>
 void reorder(const Model& model, Input& input, std::span<const index_t> parents) {
   static_assert(sizeof(detail::row_changes_mistake<Input>));
-  detail::reorder_input(model, input, parents);
+  input.tokens.reorder(parents);
+  if constexpr (reorderable<decltype(input.state)>) {
+    input.state.reorder(parents);
+  } else {
+    input.state = model.start(input.tokens.prompts()).state;
+  }
 }
 
 }  // namespace gradus

@@ -51,22 +51,23 @@ class function_model {
   [[nodiscard]] output read(input in, index_t positions) const {
     const sequences<Device>& rows = in.tokens;
     array logits = array_of(logit_tensor<Device>());
+    const std::vector<index_t> lengths = readable_lengths(rows, position_limit_, special_.eos);
     std::vector<bool> done(static_cast<std::size_t>(rows.size()));
     for (index_t first = 0; first < rows.size(); ++first) {
       if (done[first]) continue;
-      if (positions < 1 || positions > rows.length(first)) {
+      if (positions < 1 || positions > lengths[first]) {
         fail(failure_code::invalid_argument, "model: logits at ", positions, " positions are asked for, but row ",
-             first, " has ", rows.length(first), " tokens");
+             first, " has ", lengths[first], " tokens");
       }
       std::vector<index_t> group;
       for (index_t row = first; row < rows.size(); ++row) {
-        if (rows.length(row) != rows.length(first)) continue;
+        if (lengths[row] != lengths[first]) continue;
         group.push_back(row);
         done[row] = true;
       }
       // The function may give fewer positions than it is shown. It is then shown shorter rows for the others.
       for (index_t missing = positions; missing > 0;) {
-        const array part = call(rows, group, rows.length(first) - (positions - missing), missing);
+        const array part = call(rows, group, lengths[first] - (positions - missing), missing);
         if (first == 0 && missing == positions)
           logits = allocate(dtype::f32, Device::id, {rows.size(), positions, part.sizes[2]});
         missing -= part.sizes[1];
@@ -79,7 +80,6 @@ class function_model {
   /// The logits of up to `positions` last positions, for the first `length` tokens of some rows.
   [[nodiscard]] array call(const sequences<Device>& rows, std::span<const index_t> group, index_t length,
                            index_t positions) const {
-    if (position_limit_ && length > *position_limit_) fail_past_limit(length, *position_limit_);
     auto [tokens, out] = uninitialised<token_matrix<Device>>({group.size(), length});
     for (const context_view all = view_of(rows); const index_t row : group) {
       copy_within(Device::id, std::exchange(out, out + length), all.ids + row * all.stride,

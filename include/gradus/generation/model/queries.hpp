@@ -2,11 +2,14 @@
 
 // How the library uses the abilities that a model may have, and what it does without them.
 
+#include <algorithm>
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include <gradus/generation/model/concepts.hpp>
 
@@ -61,12 +64,16 @@ struct static_reservation {
   bool retain;    ///< Whether the memory is to be kept for later calls.
 };
 
-/// A state that can keep a static shape specialises this, with `reserve(state, rows, room)`, `release(state, rows)` and
-/// `follow(state, rows, parents)`. Between the first two, each call of the model reads one new token of every row, and
-/// asks nothing of the host. `follow` is `reorder` by parents that are in the device's memory.
+/// A state that can keep a static shape specialises this. Between `reserve` and `release`, each call of the model reads
+/// one new token of every row, and asks nothing of the host. `follow` is `reorder` by parents in the device's memory.
 template <class State>
 struct static_shape_support {
   static constexpr bool supported = false;
+
+  static bool reserved(const State& /*state*/) { return false; }
+  static void reserve(State& /*state*/, const auto& /*rows*/, const static_reservation& /*room*/) {}
+  static void follow(State& /*state*/, const auto& /*rows*/, const std::int32_t* /*parents*/) {}
+  static void release(State& /*state*/, const auto& /*rows*/) {}
 };
 
 /// The model's vocabulary size, or if it does not say, a bound on every token id.
@@ -97,6 +104,25 @@ auto forward(const Model& model, Input input, const forward_options& options) {
 
 [[noreturn]] inline void fail_past_limit(index_t length, index_t limit) {
   fail(failure_code::limit_exceeded, "a row has ", length, " tokens, but the model has only ", limit, " positions");
+}
+
+/// How much of each row a model with `limit` positions reads. A loop may go on padding a row that has ended, and nobody
+/// heeds that row's logits, so it is cut at the limit. For any other row, passing the limit is a failure.
+template <class Device>
+std::vector<index_t> readable_lengths(const sequences<Device>& rows, std::optional<index_t> limit,
+                                      std::span<const token_id> eos) {
+  std::vector<index_t> lengths(static_cast<std::size_t>(rows.size()));
+  for (index_t row = 0; row < rows.size(); ++row) lengths[row] = std::min(rows.length(row), limit.value_or(no_limit));
+  if (core_of(rows).longest() <= limit.value_or(no_limit)) return lengths;
+  const auto& on_host = host_rows(rows);
+  for (index_t row = 0; row < rows.size(); ++row) {
+    const std::span<const token_id> generated = on_host[row].generated;
+    const bool ended =
+        view_of(on_host).states[row].ended != 0 ||
+        std::find_first_of(generated.begin(), generated.end(), eos.begin(), eos.end()) != generated.end();
+    if (lengths[row] < rows.length(row) && !ended) fail_past_limit(rows.length(row), lengths[row]);
+  }
+  return lengths;
 }
 
 template <class Device>

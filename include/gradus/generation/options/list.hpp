@@ -27,17 +27,32 @@ void for_each_option(Visitor&& visit) {
   GRADUS_OPTION(typical_p, "Samples among the most typical tokens with this much probability. Default: 1.");
   GRADUS_OPTION(epsilon_cutoff, "Samples among tokens with at least this probability. Default: 0.");
   GRADUS_OPTION(eta_cutoff, "The same, with a cutoff that falls as the entropy rises. Default: 0.");
+  GRADUS_OPTION(top_n_sigma, "Samples among tokens within this many standard deviations of the best score.");
+  GRADUS_OPTION(xtc_probability, "How often sampling leaves out the likely tokens but for the least. Default: 0.");
+  GRADUS_OPTION(xtc_threshold, "The probability from which a token counts as likely for that. Default: 0.1.");
   GRADUS_OPTION(seed, "Of the draws. If none is given, one is drawn and reported.");
   GRADUS_OPTION(torch_rng, "Draws as transformers does on the CPU after torch.manual_seed(seed). Slower.");
+  GRADUS_OPTION(distinct_seeds, "Prompt i draws with seed + i. Without a seed, equal prompts turn it on.");
   GRADUS_OPTION(num_beams, "More than 1 makes it a beam search. At most 1024. Default: 1.");
   GRADUS_OPTION(num_return_sequences, "How many samples or best beams to return. At most 1024. Default: 1.");
   GRADUS_OPTION(length_penalty,
                 "A beam's score is divided by its length to this power. Above 0 favours long ones. Default: 1.");
   GRADUS_OPTION(early_stopping, "When beam search gives up: false, true or never. Default: false.");
+  GRADUS_OPTION(num_beam_groups, "Divides the beams into groups that avoid each other's tokens. Default: 1.");
+  GRADUS_OPTION(diversity_penalty,
+                "Subtracted from a token for each beam of an earlier group that has just chosen it.");
+  GRADUS_OPTION(penalty_alpha,
+                "Above 0, contrastive search among the top_k: the weight of a token's likeness to the text.");
+  GRADUS_OPTION(dola_layers, "DoLa: contrasts the scores with those of these layers: low, high or a list.");
   GRADUS_OPTION(repetition_penalty, "Above 1, discourages every token of the row, prompt included.");
   GRADUS_OPTION(encoder_repetition_penalty, "Above 1, favours the tokens of the prompt.");
   GRADUS_OPTION(frequency_penalty, "Subtracted from a token's score each time that it was generated.");
   GRADUS_OPTION(presence_penalty, "Subtracted once from the score of a token that was generated.");
+  GRADUS_OPTION(dry_multiplier, "Above 0, penalises a token that would lengthen a repetition. Default: 0.");
+  GRADUS_OPTION(dry_base, "That penalty grows by this factor with each further token. Default: 1.75.");
+  GRADUS_OPTION(dry_allowed_length, "A repetition of this many tokens is the first to be penalised. Default: 2.");
+  GRADUS_OPTION(dry_sequence_breakers,
+                "No repetition reaches across a token that holds one of these. Default: a line break, :, \" and *.");
   GRADUS_OPTION(no_repeat_ngram_size, "No n-gram of this size occurs twice.");
   GRADUS_OPTION(encoder_no_repeat_ngram_size, "No n-gram of this size is copied from the prompt.");
   GRADUS_OPTION(bad_words_ids, "Token sequences that are never generated: [[1,2],[3]].");
@@ -48,6 +63,7 @@ void for_each_option(Visitor&& visit) {
                 "The token that follows a row of length 1, such as a decoder's start. -1 means none.");
   GRADUS_OPTION(forced_eos_token_id, "The last token of a row that reaches its length limit.");
   GRADUS_OPTION(renormalize_logits, "Applies log_softmax after all processors.");
+  GRADUS_OPTION(top_logprobs, "Also gives the model's k best tokens at each place. At most 256. Default: 0.");
   GRADUS_OPTION(threads, "For this call. Default: OpenMP's.");
   GRADUS_OPTION(use_cache, "If false, the model reads the whole row at every step. Default: true.");
   GRADUS_OPTION(kv_cache_fp8, "Holds keys and values in 8 bits.");

@@ -3,17 +3,23 @@
 // What a call's options come to, beside a model's own.
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include <gradus/generation/model/erased.hpp>
 #include <gradus/generation/options/merging.hpp>
+#include <gradus/generation/steps/penalties.hpp>
+#include <gradus/types/vocabulary.hpp>
 
 namespace gradus::detail {
 
 inline bool samples(const generation_options& o) { return o.do_sample.value_or(false) && o.temperature != 0.0; }
 
-/// Whether the host may queue steps without waiting for them. Its clock would then say nothing of the device's time.
-inline bool runs_ahead(const generation_options& o) { return o.ignore_eos.value_or(false) && !o.max_time; }
+/// As in transformers, sampling and beams both come before it.
+inline bool contrasts(const generation_options& o) {
+  return o.penalty_alpha > 0 && o.top_k.value_or(50) > 1 && !o.do_sample.value_or(false) &&
+         o.num_beams.value_or(1) == 1;
+}
 
 inline length_limit limit_of(const generation_options& o) {
   if (o.max_length && !o.max_new_tokens) return {*o.max_length, true};
@@ -31,19 +37,6 @@ inline cache_format cache_format_of(const generation_options& o) {
   return o.kv_cache_fp8 == true ? cache_format::fp8 : o.kv_cache_f16 == true ? cache_format::f16 : cache_format::f32;
 }
 
-template <class Device>
-erased_input<Device> start_with(const erased_model<Device>& model, const sequences<Device>& prompts,
-                                const generation_options& options, cache_options cache = {}) {
-  require_tokens(prompts);
-  for (index_t row = 0; options.max_input_length && row < prompts.size(); ++row) {
-    if (prompts.length(row) <= *options.max_input_length) continue;
-    fail(failure_code::limit_exceeded, "max_input_length: prompt ", row, " has ", prompts.length(row),
-         " tokens, which is more than ", *options.max_input_length);
-  }
-  cache.format = cache_format_of(options);
-  return model.start(prompts, cache);
-}
-
 /// The caller's options over the model's, checked, with the end tokens and the seed settled.
 generation_options resolve_options(const generation_options& asked, generation_options defaults,
                                    std::vector<token_id> end_tokens, index_t vocabulary_bound);
@@ -53,7 +46,20 @@ generation_options resolve_options(const erased_model<Device>& model, const gene
   return resolve_options(asked, model.default_options(), model.end_tokens(), model.traits.vocabulary_bound);
 }
 
-/// Scoring chooses no tokens, so it takes only the options that say how the model runs.
+void check_input_lengths(const generation_options& o, std::span<const row_state> prompts);
+
+/// Refuses rows that have reached `max_length` before their first step.
+void check_room(const generation_options& o, std::span<const row_state> rows);
+
+bool has_equal_prompts(std::span<const row_state> prompts);
+
+/// The layers that `dola_layers` names in a model.
+std::vector<index_t> early_layers(const layer_choice& choice, const model_traits& model);
+
+/// DRY's settings. Its default breakers apply where there is a vocabulary.
+dry_options dry_options_from(const generation_options& o, const vocabulary& pieces);
+
+/// Scoring chooses no tokens, so it takes only `top_logprobs` and the options that say how the model runs.
 void check_scoring_options(const generation_options& options);
 
 }  // namespace gradus::detail

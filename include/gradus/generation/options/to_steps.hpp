@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <gradus/generation/hooks.hpp>
 #include <gradus/generation/options/resolution.hpp>
 #include <gradus/generation/steps/any_step.hpp>
 #include <gradus/generation/steps/filters.hpp>
@@ -16,7 +17,7 @@
 namespace gradus::detail {
 
 template <class Device>
-any_processor<Device> constraints_from(const generation_options& o) {
+any_processor<Device> constraints_from(const generation_options& o, const vocabulary& pieces) {
   const std::vector<token_id>& eos = *o.eos_token_id;
   any_processor<Device> steps;
   if (o.sequence_bias) steps |= sequence_bias(*o.sequence_bias);
@@ -24,6 +25,7 @@ any_processor<Device> constraints_from(const generation_options& o) {
   if (o.repetition_penalty) steps |= repetition_penalty(*o.repetition_penalty);
   if (o.frequency_penalty) steps |= frequency_penalty(*o.frequency_penalty);
   if (o.presence_penalty) steps |= presence_penalty(*o.presence_penalty);
+  if (o.dry_multiplier) steps |= dry_penalty(dry_options_from(o, pieces));
   if (o.no_repeat_ngram_size) steps |= no_repeat_ngram(*o.no_repeat_ngram_size);
   if (o.encoder_no_repeat_ngram_size) steps |= encoder_no_repeat_ngram(*o.encoder_no_repeat_ngram_size);
   if (auto words = o.bad_words_ids) {
@@ -45,23 +47,26 @@ template <class Device>
 any_processor<Device> filters_from(const generation_options& o) {
   const index_t at_least = o.num_beams > 1 ? std::max<index_t>(2, 1 + std::ssize(*o.eos_token_id)) : 1;
   any_processor<Device> steps = temperature(o.temperature.value_or(1));
+  if (o.top_n_sigma) steps |= top_n_sigma(*o.top_n_sigma, at_least);
   steps |= top_k(o.top_k.value_or(50), at_least);
   steps |= top_p(o.top_p.value_or(1), at_least);
   steps |= min_p(o.min_p.value_or(0), at_least);
   steps |= typical_p(o.typical_p.value_or(1), at_least);
   steps |= epsilon_cutoff(o.epsilon_cutoff.value_or(0), at_least);
   steps |= eta_cutoff(o.eta_cutoff.value_or(0), at_least);
+  if (o.xtc_probability)
+    steps |= exclude_top_choices(*o.xtc_probability, o.xtc_threshold.value_or(0.1), o.seed.value_or(0), at_least);
   return steps;
 }
 
-/// The processors that resolved options ask for. `own` goes after the constraints and before the filters of sampling.
+/// The processors that resolved options ask for, with those of the hooks before and after the filters of sampling.
 template <class Device>
-any_processor<Device> processors_from(const generation_options& resolved,
-                                      std::type_identity_t<any_processor<Device>> own = {}) {
-  any_processor<Device> steps = constraints_from<Device>(resolved);
+any_processor<Device> processors_from(const generation_options& resolved, const generation_hooks<Device>& hooks = {}) {
+  any_processor<Device> steps = constraints_from<Device>(resolved, hooks.vocabulary);
   any_processor<Device> filters = filters_from<Device>(resolved);
-  steps |= std::move(own);
+  steps |= hooks.processor;
   if (samples(resolved)) steps |= std::move(filters);
+  steps |= hooks.after_filters;
   if (resolved.renormalize_logits.value_or(false)) {
     steps |= [](const sequences<Device>& /*context*/, const scores<Device>& candidates) {
       const auto dense = candidates.dense();
@@ -69,6 +74,19 @@ any_processor<Device> processors_from(const generation_options& resolved,
     };
   }
   return steps;
+}
+
+template <class Device>
+any_stop<Device> stops_from(const model_traits& model, const generation_options& o,
+                            const generation_hooks<Device>& hooks) {
+  any_stop<Device> stop;
+  if (!o.ignore_eos_token.value_or(false)) stop |= stop_at_eos(*o.eos_token_id);
+  if (o.stop_strings && !o.stop_strings->empty()) stop |= stop_at_strings(*o.stop_strings, hooks.vocabulary);
+  stop |= hooks.stop;
+  stop |= stop_at_length(limit_of(o));
+  if (o.max_iterations) stop |= stop_at_length({*o.max_iterations});
+  stop |= stop_at_length({model.longest_row, true}, finish_reason::context);
+  return stop;
 }
 
 /// `Erased` is `any_selector` or `any_ranker`.

@@ -118,6 +118,13 @@ inline bool read_value(std::string_view text, biased_sequence& value) {
          read_value(items[1], value.bias);
 }
 
+inline bool read_value(std::string_view text, layer_choice& value) {
+  std::string word;
+  if (!read_value(text, word) || (word != "low" && word != "high")) return read_value(text, value.layers);
+  value = word == "low" ? layer_choice::low : layer_choice::high;
+  return true;
+}
+
 template <class Item>
 bool read_value(std::string_view text, std::vector<Item>& value) {
   constexpr bool nested = std::same_as<Item, std::vector<token_id>>;

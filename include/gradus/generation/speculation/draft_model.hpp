@@ -9,7 +9,8 @@
 #include <vector>
 
 #include <gradus/generation/model/adaptor.hpp>
-#include <gradus/generation/speculation/verification.hpp>
+#include <gradus/generation/speculation/drafter.hpp>
+#include <gradus/generation/strategies/token_by_token.hpp>
 #include <gradus/types/linkage.hpp>
 
 namespace gradus {
@@ -36,7 +37,8 @@ class draft_row {
 
   void catch_up(const erased_model<Device>& model, const sequences<Device>& context,
                 std::span<const token_id> generated);
-  std::optional<choice> draw(const erased_model<Device>& model, any_selector<Device>& choose);
+  std::optional<choice> draw(const erased_model<Device>& model, token_by_token<Device>& search,
+                             const hidden_request& hidden);
 
   std::optional<erased_input<Device>> input_;
 };
@@ -55,10 +57,10 @@ std::vector<token_id> draft_row<Device>::guess(const erased_model<Device>& model
 
   const index_t room = model.traits.longest_row - input_->tokens.length(0);
   const index_t most = std::min({request.most, options.max_tokens, room});
-  any_selector<Device> choose = request.choose;
+  token_by_token<Device> search({.selector = request.choose});
   std::vector<token_id> guessed;
   while (std::ssize(guessed) < most) {
-    const std::optional<choice> next = draw(model, choose);
+    const std::optional<choice> next = draw(model, search, request.hidden);
     if (!next) break;
     guessed.push_back(next->id);
     if (next->probability < options.min_probability) break;
@@ -79,22 +81,23 @@ void draft_row<Device>::catch_up(const erased_model<Device>& model, const sequen
   const index_t right = tokens.length(0) - wrong;
   tokens.truncate(std::array{right});
   append_all(tokens, generated.subspan(tokens.generated_count(0)));
-  model.rewind(*input_, std::array{std::min(right, tokens.length(0) - 1)});
+  input_->state.truncate(std::array{std::min(right, tokens.length(0) - 1)});
 }
 
 /// Gives nothing where the steps fail, as when a guess leads a grammar into a dead end. If the row itself ever gets
 /// there, the call's own steps report it.
 template <class Device>
-auto draft_row<Device>::draw(const erased_model<Device>& model, any_selector<Device>& choose) -> std::optional<choice> {
-  const scores<Device> logits(model.read(*input_, {}));
+auto draft_row<Device>::draw(const erased_model<Device>& model, token_by_token<Device>& search,
+                             const hidden_request& hidden) -> std::optional<choice> {
+  auto output = model(std::move(*input_), keeping(hidden));
   try {
     const fault_scope faults(Device::id);
-    const per_batch<token_id, Device> token = choose(input_->tokens, logits);
-    const choice next{on_host(token).front(), std::exp(on_host(log_probabilities(logits, token)).front())};
-    input_->tokens.append(token);
-    choose.accept(input_->tokens);
-    return next;
+    const continuation<Device> next = search(output.tokens, scores_of(model, output));
+    const choice drawn{on_host(next.tokens).front(), std::exp(on_host(next.logprobs).front())};
+    input_ = output_to_input(model, std::move(output), next);
+    return drawn;
   } catch (const failure&) {
+    *input_ = {std::move(output.tokens), std::move(output.state)};
     return std::nullopt;
   }
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <gradus/generation/speculation/verification.hpp>
+#include <gradus/generation/speculation/drafter.hpp>
 #include <gradus/generation/steps/restrictions.hpp>
 
 namespace gradus {

@@ -2,6 +2,7 @@
 
 // Type-erased steps, for chains that are put together at run time. Copies are independent.
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -33,6 +34,11 @@ class erased_steps {
 
   [[nodiscard]] bool empty() const noexcept { return steps_.empty(); }
 
+  /// Whether any of the steps has a member `reorder`.
+  [[nodiscard]] bool follows_rows() const noexcept {
+    return std::any_of(steps_.begin(), steps_.end(), [](const auto& step) { return step->follows_rows(); });
+  }
+
   void start(const sequences<Device>& context) { notify(&interface::start, context); }
   void accept(const sequences<Device>& context) { notify(&interface::accept, context); }
   void reorder(std::span<const index_t> parents) { notify(&interface::reorder, parents); }
@@ -42,6 +48,7 @@ class erased_steps {
   struct interface {
     virtual ~interface() = default;
     [[nodiscard]] virtual std::unique_ptr<interface> clone() const = 0;
+    [[nodiscard]] virtual bool follows_rows() const noexcept = 0;
     virtual Result call(const sequences<Device>& context, Arguments&&... arguments) = 0;
     virtual void start(const sequences<Device>& context) = 0;
     virtual void accept(const sequences<Device>& context) = 0;
@@ -63,6 +70,7 @@ class erased_steps {
 
     explicit holder(Step held) : step(std::move(held)) {}
     [[nodiscard]] std::unique_ptr<interface> clone() const override { return std::make_unique<holder>(*this); }
+    [[nodiscard]] bool follows_rows() const noexcept override { return reorderable<std::unwrap_reference_t<Step>>; }
     Result call(const sequences<Device>& context, Arguments&&... arguments) override {
       return Role::call(step, context, std::forward<Arguments>(arguments)...);
     }

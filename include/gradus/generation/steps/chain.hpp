@@ -62,7 +62,9 @@ template <class Step, class Device>
 void process_with(Step& step, const sequences<Device>& context, scores<Device>& current) {
   if constexpr (processor<Step, Device>) {
     const extents expected{context.size(), current.vocab_size()};
+    auto hidden = core_of(current).hidden;
     current = step(context, std::move(current));
+    core_of(current).hidden = std::move(hidden);
     require_same_scores(expected, core_of(current).values.sizes());
   }
 }

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 
+#include <gradus/generation/context/noise.hpp>
 #include <gradus/generation/steps/chain.hpp>
 
 namespace gradus {
@@ -91,6 +93,38 @@ struct epsilon_cutoff : detail::filter<detail::filters::epsilon> {
 struct eta_cutoff : detail::filter<detail::filters::epsilon> {
   explicit eta_cutoff(double eta, index_t at_least = 1)
       : filter({detail::probability("eta_cutoff", eta), true}, at_least, eta > 0) {}
+};
+
+/// Keeps the tokens within `n` standard deviations of the best score. Masked ones do not count. 0 keeps all.
+struct top_n_sigma : detail::filter<detail::filters::top_n_sigma> {
+  explicit top_n_sigma(double n, index_t at_least = 1)
+      : filter({detail::valid("top_n_sigma", n, n >= 0 && n <= 1e30, "0 or more")}, at_least, n > 0) {}
+};
+
+/// XTC: at each step, with the given probability, masks the tokens whose own is at least `threshold`, except for the
+/// least likely of them.
+class exclude_top_choices : public detail::link_tag {
+ public:
+  exclude_top_choices(double probability, double threshold, std::uint64_t seed, index_t at_least = 1)
+      : probability_(detail::probability("xtc_probability", probability)),
+        threshold_(detail::probability("xtc_threshold", threshold)),
+        seed_(seed),
+        at_least_(detail::valid("at_least", at_least, at_least > 0, "positive")) {}
+
+  template <class Device>
+  scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) const {
+    if (probability_ == 0) return candidates;
+    detail::require_one_per_row("exclude_top_choices", candidates.rows(), context.size());
+    const auto draws = uniform_noise(context, seed_, "xtc");
+    const detail::filters::exclude_top_choices rule{probability_, threshold_, detail::device_data(draws)};
+    return detail::filtered(candidates, rule, at_least_);
+  }
+
+ private:
+  double probability_;
+  double threshold_;
+  std::uint64_t seed_;
+  index_t at_least_;
 };
 
 }  // namespace gradus

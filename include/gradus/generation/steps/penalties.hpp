@@ -2,7 +2,11 @@
 
 // Processors that discourage what a row already holds. Padding is never counted.
 
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
 
 #include <gradus/generation/steps/chain.hpp>
 
@@ -75,6 +79,43 @@ struct no_repeat_ngram : detail::history_edit<detail::edits::ban_ngrams> {
 struct encoder_no_repeat_ngram : detail::history_edit<detail::edits::ban_ngrams> {
   explicit encoder_no_repeat_ngram(index_t size)
       : history_edit({detail::valid("encoder_no_repeat_ngram_size", size, size >= 0, "0 or more"), true}, size > 0) {}
+};
+
+struct dry_options {
+  double multiplier = 0.8;
+  double base = 1.75;
+  index_t allowed_length = 2;
+  std::vector<token_id> breakers{};  ///< No repetition reaches across one of these, and they are never penalised.
+};
+
+/// DRY: a token that would lengthen a repetition of n tokens, where n is at least `allowed_length`, loses
+/// multiplier * base^(n - allowed_length).
+class dry_penalty : public detail::link_tag {
+ public:
+  explicit dry_penalty(dry_options options = {}) : options_(std::move(options)) {
+    const dry_options& o = options_;
+    detail::valid("dry_multiplier", o.multiplier, o.multiplier >= 0 && o.multiplier <= 1e30, "0 or more");
+    detail::valid("dry_base", o.base, o.base >= 1 && o.base <= 1e30, "1 or more");
+    detail::valid("dry_allowed_length", o.allowed_length, o.allowed_length > 0, "positive");
+    std::sort(options_.breakers.begin(), options_.breakers.end());
+  }
+
+  template <class Device>
+  scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) const {
+    using namespace detail;
+    if (options_.multiplier == 0) return candidates;
+    const storage breakers = uploaded<token_id>(Device::id, options_.breakers);
+    const storage scratch = storage_for<std::int32_t>(Device::id, context.size() * view_of(context).stride);
+    return edited(candidates, context,
+                  edits::dont_repeat{static_cast<float>(options_.multiplier),
+                                     static_cast<float>(options_.base),
+                                     options_.allowed_length,
+                                     {breakers.data<token_id>(), std::ssize(options_.breakers)},
+                                     scratch.data<std::int32_t>()});
+  }
+
+ private:
+  dry_options options_;
 };
 
 }  // namespace gradus

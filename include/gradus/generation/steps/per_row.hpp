@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <concepts>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,10 @@ class per_row : public detail::link_tag, public detail::stop_tag, public detail:
   template <class Device>
     requires std::invocable<Function&, sequence_view, std::span<float>>
   scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
-    static_assert(sizeof(detail::event_mistake<Function, Device>));
+    using given = std::invoke_result_t<Function&, sequence_view, std::span<float>>;
+    constexpr bool gives_a_copy = std::is_class_v<given> && !std::same_as<given, std::span<float>>;
+    static_assert(sizeof(detail::first_mistake<detail::event_mistake<Function, Device>,
+                                               detail::unless<!gives_a_copy, result_is_dropped<Function>>>));
     detail::require_one_per_row("per_row", candidates.rows(), context.size());
     const auto& rows = detail::host_rows(context);
     const auto size = static_cast<std::size_t>(candidates.vocab_size());

@@ -11,12 +11,17 @@
 namespace gradus {
 namespace detail {
 
-/// Rows that `states` shows to have ended need not have a token left.
+/// Rows that `states` or `unfinished` show to have ended need not have a token left.
 template <class Device>
-per_batch<token_id, Device> best_of(const scores<Device>& candidates, const row_state* states = nullptr) {
+per_batch<token_id, Device> best_of(const scores<Device>& candidates, const row_state* states = nullptr,
+                                    const bool* unfinished = nullptr) {
   auto [tokens, out] = uninitialised<per_batch<token_id, Device>>({candidates.rows()});
-  launch<Device>(greedy_kernel{
-      {candidates.rows(), candidates.vocab_size()}, view_of(candidates), states, out, fault_of(Device::id)});
+  launch<Device>(greedy_kernel{{candidates.rows(), candidates.vocab_size()},
+                               view_of(candidates),
+                               states,
+                               unfinished,
+                               out,
+                               fault_of(Device::id)});
   return tokens;
 }
 

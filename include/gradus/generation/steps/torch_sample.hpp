@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <random>
@@ -34,36 +35,42 @@ class torch_sample : public detail::link_tag {
     auto [noise, out] = detail::uninitialised<score_matrix<cpu>>(dense.sizes());
     for (index_t row = 0; row < context.size(); ++row) {
       const auto copy = detail::checked_row("torch_sample: copy", context.copy_index(row), copies_);
-      draw_step(context.generated_count(row), vocabulary);
-      std::copy_n(noise_.data() + copy * vocabulary, vocabulary, out + row * vocabulary);
+      const auto offset = static_cast<std::size_t>(detail::states_of(context)[row].seed_offset);
+      streams_.resize(std::max(streams_.size(), offset + 1));
+      draw_step(streams_[offset], seed_ + static_cast<std::uint32_t>(offset), context.generated_count(row), vocabulary);
+      std::copy_n(streams_[offset].noise.data() + copy * vocabulary, vocabulary, out + row * vocabulary);
     }
     return dense + to<Device>(noise);
   }
 
  private:
-  /// Makes `noise_` that of the given step. Going back, or to another vocabulary, starts from the seed.
-  void draw_step(index_t step, index_t vocabulary) {
+  struct stream {
+    std::mt19937 engine;
+    index_t step = -1;
+    std::vector<float> noise;
+  };
+
+  /// Makes the noise that of the given step. Going back, or to another vocabulary, starts from the seed.
+  void draw_step(stream& own, std::uint32_t seed, index_t step, index_t vocabulary) const {
     const auto count = static_cast<std::size_t>(copies_ * vocabulary);
-    if (step < step_ || count != noise_.size()) {
-      engine_.seed(seed_);
-      step_ = -1;
-      noise_.resize(count);
+    if (step < own.step || count != own.noise.size()) {
+      own.engine.seed(seed);
+      own.step = -1;
+      own.noise.resize(count);
     }
-    if (step == step_) return;
-    engine_.discard(2 * count * static_cast<std::size_t>(step - step_ - 1));
-    for (float& noise : noise_) {
-      const std::uint64_t high = engine_();
-      const std::uint64_t bits = (high << 32U | engine_()) & ((std::uint64_t{1} << 53U) - 1);
+    if (step == own.step) return;
+    own.engine.discard(2 * count * static_cast<std::size_t>(step - own.step - 1));
+    for (float& noise : own.noise) {
+      const std::uint64_t high = own.engine();
+      const std::uint64_t bits = (high << 32U | own.engine()) & ((std::uint64_t{1} << 53U) - 1);
       noise = -std::log(static_cast<float>(-std::log1p(-static_cast<double>(bits) * 0x1p-53)));
     }
-    step_ = step;
+    own.step = step;
   }
 
   std::uint32_t seed_;
   index_t copies_;
-  std::mt19937 engine_;
-  index_t step_ = -1;
-  std::vector<float> noise_;
+  std::vector<stream> streams_;  ///< One for each seed of the batch.
 };
 
 }  // namespace gradus

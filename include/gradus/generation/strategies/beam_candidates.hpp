@@ -1,10 +1,11 @@
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 #include <gradus/generation/steps/selectors.hpp>
+#include <gradus/kernels/portable/decoding/beams.hpp>
 
 namespace gradus {
 
@@ -18,47 +19,39 @@ struct beam_candidate {
 
 namespace detail {
 
-/// `best_continuations` by totals of `processed`. `keys` chooses them, and is `processed` itself unless noise was
-/// added.
+/// The best candidates of each prompt, on the device.
 template <class Device>
-std::vector<std::vector<beam_candidate>> ranked_continuations(const sequences<Device>& context,
-                                                              std::span<const float> totals, index_t count,
-                                                              const score_matrix<Device>& logprobs,
-                                                              const score_matrix<Device>& processed,
-                                                              const score_matrix<Device>& keys) {
-  require_one_per_row("best_continuations", totals.size(), context.size());
-  require_one_per_row("best_continuations", keys.sizes()[0], context.size());
-  const auto best = best_tokens(scores<Device>(keys), count);
-  const auto tokens = to<cpu>(best.indices);
-  const auto best_keys = to<cpu>(best.values);
-  const auto own = to<cpu>(gather<nth<1>>(logprobs, best.indices));
-  const auto gains = to<cpu>(gather<nth<1>>(processed, best.indices));
+struct candidate_lists {
+  std::vector<std::int32_t> first_rows;  ///< Of each prompt, and then the number of rows.
+  storage best;
+  per_batch<std::int32_t, Device> parents, tokens;
+  per_batch<std::uint8_t, Device> missing;
 
-  struct keyed {
-    float key;
-    beam_candidate candidate;
-  };
-  std::vector<std::vector<beam_candidate>> result;
-  std::vector<keyed> group;
-  for (index_t row = 0; row < context.size(); ++row) {
-    for (index_t i = 0; i < count && best_keys(row, i) > -infinity; ++i) {
-      const keyed entry{totals[row] + best_keys(row, i),
-                        {row, tokens(row, i), totals[row] + gains(row, i), own(row, i)}};
-      const auto ahead = [](const keyed& a, const keyed& b) { return a.key > b.key; };
-      const auto place = std::upper_bound(group.begin(), group.end(), entry, ahead);
-      if (place - group.begin() >= count) break;
-      group.insert(place, entry);
-      if (std::ssize(group) > count) group.pop_back();
-    }
-    if (row + 1 < context.size() && context.prompt_index(row + 1) == context.prompt_index(row)) continue;
-    result.emplace_back();
-    for (std::vector<beam_candidate>& sorted = result.back(); const keyed& entry : group) {
-      const auto ahead = [](const beam_candidate& a, const beam_candidate& b) { return a.total > b.total; };
-      sorted.insert(std::upper_bound(sorted.begin(), sorted.end(), entry.candidate, ahead), entry.candidate);
-    }
-    group.clear();
+  [[nodiscard]] index_t prompts() const noexcept { return std::ssize(first_rows) - 1; }
+};
+
+/// By totals of `processed`. `keys` chooses them, and is `processed` itself unless noise was added.
+template <class Device>
+candidate_lists<Device> best_candidates(const sequences<Device>& context, const per_batch<float, Device>& totals,
+                                        index_t count, const score_matrix<Device>& logprobs,
+                                        const score_matrix<Device>& processed, const score_matrix<Device>& keys) {
+  require_one_per_row("beam search", totals.element_count(), context.size());
+  require_same_scores({context.size(), logprobs.sizes()[1]}, keys.sizes());
+  candidate_lists<Device> lists;
+  for (std::int32_t row = 0; row <= context.size(); ++row) {
+    if (row == 0 || row == context.size() || context.prompt_index(row) != context.prompt_index(row - 1))
+      lists.first_rows.push_back(row);
   }
-  return result;
+  const index_t entries = lists.prompts() * count;
+  const scores<Device> few = filtered(scores<Device>(keys), filters::top_k{count});
+  const storage first_rows = uploaded<std::int32_t>(Device::id, lists.first_rows);
+  lists.best = storage_for<ranked_candidate>(Device::id, entries);
+  launch<Device>(best_candidates_kernel{lists.prompts(), count, first_rows.data<std::int32_t>(), device_data(totals),
+                                        view_of(few), device_data(processed), device_data(logprobs),
+                                        lists.best.template data<ranked_candidate>(), renewed(lists.parents, entries),
+                                        renewed(lists.tokens, entries), renewed(lists.missing, entries),
+                                        fault_of(Device::id)});
+  return lists;
 }
 
 }  // namespace detail
@@ -69,7 +62,17 @@ template <class Device>
 std::vector<std::vector<beam_candidate>> best_continuations(
     const sequences<Device>& context, std::span<const float> totals, index_t count,
     const std::type_identity_t<score_matrix<Device>>& logprobs) {
-  return detail::ranked_continuations(context, totals, count, logprobs, logprobs, logprobs);
+  using namespace detail;
+  valid("best_continuations: count", count, count > 0, "positive");
+  const score_matrix<Device> dense = contiguous(logprobs);
+  const auto lists = best_candidates(context, batch_of<float, Device>(totals), count, dense, dense, dense);
+  std::vector<ranked_candidate> all(static_cast<std::size_t>(lists.prompts() * count));
+  download(Device::id, all.data(), lists.best.data(), std::ssize(all) * index_t{sizeof(ranked_candidate)});
+  std::vector<std::vector<beam_candidate>> result(static_cast<std::size_t>(lists.prompts()));
+  for (index_t i = 0; i < std::ssize(all); ++i) {
+    if (all[i].total > -infinity) result[i / count].push_back({all[i].row, all[i].token, all[i].total, all[i].logprob});
+  }
+  return result;
 }
 
 /// The rows of the next step: each continues row `parents[i]` with `tokens[i]`.
@@ -83,17 +86,6 @@ struct beam_step {
   }
 };
 
-namespace detail {
-
-/// Gives rows that have been reordered by `next.parents` their tokens.
-template <class Device>
-void extend_beams(sequences<Device>& rows, const beam_step& next) {
-  rows.renumber();
-  rows.append(batch_of<token_id, Device, token_id>(next.tokens));
-}
-
-}  // namespace detail
-
 /// The input of the next step of a beam search. Rows with one parent share their past in the model's cache.
 template <class Model, class Logits, class Device, class State>
 model_input<sequences<Device>, State> output_to_input(const Model& model,
@@ -101,7 +93,8 @@ model_input<sequences<Device>, State> output_to_input(const Model& model,
                                                       const beam_step& next) {
   model_input input{std::move(output.tokens), std::move(output.state)};
   reorder(model, input, next.parents);
-  detail::extend_beams(input.tokens, next);
+  input.tokens.renumber();
+  input.tokens.append(detail::batch_of<token_id, Device, token_id>(next.tokens));
   return input;
 }
 

@@ -11,6 +11,7 @@
 #include <gradus/kernels/portable/decoding/beams.hpp>
 #include <gradus/kernels/portable/decoding/edits.hpp>
 #include <gradus/kernels/portable/decoding/filters.hpp>
+#include <gradus/kernels/portable/decoding/token_log.hpp>
 #include <gradus/kernels/portable/layers/row_major.hpp>
 #include <gradus/kernels/portable/layers/static_cache.hpp>
 #include <gradus/kernels/portable/tensor/any_map.hpp>
@@ -35,13 +36,13 @@ class gpu_kernels {
     supply<attention_kernel<float>, attention_kernel<f16>, attention_kernel<fp8>>();
     supply<last_places_kernel, inherit_blocks_kernel, copy_last_block_kernel>();
 
-    supply<log_tokens_kernel, merge_beams_kernel, next_beams_kernel>();
-    supply<append_kernel, end_rows_kernel, pick_tokens_kernel, stop_kernel>();
+    supply<log_tokens_kernel, best_candidates_kernel, next_beams_kernel>();
+    supply<append_kernel, end_rows_kernel, pick_tokens_kernel, stop_kernel, uniform_noise_kernel>();
     supply<greedy_kernel, sample_kernel, add_noise_kernel, leaders_kernel, log_probability_kernel, spread_kernel>();
     supply_each<filter_kernel, filters::only_best, filters::top_k, filters::top_p, filters::min_p, filters::typical,
-                filters::epsilon>();
-    supply_each<edit_kernel, edits::repetition, edits::occurrence, edits::ban_ngrams, edits::bias_sequences,
-                edits::keep_bits, edits::restrict_ids>();
+                filters::epsilon, filters::top_n_sigma, filters::exclude_top_choices>();
+    supply_each<edit_kernel, edits::repetition, edits::occurrence, edits::ban_ngrams, edits::dont_repeat,
+                edits::bias_sequences, edits::keep_bits, edits::restrict_ids>();
   }
 
  private:

@@ -49,8 +49,12 @@ class bart_network final : public architecture<Device> {
     return x;
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
-    return head_(pegasus_ ? decoder_.norm(x) : x) + logit_bias_;
+  [[nodiscard]] token_features<Device> final_norm(const token_features<Device>& x) const override {
+    return pegasus_ ? decoder_.norm(x) : x;
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+    return head_(x) + logit_bias_;
   }
 
  private:
@@ -100,7 +104,8 @@ class bart_network final : public architecture<Device> {
             .kv_heads = settings.size("decoder_attention_heads"),
             .head_size = head_size_of(settings, width, "decoder_attention_heads"),
             .max_positions = settings.size("max_position_embeddings", 1024),
-            .is_encoder_decoder = true};
+            .is_encoder_decoder = true,
+            .tie_word_embeddings = true};
   }
 
   static std::string_view embedding_in(const weight_reader<Device>& body) {

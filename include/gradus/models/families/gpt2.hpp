@@ -27,8 +27,12 @@ class gpt2_network final : public architecture<Device> {
     return x;
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
-    return head_(final_norm_(x));
+  [[nodiscard]] token_features<Device> final_norm(const token_features<Device>& x) const override {
+    return final_norm_(x);
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+    return head_(x);
   }
 
  private:
@@ -53,14 +57,15 @@ class gpt2_network final : public architecture<Device> {
             .heads = settings.size("n_head"),
             .kv_heads = settings.size("n_head"),
             .head_size = head_size_of(settings, width, "n_head"),
-            .max_positions = settings.size("n_positions", 1024)};
+            .max_positions = settings.size("n_positions", 1024),
+            .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
   }
 
   gpt2_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
       : architecture<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-5F)),
         tokens_(body.table("wte", config)),
-        head_(root.head("lm_head", settings.get("tie_word_embeddings", true), tokens_, body, "wte", config)),
+        head_(root.head("lm_head", config.tie_word_embeddings, tokens_, body, "wte", config)),
         positions_(body.exact_table("wpe", *config.max_positions, config.hidden_size)),
         final_norm_(body.layer_norm("ln_f", config.hidden_size, epsilon_)) {
     const index_t width = config.hidden_size;

@@ -38,8 +38,12 @@ class llama_network final : public architecture<Device> {
     return x;
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
-    return head_(final_norm_(x));
+  [[nodiscard]] token_features<Device> final_norm(const token_features<Device>& x) const override {
+    return final_norm_(x);
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+    return head_(x);
   }
 
  private:
@@ -71,7 +75,8 @@ class llama_network final : public architecture<Device> {
             .heads = heads,
             .kv_heads = kv_heads,
             .head_size = head_size,
-            .max_positions = read_rope(settings, head_size).max_positions};
+            .max_positions = read_rope(settings, head_size).max_positions,
+            .tie_word_embeddings = settings.get("tie_word_embeddings", false)};
   }
 
   [[nodiscard]] index_t window_of(const config_file& settings, index_t layer) const {
@@ -90,7 +95,7 @@ class llama_network final : public architecture<Device> {
       : architecture<Device>(sizes_from(settings)),
         epsilon_(settings.get("rms_norm_eps", 1e-6F)),
         tokens_(body.table("embed_tokens", config)),
-        head_(root.head("lm_head", settings.get("tie_word_embeddings", false), tokens_, body, "embed_tokens", config)),
+        head_(root.head("lm_head", config.tie_word_embeddings, tokens_, body, "embed_tokens", config)),
         final_norm_(body.rms_norm("norm", config.hidden_size, epsilon_)) {
     const rope_config rope = read_rope(settings, config.head_size);
     frequencies_ = from_values<decltype(frequencies_)>({rope.frequencies.size()}, rope.frequencies);

@@ -55,8 +55,12 @@ class t5_network final : public architecture<Device> {
     return x;
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> head(const token_features<Device>& x) const override {
-    return head_(decoder_.final_norm(x) * output_scale_);
+  [[nodiscard]] token_features<Device> final_norm(const token_features<Device>& x) const override {
+    return decoder_.final_norm(x);
+  }
+
+  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+    return head_(x * output_scale_);
   }
 
  private:
@@ -89,14 +93,15 @@ class t5_network final : public architecture<Device> {
             .heads = settings.size("num_heads"),
             .kv_heads = settings.size("num_heads"),
             .head_size = settings.size("d_kv"),
-            .is_encoder_decoder = true};
+            .is_encoder_decoder = true,
+            .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
   }
 
   t5_network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)
       : architecture<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-6F)),
         tokens_(root.table(embedding, config)),
-        head_(root.head("lm_head", settings.get("tie_word_embeddings", true), tokens_, root, embedding, config)),
+        head_(root.head("lm_head", config.tie_word_embeddings, tokens_, root, embedding, config)),
         encoder_(read_stack(settings, root.at("encoder"), settings.size("num_layers"), false)),
         decoder_(read_stack(settings, root.at("decoder"), config.layers, true)) {
     // transformers 4 scaled the output exactly when the head was tied; version 5 has a key of its own for that.

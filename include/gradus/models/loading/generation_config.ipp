@@ -36,6 +36,10 @@ inline constexpr auto generation_keys = std::to_array<std::string_view>({"max_ne
                                                                          "num_return_sequences",
                                                                          "length_penalty",
                                                                          "early_stopping",
+                                                                         "num_beam_groups",
+                                                                         "diversity_penalty",
+                                                                         "penalty_alpha",
+                                                                         "dola_layers",
                                                                          "repetition_penalty",
                                                                          "encoder_repetition_penalty",
                                                                          "no_repeat_ngram_size",
@@ -50,12 +54,8 @@ inline constexpr auto generation_keys = std::to_array<std::string_view>({"max_ne
 
 /// The other keys that change transformers' tokens, each with the number at which it does nothing.
 inline constexpr auto foreign_generation_keys =
-    std::to_array<std::pair<std::string_view, double>>({{"penalty_alpha", 0},
-                                                        {"num_beam_groups", 1},
-                                                        {"diversity_penalty", 0},
-                                                        {"guidance_scale", 1},
+    std::to_array<std::pair<std::string_view, double>>({{"guidance_scale", 1},
                                                         {"top_h", 0},
-                                                        {"dola_layers", 0},
                                                         {"force_words_ids", 0},
                                                         {"constraints", 0},
                                                         {"forced_decoder_ids", 0},

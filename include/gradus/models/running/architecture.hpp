@@ -27,6 +27,7 @@ struct model_config {
   index_t head_size = 0;
   std::optional<index_t> max_positions{};
   bool is_encoder_decoder = false;
+  bool tie_word_embeddings = false;
 };
 
 namespace detail {
@@ -73,8 +74,10 @@ class architecture {
 
   [[nodiscard]] virtual token_features<Device> decode(const forward_pass<Device>& pass) const = 0;
 
-  /// The final norm, if there is one, and the projection to the vocabulary.
-  [[nodiscard]] virtual token_features<Device, vocab_dim> head(const token_features<Device>& x) const = 0;
+  [[nodiscard]] virtual token_features<Device> final_norm(const token_features<Device>& x) const = 0;
+
+  /// The projection to the vocabulary.
+  [[nodiscard]] virtual token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const = 0;
 
   /// Fills `step.encoded` for whole rows. `step.cache` has one layer of `encoder_layout()`, as room for the encoder's
   /// own attention.

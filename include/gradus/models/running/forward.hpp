@@ -121,9 +121,21 @@ std::vector<token_features<Device>> run_decoder(const architecture<Device>& net,
   return kept;
 }
 
-/// Reads several inputs as one batch, and gives the last layer's features at the positions that each asks for.
+/// The places of each row's last `width` tokens, where rows of `counts` tokens are packed. A short row repeats its
+/// first.
+inline std::vector<index_t> aligned_at_ends(std::span<const index_t> counts, index_t width) {
+  std::vector<index_t> places;
+  for (index_t first = 0; const index_t count : counts) {
+    for (index_t i = count - width; i < count; ++i) places.push_back(first + std::max<index_t>(i, 0));
+    first += count;
+  }
+  return places;
+}
+
+/// Reads several inputs as one batch, and gives what `run_decoder` does, at the positions that each asks for.
 template <class Device, class Input>
-token_features<Device> run_together(const architecture<Device>& net, std::span<const joint_call<Input>> calls) {
+std::vector<token_features<Device>> run_together(const architecture<Device>& net,
+                                                 std::span<const joint_call<Input>> calls, bool all_layers) {
   std::vector<const row_buffers<Device>*> rows;
   std::vector<block_rows<Device>*> caches;
   std::vector<block_rows<Device>*> encoded;
@@ -139,10 +151,10 @@ token_features<Device> run_together(const architecture<Device>& net, std::span<c
   core_of(state.cache) = block_rows<Device>::joined(caches);
   if (!encoded.empty()) core_of(state.encoded.emplace()) = block_rows<Device>::joined(encoded);
   const auto all = access::make<sequences<Device>>(row_buffers<Device>::joined(rows));
-  const auto layers = run_decoder(net, all, state, {}, positions);
+  auto layers = run_decoder(net, all, state, {.hidden_states = all_layers}, positions);
   core_of(state.cache).hand_back(caches);
   if (state.encoded) core_of(*state.encoded).hand_back(encoded);
-  return layers.back();
+  return layers;
 }
 
 }  // namespace gradus::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
@@ -48,14 +49,34 @@ class transformer {
   /// Reads the new tokens of `in` into its state.
   logit_tensor<Device> read(input& in, const forward_options& options) const;
 
-  [[nodiscard]] std::vector<logit_tensor<Device>> read_together(std::span<const joint_call<input>> calls) const;
+  [[nodiscard]] std::vector<logit_tensor<Device>> read_together(std::span<const joint_call<input>> calls,
+                                                                const forward_options& options = {}) const;
 
   [[nodiscard]] logit_tensor<Device> head(const hidden_tensor<Device>& x) const;
+  [[nodiscard]] logit_tensor<Device> unembed(const hidden_tensor<Device>& x) const;
 
  private:
   [[nodiscard]] cache_layout layout() const { return {config().layers, config().kv_heads, config().head_size}; }
 
-  void check_and_encode(input& in, const std::stop_token& cancel) const;
+  void encode(input& in, const std::stop_token& cancel) const;
+
+  /// `read`, for rows that are all within the model's positions.
+  logit_tensor<Device> read_within_limit(input& in, const forward_options& options) const;
+
+  /// Leaves in `state` what `options` ask for. `arrange` makes [batch, seq, embed] of a layer's packed features.
+  template <class Arrange>
+  static void keep_hidden(transformer_state<Device>& state, const std::vector<token_features<Device>>& layers,
+                          const token_features<Device>& normalised, const forward_options& options,
+                          const Arrange& arrange) {
+    state.hidden_states.clear();
+    for (std::size_t i = 0; options.hidden_states && i < layers.size(); ++i)
+      state.hidden_states.push_back(arrange(layers[i]));
+    state.last_hidden_state = options.last_hidden_state ? arrange(normalised) : hidden_tensor<Device>();
+  }
+
+  static token_features<Device> packed(const hidden_tensor<Device>& x) {
+    return reshape<typename token_features<Device>::shape_type>(x, {dynamic, x.sizes()[2]});
+  }
 
   template <class Result, class Packed>
   static Result by_row(const Packed& x, index_t rows) {
@@ -107,40 +128,76 @@ model_input<sequences<Device>, transformer_state<Device>> transformer<Device>::s
 
 template <class Device>
 logit_tensor<Device> transformer<Device>::read(input& in, const forward_options& options) const {
-  const index_t rows = in.tokens.size();
-  check_and_encode(in, options.cancel);
-  const auto layers = run_decoder(*net_, in.tokens, in.state, options);
-  in.state.hidden_states.clear();
-  for (std::size_t i = 0; options.hidden_states && i < layers.size(); ++i) {
-    in.state.hidden_states.push_back(by_row<hidden_tensor<Device>>(layers[i], rows));
-  }
-  return by_row<logit_tensor<Device>>(net_->head(layers.back()), rows);
+  if (core_of(in.state) || core_of(in.tokens).longest() <= position_limit().value_or(no_limit))
+    return read_within_limit(in, options);
+  std::vector<index_t> lengths = readable_lengths(in.tokens, position_limit(), special_tokens().eos);
+  input cut{in.tokens, std::move(in.state)};
+  cut.tokens.truncate(lengths);
+  for (index_t& length : lengths) length -= options.positions;
+  cut.state.truncate(lengths);
+  logit_tensor<Device> logits = read_within_limit(cut, options);
+  in.state = std::move(cut.state);
+  return logits;
 }
 
 template <class Device>
-std::vector<logit_tensor<Device>> transformer<Device>::read_together(std::span<const joint_call<input>> calls) const {
+logit_tensor<Device> transformer<Device>::read_within_limit(input& in, const forward_options& options) const {
+  const index_t rows = in.tokens.size();
+  encode(in, options.cancel);
+  std::vector<index_t> counts;
+  for (index_t row = 0; options.hidden_for_all_new_tokens && row < rows; ++row)
+    counts.push_back(std::max(options.positions, in.tokens.length(row) - in.state.cache.length(row)));
+  const auto layers = run_decoder(*net_, in.tokens, in.state, options, counts);
+  const token_features<Device> normalised = net_->final_norm(layers.back());
+  const auto last_of_rows = [&](const token_features<Device>& x, index_t width) -> token_features<Device> {
+    return counts.empty() ? x : index_select<axis::token>(x, aligned_at_ends(counts, width));
+  };
+  const index_t widest = counts.empty() ? options.positions : *std::max_element(counts.begin(), counts.end());
+  keep_hidden(in.state, layers, normalised, options, [&](const token_features<Device>& x) {
+    return by_row<hidden_tensor<Device>>(last_of_rows(x, widest), rows);
+  });
+  return by_row<logit_tensor<Device>>(net_->unembed(last_of_rows(normalised, options.positions)), rows);
+}
+
+template <class Device>
+std::vector<logit_tensor<Device>> transformer<Device>::read_together(std::span<const joint_call<input>> calls,
+                                                                     const forward_options& options) const {
   if (calls.empty()) return {};
-  for (const joint_call<input>& call : calls) check_and_encode(*call.input, {});
-  const auto all = net_->head(run_together(*net_, calls));
+  if (options.hidden_for_all_new_tokens)
+    fail(failure_code::unsupported, "read_together: gives hidden states only at the positions of its logits");
+  for (const joint_call<input>& call : calls) {
+    require_positions(call.input->tokens, position_limit());
+    encode(*call.input, {});
+  }
+  const auto layers = run_together(*net_, calls, options.hidden_states);
+  const token_features<Device> normalised = net_->final_norm(layers.back());
+  const auto all = net_->unembed(normalised);
   std::vector<logit_tensor<Device>> each;
-  for (index_t first = 0; const auto& [in, positions] : calls) {
-    const index_t end = first + in->tokens.size() * positions;
-    each.push_back(
-        by_row<logit_tensor<Device>>(slice<axis::token>(all, {std::exchange(first, end), end}), in->tokens.size()));
+  for (index_t end = 0; const joint_call<input>& call : calls) {
+    const index_t rows = call.input->tokens.size();
+    const interval own{end, end + rows * call.positions};
+    end += rows * call.positions;
+    keep_hidden(call.input->state, layers, normalised, options, [&](const token_features<Device>& x) {
+      return by_row<hidden_tensor<Device>>(slice<axis::token>(x, own), rows);
+    });
+    each.push_back(by_row<logit_tensor<Device>>(slice<axis::token>(all, own), rows));
   }
   return each;
 }
 
 template <class Device>
 logit_tensor<Device> transformer<Device>::head(const hidden_tensor<Device>& x) const {
-  const auto packed = reshape<typename token_features<Device>::shape_type>(x, {dynamic, x.sizes()[2]});
-  return by_row<logit_tensor<Device>>(net_->head(packed), x.sizes()[0]);
+  return by_row<logit_tensor<Device>>(net_->unembed(net_->final_norm(packed(x))), x.sizes()[0]);
 }
 
 template <class Device>
-void transformer<Device>::check_and_encode(input& in, const std::stop_token& cancel) const {
+logit_tensor<Device> transformer<Device>::unembed(const hidden_tensor<Device>& x) const {
+  return by_row<logit_tensor<Device>>(net_->unembed(packed(x)), x.sizes()[0]);
+}
+
+template <class Device>
+void transformer<Device>::encode(input& in, const std::stop_token& cancel) const {
   if (in.tokens.size() == 0) fail(failure_code::invalid_argument, "model: the batch has no rows");
-  if (!core_of(in.state)) require_positions(in.tokens, position_limit());
   if (auto& encoded = in.state.encoded; encoded && encoded->length(0) == 0) {
     run_encoder(*net_, in.tokens.prompts(), *encoded, cancel);
   }

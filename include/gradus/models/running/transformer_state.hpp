@@ -6,14 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include <gradus/generation/context/hidden_outputs.hpp>
 #include <gradus/generation/model/queries.hpp>
 #include <gradus/nn/static_cache.hpp>
 
 namespace gradus {
-
-/// A layer's output at the positions that were asked for.
-template <class Device = cpu, index_t Embed = dynamic>
-using hidden_tensor = tensor<shape<dim<axis::batch>, dim<axis::seq>, dim<axis::embed, Embed>>, float, Device>;
 
 namespace detail {
 
@@ -39,10 +36,12 @@ class transformer_state {
 
   /// After a call that asked for them: the embeddings, and then each layer's output.
   std::vector<hidden_tensor<Device>> hidden_states;
+  hidden_tensor<Device> last_hidden_state;  ///< Likewise: the last layer's output after the final norm.
 
   void reorder(std::span<const index_t> parents) {
     cache.reorder(parents);
     if (encoded) encoded->reorder(parents);
+    detail::for_each_hidden(*this, [&](hidden_tensor<Device>& x) { x = index_select<axis::batch>(x, parents); });
   }
 
   void truncate(std::span<const index_t> lengths) { cache.truncate(lengths); }
@@ -52,6 +51,7 @@ class transformer_state {
     copy.cache = cache.fork();
     if (encoded) copy.encoded = encoded->fork();
     copy.hidden_states = hidden_states;
+    copy.last_hidden_state = last_hidden_state;
     return copy;
   }
 
@@ -63,6 +63,8 @@ class transformer_state {
 template <class Device>
 struct detail::static_shape_support<transformer_state<Device>> {
   static constexpr bool supported = true;
+
+  static bool reserved(const transformer_state<Device>& state) { return core_of(state).has_value(); }
 
   static void reserve(transformer_state<Device>& state, const sequences<Device>& rows, const static_reservation& room) {
     std::vector<index_t> capacities;

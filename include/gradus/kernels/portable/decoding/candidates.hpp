@@ -43,6 +43,7 @@ struct sieve {
   float* scratch;
   float temperature;
   index_t at_least;
+  index_t row;
   index_t count = 0;
 
   /// Starts the list afresh with the scores that reach `floor`. Masked ones never do.
@@ -129,7 +130,7 @@ struct filter_kernel : row_kernel<filter_kernel<Rule>> {
   template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const index_t first = row * in.vocabulary;
-    sieve<Loops> work{in[row], values + first, ids + first, scratch + 3 * first, in.temperature, at_least};
+    sieve<Loops> work{in[row], values + first, ids + first, scratch + 3 * first, in.temperature, at_least, row};
     rule.apply(work);
     Loops::once([&] { counts[row] = static_cast<std::int32_t>(work.count); });
   }

@@ -2,6 +2,7 @@
 
 // Edits change a few dense scores of each row, according to that row's tokens.
 
+#include <cmath>
 #include <cstdint>
 
 #include <gradus/kernels/portable/decoding/sequences.hpp>
@@ -79,6 +80,53 @@ struct ban_ngrams {
     Loops::each(source.count - size + 1, [&](index_t i) {
       if (tokens.ends_with(source.ids + i, size - 1)) scores.set(source.ids[i + size - 1], -infinity);
     });
+  }
+};
+
+/// Penalises a token by the longest end of the row that it has followed before.
+struct dont_repeat {
+  float multiplier, base;
+  index_t allowed_length;
+  token_run breakers;     ///< Rising.
+  std::int32_t* scratch;  ///< Laid out like the context's tokens.
+
+  template <class Loops>
+  GRADUS_PORTABLE void apply(const context_view& context, index_t row, edited_row scores) const {
+    const token_run tokens = context.tokens(row);
+    const auto back = [&](index_t places) { return tokens.ids[tokens.count - 1 - places]; };
+    Loops::once([&] {
+      index_t longest = 0;
+      while (longest < tokens.count && !breaks(back(longest))) ++longest;
+      // The Z algorithm, backwards: `matches[k]` tokens are the same from the end and from k places before it.
+      std::int32_t* matches = scratch + row * context.stride;
+      for (index_t k = 1, left = 0, right = 0; longest >= allowed_length && k < tokens.count; ++k) {
+        index_t length = k >= right ? 0 : matches[k - left] < right - k ? matches[k - left] : right - k;
+        while (k + length < tokens.count && back(length) == back(k + length)) ++length;
+        matches[k] = static_cast<std::int32_t>(length);
+        if (k + length > right) {
+          left = k;
+          right = k + length;
+        }
+        penalise(back(k - 1), length < longest ? length : longest, scores);
+      }
+    });
+  }
+
+ private:
+  GRADUS_PORTABLE void penalise(std::int32_t id, index_t length, edited_row scores) const {
+    if (length < allowed_length || !scores.has(id) || breaks(id)) return;
+    const double penalty = multiplier * std::pow(double{base}, static_cast<double>(length - allowed_length));
+    const float score = scores.before[id] - static_cast<float>(std::fmin(penalty, 1e30));
+    if (score < scores.after[id]) scores.after[id] = score;
+  }
+
+  [[nodiscard]] GRADUS_PORTABLE bool breaks(std::int32_t id) const {
+    index_t low = 0;
+    for (index_t high = breakers.count; low < high;) {
+      const index_t middle = (low + high) / 2;
+      breakers.ids[middle] < id ? low = middle + 1 : high = middle;
+    }
+    return low < breakers.count && breakers.ids[low] == id;
   }
 };
 

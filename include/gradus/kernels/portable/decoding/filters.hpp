@@ -130,4 +130,41 @@ struct typical {
   }
 };
 
+struct top_n_sigma {
+  double n;
+
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
+    float top = 0;
+    if (!row.find_top(top)) return;
+    row.take(-infinity);
+    const auto average = [&](auto term) {
+      return Loops::fold(row.count, 0.0, functions::add{}, term) / static_cast<double>(row.count);
+    };
+    const double mean = average([&](index_t i) { return double{row.values[i]}; });
+    const double variance = average([&](index_t i) { return (row.values[i] - mean) * (row.values[i] - mean); });
+    row.take_at_least(static_cast<float>(top - n * std::sqrt(variance)));
+  }
+};
+
+struct exclude_top_choices {
+  double probability, threshold;
+  const float* draws;  ///< One for each row.
+
+  template <class Loops>
+  GRADUS_PORTABLE void apply(sieve<Loops>& row) const {
+    float top = 0;
+    if (!row.find_top(top)) return;
+    row.take(-infinity);
+    if (draws[row.row] > probability) return;
+    const float floor = row.score_of(top, threshold * row.mass({row.values, row.ids, row.count}, top));
+    const auto likely_score = [&](index_t i) { return double{row.values[i] >= floor ? row.values[i] : top}; };
+    const double lowest = Loops::fold(row.count, double{top}, functions::minimum{}, likely_score);
+    const auto stays = [&](index_t i) { return row.values[i] <= lowest ? 1.0 : 0.0; };
+    if (Loops::fold(row.count, 0.0, functions::add{}, stays) < static_cast<double>(row.at_least)) return;
+    Loops::each(row.count, [&](index_t i) { row.values[i] = row.values[i] > lowest ? -infinity : row.values[i]; });
+    row.narrow(-FLT_MAX);
+  }
+};
+
 }  // namespace gradus::detail::filters

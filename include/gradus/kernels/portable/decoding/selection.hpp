@@ -19,9 +19,11 @@ struct noise_key {
   static constexpr std::uint32_t first_mix = 0x7FEB'352D;
   static constexpr std::uint32_t second_mix = 0x846C'A68B;
 
-  GRADUS_PORTABLE static noise_key of(std::uint64_t seed, const row_state& row) {
+  /// The choice of tokens is use 0.
+  GRADUS_PORTABLE static noise_key of(std::uint64_t seed, const row_state& row, std::uint64_t use = 0) {
+    const std::uint64_t own_seed = seed + static_cast<std::uint64_t>(row.seed_offset);
     const std::uint64_t key =
-        scramble(scramble(scramble(seed) ^ row.stream()) + static_cast<std::uint64_t>(row.length));
+        scramble(scramble(scramble(own_seed) ^ row.stream() ^ use) + static_cast<std::uint64_t>(row.length));
     return {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U)};
   }
 
@@ -63,10 +65,10 @@ GRADUS_PORTABLE inline void find_gumbel_max(plain_loops /*loops*/, gumbel_max& s
   for (index_t i = 0; i < state.row.count; ++i) state.consider(i);
 }
 
-/// `states` may be null.
-GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t chosen, index_t row,
-                                                   const row_state* states, const char* operation, fault* faults) {
-  if (states != nullptr && states[row].ended != 0) return list.id(chosen);
+/// A row that has ended need not have a token left.
+GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t chosen, index_t row, bool ended,
+                                                   const char* operation, fault* faults) {
+  if (ended) return list.id(chosen);
   if (is_nan(list.values[chosen])) faults->record(fault::nan_score, operation, row);
   if (list.values[chosen] == -infinity) faults->record(fault::no_token_left, operation, row);
   return list.id(chosen);
@@ -74,14 +76,16 @@ GRADUS_PORTABLE inline std::int32_t checked_choice(candidate_row list, index_t c
 
 struct greedy_kernel : row_kernel<greedy_kernel> {
   candidate_view in;
-  const row_state* states;
+  const row_state* states;  ///< One of these two says which rows have ended.
+  const bool* unfinished;
   std::int32_t* out;
   fault* faults;
 
   template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
     const index_t best = Loops::best(in[row].values, in[row].count);
-    Loops::once([&] { out[row] = checked_choice(in[row], best, row, states, "greedy", faults); });
+    const bool ended = states != nullptr ? states[row].ended != 0 : unfinished != nullptr && !unfinished[row];
+    Loops::once([&] { out[row] = checked_choice(in[row], best, row, ended, "greedy", faults); });
   }
 };
 
@@ -96,7 +100,8 @@ struct sample_kernel : row_kernel<sample_kernel> {
   GRADUS_PORTABLE void run(index_t row) const {
     gumbel_max state{in[row], noise_key::of(seed, states[row]), in.temperature};
     find_gumbel_max(Loops{}, state);
-    Loops::once([&] { out[row] = checked_choice(state.row, state.leader, row, states, "sample", faults); });
+    Loops::once(
+        [&] { out[row] = checked_choice(state.row, state.leader, row, states[row].ended != 0, "sample", faults); });
   }
 };
 
@@ -113,6 +118,21 @@ struct add_noise_kernel : row_kernel<add_noise_kernel> {
       float& value = values[row * length + token];
       if (value != -infinity) value = static_cast<float>(value + key.gumbel(static_cast<std::int32_t>(token)));
     });
+  }
+};
+
+struct uniform_noise_kernel {
+  index_t rows, count;
+  const row_state* states;
+  std::uint64_t seed, use;
+  float* out;
+
+  [[nodiscard]] index_t size() const { return rows * count; }
+
+  GRADUS_PORTABLE void operator()(index_t item) const {
+    auto bits = static_cast<std::uint32_t>(item % count);
+    noise_key::of(seed, states[item / count], use).mix(bits);
+    out[item] = (static_cast<float>(bits >> 9U) + 0.5F) * 0x1p-23F;
   }
 };
 
@@ -149,9 +169,12 @@ struct leaders_kernel {
   }
 };
 
+/// Of `count` tokens in each row.
 struct log_probability_kernel : row_kernel<log_probability_kernel> {
   const float* logits;
+  index_t count;
   const std::int32_t* tokens;
+  const float* listed;  ///< If not null, a token for which this is -infinity only fills a place.
   float* out;
   fault* faults;
 
@@ -161,10 +184,13 @@ struct log_probability_kernel : row_kernel<log_probability_kernel> {
     const float top = values[Loops::best(values, length)];
     const double total = Loops::mass(values, length, top, 1.0F, static_cast<float*>(nullptr));
     Loops::once([&] {
-      const bool exists = tokens[row] >= 0 && tokens[row] < length;
-      if (!exists) faults->record(fault::bad_index, "log_probabilities", tokens[row], length);
       if (is_nan(top) || top == infinity) faults->record(fault::nan_score, "log_probabilities", row);
-      out[row] = exists ? static_cast<float>(values[tokens[row]] - top - std::log(total)) : -infinity;
+      for (index_t i = row * count; i < (row + 1) * count; ++i) {
+        const bool exists = tokens[i] >= 0 && tokens[i] < length;
+        if (!exists) faults->record(fault::bad_index, "log_probabilities", tokens[i], length);
+        const bool counts = exists && (listed == nullptr || listed[i] > -infinity);
+        out[i] = counts ? static_cast<float>(values[tokens[i]] - top - std::log(total)) : -infinity;
+      }
     });
   }
 };

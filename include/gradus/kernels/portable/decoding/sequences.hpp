@@ -25,9 +25,10 @@ struct row_state {
   std::int32_t prompt_length;
   std::int32_t copy;  ///< Its place among the rows of that prompt.
   std::int32_t hash_low, hash_high;
+  std::int32_t seed_offset = 0;
   std::int32_t ended = 0;  ///< Set on the device alone, for a row that the host has not yet learned to drop.
 
-  static constexpr index_t columns = 8;
+  static constexpr index_t columns = 9;
 
   [[nodiscard]] GRADUS_PORTABLE std::int32_t generated() const { return length - start; }
 

@@ -9,35 +9,52 @@
 
 namespace gradus::detail {
 
-/// The token of a row, or one candidate of a beam search.
+/// An entry of a continuation. In the log, the best tokens of its parent follow it, with `token` and `logprob` alone.
 struct logged_token {
   std::int32_t token;
   float logprob;
-  std::int32_t reason;
-  std::int32_t beam = 0;  ///< Which of its prompt's beams the candidate continues.
-  float total = 0;        ///< That beam's score with it, or -infinity if there is no such candidate.
+  std::int32_t parent = 0;
+  std::int32_t reason = 0;
+  std::int32_t group = 0;
+  float score = 0;
 };
 
-/// A ring of `depth` steps. Each column counts its own steps, so a replayed kernel needs nothing from the host.
-struct log_view {
-  logged_token* ring;
-  std::int32_t* cursors;
-  index_t width, depth;
-
-  GRADUS_PORTABLE void add(index_t column, const logged_token& entry) const {
-    ring[cursors[column] * width + column] = entry;
-    cursors[column] = static_cast<std::int32_t>((cursors[column] + 1) % depth);
-  }
-};
-
-struct log_tokens_kernel {
-  log_view log;
+/// The tensors of a continuation. Those after `reasons` may be null.
+struct continuation_view {
   const std::int32_t* tokens;
   const float* logprobs;
   const std::uint8_t* reasons;
+  const std::int32_t* parents;
+  const std::int32_t* groups;
+  const float* scores;
+};
 
-  [[nodiscard]] index_t size() const { return log.width; }
-  GRADUS_PORTABLE void operator()(index_t row) const { log.add(row, {tokens[row], logprobs[row], reasons[row]}); }
+/// Writes to a ring of `depth` steps. Each entry counts its own steps, so a replay needs nothing from the host.
+struct log_tokens_kernel {
+  index_t entries, alternatives, depth;
+  logged_token* ring;
+  std::int32_t* cursors;
+  continuation_view next;
+  index_t rows;
+  const std::int32_t* top_ids;  ///< [rows][alternatives]
+  const float* top_logprobs;
+
+  [[nodiscard]] index_t size() const { return entries; }
+
+  GRADUS_PORTABLE void operator()(index_t i) const {
+    logged_token* out = ring + (cursors[i] * entries + i) * (1 + alternatives);
+    cursors[i] = static_cast<std::int32_t>((cursors[i] + 1) % depth);
+    const std::int32_t parent = next.parents != nullptr ? next.parents[i] : static_cast<std::int32_t>(i);
+    *out++ = {next.tokens[i],
+              next.logprobs[i],
+              parent,
+              next.reasons[i],
+              next.groups != nullptr ? next.groups[i] : 0,
+              next.scores != nullptr ? next.scores[i] : bits_as<float>(0x7FC0'0000)};
+    for (index_t k = 0; parent >= 0 && parent < rows && k < alternatives; ++k) {
+      out[k] = {top_ids[parent * alternatives + k], top_logprobs[parent * alternatives + k]};
+    }
+  }
 };
 
 }  // namespace gradus::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include <gradus/generation/loop/ledger.hpp>
+#include <gradus/kernels/portable/decoding/token_log.hpp>
+
+namespace gradus {
+
+struct record_options {
+  std::function<void(const streamed_token&)> on_token{};
+  index_t top_logprobs = 0;
+  std::stop_token cancel{};
+  std::optional<double> max_time{};     ///< In seconds. The first step always runs.
+  std::optional<std::uint64_t> seed{};  ///< To be reported.
+
+  // Where the strategy's stops end a row at the latest. They bound guesses, reserved room and running ahead.
+  std::optional<index_t> max_new_tokens{};
+  std::optional<index_t> max_length{};
+
+  bool runs_ahead = false;  ///< Waits for the device only when a row reaches one of those two, or every 4096 steps.
+};
+
+namespace detail {
+
+/// All of a `generation_record` that launches no kernel: the ledger, and the log on the device that feeds it.
+class record_core {
+ public:
+  record_core(device_id device, std::span<const row_state> start, const strategy_traits& traits,
+              record_options options);
+
+  /// The kernel that logs a step, less its inputs. A step of another size than the last makes the host wait.
+  log_tokens_kernel log_for(index_t entries, index_t rows);
+
+  /// The device has been given that kernel once more.
+  void count_step();
+
+  /// Waits for the device, and takes down what it has logged.
+  void read();
+
+  [[nodiscard]] bool done() const { return account.done() || interruption() != finish_reason::none; }
+
+  /// The most tokens that a row may still get.
+  [[nodiscard]] index_t tokens_left(index_t length, index_t generated) const;
+
+  generation_result result();
+
+  const strategy_traits traits;
+  const record_options options;
+  ledger account;
+  generation_statistics statistics;
+
+ private:
+  [[nodiscard]] double elapsed() const;
+  [[nodiscard]] finish_reason interruption() const;
+
+  /// The steps after which a running prompt reaches its limit.
+  [[nodiscard]] index_t steps_to_first_limit() const;
+
+  device_id device_;
+  std::vector<row_state> start_;
+  std::chrono::steady_clock::time_point begun_ = std::chrono::steady_clock::now();
+  index_t steps_ = 0;
+
+  storage ring_, cursors_;
+  index_t entries_ = -1, rows_ = 0, depth_ = 1;
+  index_t first_unread_ = 0, unread_ = 0;
+  std::vector<logged_token> on_host_;
+  std::vector<continuation_entry> step_;
+  std::vector<token_logprob> alternatives_;
+};
+
+}  // namespace detail
+}  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/generation/loop/record_core.ipp>
+#endif

@@ -1,0 +1,154 @@
+#pragma once
+
+// From options and hooks to the parts of a loop.
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/loop/static_shapes.hpp>
+#include <gradus/generation/options/to_steps.hpp>
+#include <gradus/generation/steps/dola.hpp>
+#include <gradus/generation/strategies/contrastive_search.hpp>
+#include <gradus/generation/strategies/group_beam_search.hpp>
+#include <gradus/generation/strategies/token_by_token.hpp>
+
+namespace gradus {
+
+/// What one call's options and hooks come to.
+template <known_device Device = cpu>
+struct generation_plan {
+  generation_options options;  ///< The caller's over the model's, with the end tokens and the seed settled.
+  any_strategy<Device> strategy;
+  step_options step;
+  record_options record;
+  std::optional<static_options> shapes;
+  any_drafter<Device> draft;
+  std::vector<token_id> eos;  ///< The tokens that end a row.
+
+  /// Checks the prompts against the options, and starts the model. `cache` gives the limit and the counter of its
+  /// cache.
+  template <class Model>
+  [[nodiscard]] input_of<Model, Device> start(const Model& model, const sequences<Device>& prompts,
+                                              cache_options cache = {}) const {
+    using namespace detail;
+    require_tokens(prompts);
+    check_input_lengths(options, states_of(prompts));
+    cache.format = cache_format_of(options);
+    auto input = start_with_cache(model, prompts, cache);
+    check_room(options, states_of(input.tokens));
+    if (options.distinct_seeds.value_or(false)) core_of(input.tokens).offset_seeds();
+    return input;
+  }
+};
+
+namespace detail {
+
+template <class Device>
+any_strategy<Device> beams_from(const generation_options& o, strategy_steps<Device> steps, token_id pad) {
+  beam_options<Device> beams{.num_beams = *o.num_beams,
+                             .num_return_sequences = o.num_return_sequences.value_or(1),
+                             .eos_count = std::ssize(*o.eos_token_id),
+                             .length_penalty = o.length_penalty.value_or(1),
+                             .early_stopping = o.early_stopping.value_or(early_stopping::heuristic),
+                             .limit = limit_of(o),
+                             .processor = std::move(steps.processor),
+                             .stop = std::move(steps.stop),
+                             .ranker = selection_from<any_ranker<Device>>(o)};
+  if (o.num_beam_groups.value_or(1) == 1) return beam_search<Device>(std::move(beams));
+  return group_beam_search<Device>(std::move(beams), {*o.num_beam_groups, *o.diversity_penalty, pad});
+}
+
+inline bool uses_dola(const generation_options& o) {
+  return o.dola_layers && o.num_beams.value_or(1) == 1 && !contrasts(o);
+}
+
+template <class Device>
+any_strategy<Device> strategy_from(const model_traits& model, token_id pad, const generation_options& o,
+                                   const generation_hooks<Device>& hooks) {
+  const bool beams = o.num_beams > 1;
+  const char* const search = beams ? "num_beams above 1" : contrasts(o) ? "penalty_alpha" : nullptr;
+  if (hooks.selector && search != nullptr)
+    fail(failure_code::invalid_argument, "selector: has no effect with ", search);
+  if (hooks.strategy && (search != nullptr || o.num_return_sequences > 1))
+    fail(failure_code::invalid_argument, "strategy: does not go with ",
+         search != nullptr ? search : "num_return_sequences");
+
+  strategy_steps<Device> steps{.selector = hooks.selector ? *hooks.selector : selection_from<any_selector<Device>>(o),
+                               .stop = stops_from(model, o, hooks),
+                               .position_limit = model.position_limit};
+  if (uses_dola(o)) steps.processor |= dola(early_layers(*o.dola_layers, model));
+  steps.processor |= processors_from<Device>(o, hooks);
+  if (hooks.strategy) return hooks.strategy(std::move(steps));
+  if (beams) return beams_from(o, std::move(steps), pad);
+  if (contrasts(o)) return contrastive_search<Device>(std::move(steps), o.top_k.value_or(50), *o.penalty_alpha);
+  return token_by_token<Device>(std::move(steps), o.num_return_sequences.value_or(1));
+}
+
+/// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
+template <class Device>
+std::optional<static_options> shapes_from(const model_traits& model, const generation_options& o,
+                                          const generation_hooks<Device>& hooks) {
+  const bool ours = hooks.processor.empty() && hooks.after_filters.empty() && !hooks.selector && hooks.stop.empty() &&
+                    !hooks.strategy && o.num_beam_groups.value_or(1) == 1 && !contrasts(o);
+  const bool runs_ahead = o.ignore_eos.value_or(false) && !o.max_time;
+  if (!o.static_shapes && model.keeps_static_shapes && !std::same_as<Device, cpu> && (o.num_beams > 1 || runs_ahead) &&
+      ours && !hooks.draft && o.use_cache.value_or(true))
+    return static_options{runs_ahead ? 4096 : 64, recording::nothing};
+  if (!o.static_shapes.value_or(false)) return std::nullopt;
+
+  if (hooks.draft) fail(failure_code::invalid_argument, "static_shapes: a drafter's guesses have no fixed length");
+  const bool needs_host =
+      !ours || (o.stop_strings && !o.stop_strings->empty()) || (samples(o) && o.torch_rng.value_or(false));
+  const bool reuses = o.reuse_cache.value_or(false);
+  return static_options{reuses ? widest_bucket : o.bucket_width.value_or(widest_bucket),
+                        !o.use_graphs.value_or(true) ? recording::nothing
+                        : needs_host                 ? recording::model
+                                                     : recording::whole_step,
+                        !o.limit_graphs.value_or(false), reuses};
+}
+
+template <class Device>
+generation_plan<Device> plan_resolved(const model_traits& model, token_id pad, const generation_options& o,
+                                      const generation_hooks<Device>& hooks) {
+  const length_limit limit = limit_of(o);
+  return {.options = o,
+          .strategy = strategy_from(model, pad, o, hooks),
+          .step = {.hidden = hooks.hidden | hidden_request{.layers = uses_dola(o)},
+                   .threads = o.threads.value_or(0),
+                   .use_cache = o.use_cache.value_or(true),
+                   .trim_logits = o.trim_logits.value_or(true)},
+          .record = {.on_token = hooks.on_token,
+                     .top_logprobs = o.top_logprobs.value_or(0),
+                     .cancel = hooks.cancel,
+                     .max_time = o.max_time,
+                     .seed = samples(o) ? o.seed : std::nullopt,
+                     .max_new_tokens =
+                         std::min(limit.includes_prompt ? no_limit : limit.count, o.max_iterations.value_or(no_limit)),
+                     .max_length = std::min(limit.includes_prompt ? limit.count : no_limit, model.longest_row),
+                     .runs_ahead = o.ignore_eos.value_or(false)},
+          .shapes = shapes_from(model, o, hooks),
+          .draft = hooks.draft,
+          .eos = o.ignore_eos_token.value_or(false) ? std::vector<token_id>() : *o.eos_token_id};
+}
+
+GRADUS_COMPILED_FUNCTION(plan_resolved)
+
+}  // namespace detail
+
+/// Refuses a value out of its range, and an option that would have no effect.
+template <class Model, class Device>
+generation_plan<Device> plan_generation(const Model& model, const sequences<Device>& prompts,
+                                        const generation_options& options,
+                                        const std::type_identity_t<generation_hooks<Device>>& hooks = {}) {
+  using namespace detail;
+  const model_traits traits = traits_of<Device>(model);
+  const special_token_ids special = model.special_tokens();
+  generation_options resolved = resolve_options(options, defaults_of(model), special.eos, traits.vocabulary_bound);
+  if (!options.seed && !resolved.distinct_seeds)
+    resolved.distinct_seeds = samples(resolved) && has_equal_prompts(states_of(prompts));
+  return plan_resolved(traits, special.pad, resolved, hooks);
+}
+
+}  // namespace gradus

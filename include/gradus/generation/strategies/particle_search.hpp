@@ -1,0 +1,133 @@
+#pragma once
+
+// Sequential Monte Carlo. Masking tokens as a grammar does is greedy: it gives a text that is easy to begin more
+// probability than the model does. Weighted particles make up for that, and as their number grows they approach the
+// model's own distribution, given the constraint.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gradus/generation/context/noise.hpp>
+#include <gradus/generation/strategies/strategy.hpp>
+#include <gradus/generation/strategies/strategy_steps.hpp>
+#include <gradus/tensor/reductions.hpp>
+
+namespace gradus {
+
+struct particle_options {
+  index_t particles = 16;
+  std::uint64_t seed = 0;
+  double resample_below = 0.5;  ///< The effective share of the running particles at which they are drawn anew.
+
+  /// The log of a factor on the probability of a row as it stands. It is asked after each token; -infinity rules out.
+  std::function<double(sequence_view)> log_weight{};
+};
+
+/// The processor acts on log-probabilities, and what it takes away goes into the weights. The selector is not used.
+/// Each sequence's score is its log-weight, and the weights add up to an estimate of the constraint's probability.
+template <known_device Device = cpu>
+class particle_search {
+ public:
+  particle_search(strategy_steps<Device> steps, particle_options options)
+      : steps_(std::move(steps)), options_(std::move(options)) {
+    if (options_.particles < 1) throw failure(failure_code::invalid_argument, "particles: there must be at least one");
+  }
+
+  [[nodiscard]] strategy_traits traits() const noexcept {
+    return {.rows = options_.particles, .returns = options_.particles};
+  }
+
+  void start(const sequences<Device>& context) {
+    steps_.start(context);
+    rows_.assign(context.size(), {.places = options_.particles});
+  }
+
+  continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
+    const score_matrix<Device> target =
+        steps_.processor(context, logits.with(log_softmax<axis::vocab>(logits.dense()))).dense();
+    const auto top = max<axis::vocab>(target);
+    const auto mass = to<cpu>(where(top == dropped, top, top - max<axis::vocab>(log_softmax<axis::vocab>(target))));
+    for (index_t row = 0; row < context.size(); ++row) rows_[row].log_weight += mass(row);
+
+    const std::vector<index_t> parents = resample(context);
+    sequences<Device> rows = steps_.branch(context, parents);
+    if (parents.empty()) return continuation_of<Device>({});
+    const auto tokens = sample{options_.seed}(rows, index_select<axis::batch>(target, parents));
+    auto entries = entries_of<Device>(
+        {parents, tokens, log_probabilities(select_rows(logits, parents), tokens), steps_.append(rows, tokens)});
+    weigh(to<cpu>(rows), entries);
+    return continuation_of<Device>(entries);
+  }
+
+  void reorder(std::span<const index_t> kept) {
+    steps_.reorder(kept);
+    const std::vector<particle> before = std::exchange(rows_, {});
+    for (const index_t row : kept) rows_.push_back(before.at(row));
+  }
+
+ private:
+  struct particle {
+    double log_weight = 0;
+    double own_part = 0;  ///< What `options_.log_weight` last gave.
+    index_t places;       ///< How many of its prompt's particles have not finished.
+  };
+
+  /// Systematic resampling within each prompt. It also fills the places of particles that were ruled out.
+  std::vector<index_t> resample(const sequences<Device>& context) {
+    const auto offsets = to<cpu>(uniform_noise(context, options_.seed, "resampling"));
+    const std::vector<particle> before = std::exchange(rows_, {});
+    std::vector<index_t> parents;
+    for (index_t row = 0; row < context.size();) {
+      std::vector<index_t> live;
+      double top = dropped;
+      for (const index_t prompt = context.prompt_index(row);
+           row < context.size() && context.prompt_index(row) == prompt; ++row) {
+        if (before[row].log_weight != dropped) top = std::max(top, before[live.emplace_back(row)].log_weight);
+      }
+      if (live.empty()) continue;
+      std::vector<double> weights(live.size());
+      std::transform(live.begin(), live.end(), weights.begin(),
+                     [&](index_t i) { return std::exp(before[i].log_weight - top); });
+      const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+      const double effective = total * total / std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+      const auto places = static_cast<double>(before[live[0]].places);
+      const bool stay = std::ssize(live) == before[live[0]].places && effective >= options_.resample_below * places;
+      double passed = weights[0];
+      for (std::size_t i = 0, place = 0; static_cast<double>(place) < places; ++place) {
+        const double point = (static_cast<double>(place) + offsets(live[0], 0)) * total / places;
+        while (passed <= point && i + 1 < live.size()) passed += weights[++i];
+        rows_.push_back(before[parents.emplace_back(live[stay ? place : i])]);
+        if (!stay) rows_.back().log_weight = top + std::log(total / places);
+      }
+    }
+    return parents;
+  }
+
+  /// Gives the entries their weights, and retires those that end.
+  void weigh(const sequences<cpu>& rows, std::span<continuation_entry> entries) {
+    std::vector<index_t> finished(rows.prompt_index(rows.size() - 1) + 1);
+    for (index_t row = 0; row < rows.size(); ++row) {
+      particle& own = rows_[row];
+      const double part = options_.log_weight ? options_.log_weight(rows[row]) : 0;
+      if (!(part < INFINITY)) throw failure(failure_code::invalid_scores, "log_weight: it gave NaN or infinity");
+      own.log_weight += part - std::exchange(own.own_part, part);
+      entries[row].score = static_cast<float>(own.log_weight);
+      if (entries[row].goes_on()) continue;
+      finished.at(rows.prompt_index(row)) += entries[row].score != dropped ? 1 : 0;
+      own.log_weight = dropped;
+    }
+    for (index_t row = 0; row < rows.size(); ++row) rows_[row].places -= finished.at(rows.prompt_index(row));
+  }
+
+  strategy_steps<Device> steps_;
+  particle_options options_;
+  std::vector<particle> rows_;
+};
+
+}  // namespace gradus
