@@ -2,23 +2,23 @@
 
 #include <iomanip>
 #include <iostream>
-#include <utility>
 
 #include "answers.hpp"
+#include "console.hpp"
+#include "settings.hpp"
 
 namespace cli {
 
 answer_writer::answer_writer(const arguments& given, std::uint64_t seed)
     : given_(given),
-      seed_(seed),
+      options_to_repeat_(options_to_repeat(given, seed)),
       shows_progress_(given.progress || (given.input && ::isatty(STDERR_FILENO) != 0 && ::isatty(STDOUT_FILENO) == 0)) {
 }
 
 void answer_writer::write(const answer& each) {
   cli::write(each.output);
-  std::cerr << each.notes;
-  if (each.used_drawn_seed && !std::exchange(seed_was_used_, true) && !given_.json)
-    std::cerr << "seed " << seed_ << '\n';
+  write_note(each.notes);
+  seed_was_used_ = seed_was_used_ || each.used_drawn_seed;
   ++answers_;
   failures_ += each.failed ? 1 : 0;
   tokens_ += each.tokens;
@@ -28,7 +28,7 @@ void answer_writer::write(const answer& each) {
 std::string answer_writer::way_to_resume() const {
   if (!given_.input) return {};
   return "\ngradus: interrupted; go on with --skip " + std::to_string(given_.skip + answers_) +
-         (seed_was_used_ ? " and the option seed=" + std::to_string(seed_) : "") + '\n';
+         (seed_was_used_ ? " and the options " + options_to_repeat_ : "") + '\n';
 }
 
 exit_status answer_writer::finish() {

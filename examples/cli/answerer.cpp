@@ -1,9 +1,11 @@
 #include <unistd.h>
 
 #include <deque>
+#include <map>
 #include <utility>
 
 #include "answers.hpp"
+#include "settings.hpp"
 #include "setup.hpp"
 
 namespace cli {
@@ -21,10 +23,10 @@ json as_json(const gradus::completion& sequence, bool with_grammar) {
 
 token_list prompt_of(json fields, const engine& model, bool as_chat) {
   const std::string kind = one_of(fields, {"prompt", "ids", "messages"});
-  if (kind == "ids") return ids_of(fields, "ids");
-  if (kind == "prompt" && !as_chat) return model.tokenizer().encode(text_of(fields, "prompt"));
-  if (kind == "prompt") fields["messages"].push_back({{"role", "user"}, {"content", text_of(fields, "prompt")}});
-  return encode_messages(model.tokenizer(), model.chat_template(), fields["messages"]);
+  if (kind == "prompt" && as_chat) fields["messages"].push_back({{"role", "user"}, {"content", text_of(fields, kind)}});
+  if (fields.contains("messages")) return encode_messages(model.tokenizer(), model.chat_template(), fields);
+  refuse_chat_settings(fields, "give messages, or a prompt and --chat");
+  return kind == "ids" ? ids_of(fields, kind) : model.tokenizer().encode(text_of(fields, kind));
 }
 
 gradus::backend_options bounds_from(const arguments& given, const gradus::generation_options& options) {
@@ -50,18 +52,16 @@ class answerer::state {
   }
 
   void submit(const task& asked, const std::stop_token& cancel) {
-    request& next = requests_.emplace_back(request{asked.line.place});
+    request& next = requests_.emplace_back(request{asked.source.place});
     try {
-      const json fields = asked.is_json
-                              ? parse_request(asked.line, {"prompt", "ids", "messages", "options"}, next.reply)
-                              : json{{"prompt", asked.line.checked_text()}};
-      gradus::generation_options options =
-          laid_over(gradus::parse_options(fields.contains("options") ? text_of(fields, "options") : ""), options_);
-      next.has_drawn_seed = !options.seed;
-      options.seed = options.seed.value_or(seed_);
-      listeners with{{}, grammar_, cancel};
+      const json fields = read_request(asked.source, task_keys(), next.line);
+      const gradus::generation_options own = options_of(fields);
+      listeners with{{}, matcher_for(fields), cancel};
       if (streams_) with.on_text = write_first_sequence;
-      next.ticket.emplace(model_->submit(prompt_of(fields, *model_, given_.chat), options, with));
+      next.has_drawn_seed = !own.seed && !options_.seed;
+      next.has_grammar = with.grammar.has_value();
+      const token_list prompt = prompt_of(fields, *model_, given_.chat);
+      next.ticket.emplace(model_->submit(prompt, seeded_options(own, options_, seed_, asked.index), with));
     } catch (const std::exception& error) {
       next.error = error.what();
     }
@@ -78,10 +78,9 @@ class answerer::state {
       oldest.error = error.what();
     }
     const std::string message = oldest.place + ": " + oldest.error;
-    oldest.reply["error"] = message;
-    if (given_.json) return {.output = as_line(oldest.reply), .notes = "", .failed = true};
-    const bool holds_a_place = given_.input || given_.prompts.size() > 1;
-    return {.output = holds_a_place ? "\n" : "", .notes = "gradus: " + message + '\n', .failed = true};
+    oldest.line.results["error"] = message;
+    if (given_.json) return {.output = oldest.line.as_line(), .notes = "", .failed = true};
+    return {.output = has_many_prompts() ? "\n" : "", .notes = complaint(message), .failed = true};
   }
 
   void report_statistics() const {
@@ -93,11 +92,24 @@ class answerer::state {
  private:
   struct request {
     std::string place;
-    json reply = json::object();
+    reply line{};
     bool has_drawn_seed = false;
+    bool has_grammar = false;
     std::optional<engine::text_ticket> ticket{};
     std::string error{};
   };
+
+  [[nodiscard]] bool has_many_prompts() const { return given_.input || given_.prompts.size() > 1; }
+
+  /// A line's own grammar replaces that of the flags. Lines often repeat a few, whose masks are worth keeping.
+  std::optional<gradus::grammar_matcher> matcher_for(const json& fields) {
+    constexpr std::size_t most_kept = 16;
+    const std::optional<grammar_source> source = grammar_source_of(fields);
+    if (!source) return grammar_;
+    if (const auto kept = line_grammars_.find(*source); kept != line_grammars_.end()) return kept->second;
+    if (line_grammars_.size() == most_kept) line_grammars_.clear();
+    return line_grammars_.emplace(*source, model_->matcher(compile(*source))).first->second;
+  }
 
   answer answer_to(request& asked, const gradus::text_result& result) {
     add(statistics_, result.statistics);
@@ -106,16 +118,20 @@ class answerer::state {
     made.used_drawn_seed = result.seed && asked.has_drawn_seed;
     for (bool was_streamed = streams_; const gradus::completion& each : result.sequences[0]) {
       if (given_.json) {
-        asked.reply["sequences"].push_back(as_json(each, grammar_.has_value()));
+        asked.line.results["sequences"].push_back(as_json(each, asked.has_grammar));
         continue;
       }
       made.output += (std::exchange(was_streamed, false) ? "" : each.text) + '\n';
       if (!each.complete)
         made.notes +=
-            "gradus: " + asked.place + ": the text is incomplete: " + std::string(to_string(each.finish_reason)) + '\n';
+            complaint(asked.place + ": the text is incomplete: " + std::string(to_string(each.finish_reason)));
     }
-    if (result.seed) asked.reply["seed"] = *result.seed;
-    if (given_.json) made.output = as_line(asked.reply);
+    if (result.seed) asked.line.results["seed"] = *result.seed;
+    if (given_.json) {
+      made.output = asked.line.as_line();
+    } else if (made.used_drawn_seed) {
+      made.notes += (has_many_prompts() ? asked.place + ": seed " : "seed ") + std::to_string(*result.seed) + '\n';
+    }
     return made;
   }
 
@@ -125,6 +141,7 @@ class answerer::state {
   bool streams_;
   std::unique_ptr<engine> model_;
   std::optional<gradus::grammar_matcher> grammar_;
+  std::map<grammar_source, gradus::grammar_matcher> line_grammars_;
   std::deque<request> requests_;
   gradus::generation_statistics statistics_;
   std::chrono::steady_clock::time_point begun_;

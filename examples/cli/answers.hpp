@@ -12,14 +12,16 @@
 #include <string>
 
 #include "arguments.hpp"
-#include "lines.hpp"
+#include "records.hpp"
 
 namespace cli {
 
 struct task {
-  input_line line;
-  bool is_json = false;
+  record source;
+  std::size_t index = 0;  ///< Among all prompts, those that `--skip` leaves out too.
 };
+
+const record_keys& task_keys();
 
 struct answer {
   std::string output;  ///< For standard output: whole lines, or the rest of those that were streamed.
@@ -29,27 +31,26 @@ struct answer {
   bool used_drawn_seed = false;
 };
 
-/// The prompts among the arguments and then the input's lines, less the first `--skip` of them.
+/// The prompts among the arguments and then the input's records, less the first `--skip` of them.
 class task_reader {
  public:
   explicit task_reader(const arguments& given);
 
-  /// As `line_reader::next`.
+  /// As `record_source::next`.
   std::optional<task> next(waiting patience = waiting::yes);
 
  private:
-  std::optional<task> read(waiting patience);
+  std::optional<record> read(waiting patience);
 
   const arguments& given_;
-  std::optional<line_reader> lines_;
-  std::optional<bool> is_json_;
+  std::optional<record_reader> records_;
   std::size_t read_ = 0;
 };
 
 /// Runs tasks on a batching backend, and gives their answers in the order in which they came.
 class answerer {
  public:
-  /// `seed` serves every task that samples and names none, so that giving it repeats the run.
+  /// Tasks that name no seed count on from `seed`, so that giving it repeats the run.
   /// If it `streams`, `next` itself writes the first sequence's text as that comes.
   answerer(const arguments& given, std::uint64_t seed, bool streams = false);
   answerer(const answerer&) = delete;
@@ -90,7 +91,7 @@ class answer_writer {
   void show_progress(bool at_end);
 
   const arguments& given_;
-  std::uint64_t seed_;
+  std::string options_to_repeat_;
   bool seed_was_used_ = false;
   bool shows_progress_;
   std::size_t answers_ = 0;

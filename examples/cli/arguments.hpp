@@ -8,6 +8,8 @@
 
 namespace cli {
 
+enum class input_format { text, jsonl, json, csv };
+
 struct arguments {
   std::string model;
   std::string revision = "main";
@@ -19,6 +21,7 @@ struct arguments {
 
   std::vector<std::string> prompts;
   std::optional<std::string> input;
+  std::optional<input_format> format;
   bool chat = false;
   bool json = false;
   std::size_t batch_size = 16;

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "answers.hpp"
 #include "interrupts.hpp"
+#include "settings.hpp"
 #include "setup.hpp"
 
 namespace cli {
@@ -22,9 +24,12 @@ exit_status chat(const arguments& given) {
   const bool interactive = ::isatty(STDIN_FILENO) != 0;
   if (interactive) std::cerr << "Ctrl-C stops a reply, /clear starts afresh, and Ctrl-D ends the chat.\n";
   exit_status status = success;
+  const std::uint64_t seed = draw_seed();
+  bool owes_seed = !options.seed;
+  std::size_t turn = 0;
   for (line_reader lines("-");;) {
     if (interactive) std::cerr << "> ";
-    const std::optional<input_line> line = lines.next();
+    const std::optional<record> line = next_line_record(lines);
     if (!line) return status;
     if (line->text == "/clear") {
       model->begin_chat(setting);
@@ -33,14 +38,17 @@ exit_status chat(const arguments& given) {
     try {
       const interruptible reply;
       with.cancel = reply.token();
-      const gradus::text_result result = model->say(line->checked_text(), options, with);
+      const gradus::text_result result =
+          model->say(line->checked_text(), seeded_options({}, options, seed, turn++), with);
       write("\n");
       const gradus::completion& answer = result.sequences[0][0];
       if (!answer.complete) std::cerr << "gradus: the text is incomplete: " << to_string(answer.finish_reason) << '\n';
-      if (result.seed && !options.seed) std::cerr << "seed " << options.seed.emplace(*result.seed) << '\n';
+      if (result.seed && std::exchange(owes_seed, false))
+        std::cerr << "seed " << *result.seed << "; the options " << options_to_repeat(given, seed)
+                  << " repeat this chat\n";
       if (given.stats) report(result.statistics);
     } catch (const gradus::failure& error) {
-      std::cerr << "gradus: " << error.what() << '\n';
+      write_note(complaint(error.what()));
       status = failed;
     }
   }

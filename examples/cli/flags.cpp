@@ -1,14 +1,45 @@
+#include <algorithm>
 #include <exception>
 #include <iostream>
+#include <map>
+#include <sstream>
+#include <string>
 
 #include <CLI/CLI.hpp>
 
 #include "../weight_names.hpp"
 #include "arguments.hpp"
+#include "console.hpp"
 
 namespace {
 
 constexpr const char* default_chat_model = "HuggingFaceTB/SmolLM2-360M-Instruct";
+
+/// CLI11 would read digits after a zero as octal.
+std::string without_leading_zeros(std::string number) {
+  const std::size_t sign = number.find_first_not_of(" \t+-");
+  if (sign == std::string::npos || number.find_first_not_of("0123456789", sign) != std::string::npos) return number;
+  return number.erase(sign, std::min(number.find_first_not_of('0', sign), number.size() - 1) - sign);
+}
+
+template <class Number>
+CLI::Option* add_number(CLI::App& command, const char* name, Number& value, const char* about) {
+  return command.add_option(name, value, about)->transform(without_leading_zeros);
+}
+
+CLI::Option* add_input(CLI::App& command, cli::arguments& given, const std::string& record) {
+  using enum cli::input_format;
+  static const std::map<std::string, cli::input_format> formats{
+      {"text", text}, {"jsonl", jsonl}, {"json", json}, {"csv", csv}};
+  CLI::Option* input = command.add_option("--input", given.input, "A file, or - for standard input. " + record);
+  command
+      .add_option_function<std::string>(
+          "--format", [&given](const std::string& name) { given.format = formats.at(name); },
+          "Of --input; by default, its extension decides")
+      ->check(CLI::IsMember(formats))
+      ->needs(input);
+  return input;
+}
 
 CLI::Option* add_model(CLI::App& command, cli::arguments& given) {
   command.add_option("--revision", given.revision, "A branch, tag or commit on the Hub");
@@ -19,9 +50,9 @@ void add_running(CLI::App& command, cli::arguments& given) {
   command.add_option("--device", given.device, "Where the model runs")
       ->check(CLI::IsMember({"cpu", "cuda", "emulated"}));
   command.add_option("--weights", given.weights, "How the weights are held")->check(CLI::IsMember(weight_names()));
-  command.add_option("--threads", given.threads, "How many threads to use; by default, one for each core")
+  add_number(command, "--threads", given.threads, "How many threads to use; by default, one for each core")
       ->check(CLI::Range(1, 1024));
-  command.add_option("--gguf-cache-tokens", given.gguf_cache_tokens, "The size of a .gguf model's cache, for all rows")
+  add_number(command, "--gguf-cache-tokens", given.gguf_cache_tokens, "The size of a .gguf model's cache, for all rows")
       ->capture_default_str();
   command.add_option("--options", given.options, "key=value,flag,!flag; `gradus options` lists them");
   command.add_flag("--stats", given.stats, "Print statistics to standard error");
@@ -42,14 +73,23 @@ CLI::App& add_line_command(CLI::App& app, cli::arguments& given, const char* nam
                            const char* line) {
   CLI::App& command = *app.add_subcommand(name, about);
   add_model(command, given)->required();
-  command.add_option("--input", given.input, std::string("JSON Lines, or - for standard input. A line has ") + line)
-      ->required();
+  add_input(command, given, std::string("A line has ") + line)->required();
   return command;
+}
+
+/// Help is output like any other, and a usage error may repeat what the user gave.
+cli::exit_status explain(const CLI::App& app, const CLI::ParseError& error) {
+  std::ostringstream help;
+  std::ostringstream misuse;
+  const int code = app.exit(error, help, misuse);
+  cli::write(help.str());
+  cli::write_note(misuse.str());
+  return code == 0 ? cli::success : cli::misused;
 }
 
 }  // namespace
 
-int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) {
+int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) try {
   std::ios::sync_with_stdio(false);
   CLI::App app("Text generation with gradus", "gradus");
   app.require_subcommand(1);
@@ -58,14 +98,13 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   CLI::App& generate = *app.add_subcommand("generate", "Continue prompts");
   add_model(generate, given)->required();
   generate.add_option("--prompt", given.prompts, "A prompt; give it again for more")->allow_extra_args(false);
-  generate.add_option("--input", given.input,
-                      "A prompt a line, as text or as JSON with prompt, ids or messages; - is standard input");
+  add_input(generate, given, "A line is a prompt, or has prompt, ids or messages");
   generate.add_flag("--chat", given.chat, "Put each prompt into the model's chat template");
   generate.add_flag("--json", given.json, "Write a JSON line for each prompt");
-  generate.add_option("--batch-size", given.batch_size, "How many prompts run together")->check(CLI::Range(1, 4096));
-  generate.add_option("--cache-limit", given.cache_megabytes, "MiB for keys and values; by default, half the memory")
+  add_number(generate, "--batch-size", given.batch_size, "How many prompts run together")->check(CLI::Range(1, 4096));
+  add_number(generate, "--cache-limit", given.cache_megabytes, "MiB for keys and values; by default, half the memory")
       ->check(CLI::Range(1, 1 << 30));
-  generate.add_option("--skip", given.skip, "Leave out this many first prompts, to go on after Ctrl-C")
+  add_number(generate, "--skip", given.skip, "Leave out this many first prompts, to go on after Ctrl-C")
       ->check(CLI::NonNegativeNumber);
   generate.add_flag("--progress", given.progress, "Show progress even if standard error is no terminal");
   add_decoding(generate, given);
@@ -73,7 +112,7 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   CLI::App& chat = *app.add_subcommand("chat", "Talk with a model; Ctrl-C stops a reply, and /clear starts afresh");
   add_model(chat, given)->default_str(default_chat_model);
   chat.add_option("--system", given.system, "The system message");
-  chat.add_option("--max-context-length", given.max_context_length, "Leave out the oldest turns past this many tokens")
+  add_number(chat, "--max-context-length", given.max_context_length, "Leave out the oldest turns past this many tokens")
       ->check(CLI::PositiveNumber);
   add_decoding(chat, given);
 
@@ -95,12 +134,12 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
     if (score) return cli::score(given);
     if (tokenize) return cli::tokenize(given);
     if (match) return cli::match(given);
-    std::cout << cli::option_help();
+    cli::write(cli::option_help());
     return cli::success;
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? cli::success : cli::misused;
-  } catch (const std::exception& error) {
-    std::cerr << "gradus: " << error.what() << '\n';
-    return cli::failed;
+    return explain(app, error);
   }
+} catch (const std::exception& error) {
+  cli::write_note(cli::complaint(error.what()));
+  return cli::failed;
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "settings.hpp"
 #include "setup.hpp"
 
 namespace cli {
@@ -72,7 +73,8 @@ exit_status score(const arguments& given) {
   const std::unique_ptr<engine> model = load(given, options);
   static_cast<void>(model->score({}, {}, options));  // Wrong options fail the run, not each line.
   gradus::generation_statistics statistics;
-  const exit_status status = answer_lines(*given.input, {"prompt", "continuation"}, [&](const json& request) {
+  const record_keys keys{.subjects = {"prompt"}, .settings = {"continuation"}, .results = {"logprobs", "perplexity"}};
+  const exit_status status = answer_records(given, keys, [&](const json& request) {
     const auto tokens = [&](const std::string& key) {
       if (!request[one_of(request, {key})].is_string()) return ids_of(request, key);
       const std::string text = text_of(request, key);
@@ -99,12 +101,14 @@ exit_status tokenize(const arguments& given) {
   const text_parts parts = load_text_parts(given);
   const gradus::tokenizer& tokenizer = parts.tokenizer;
   std::optional<gradus::chat_template> format;
-  return answer_lines(*given.input, {"text", "messages"}, [&](const json& request) {
+  const record_keys keys{.subjects = {"text", "messages"}, .settings = {"tools", "variables"}, .results = {"ids"}};
+  return answer_records(given, keys, [&](const json& request) {
     const bool is_chat = one_of(request, {"text", "messages"}) == "messages";
+    if (!is_chat) refuse_chat_settings(request, "give messages");
     if (is_chat && !format) format = parts.read_template();
     if (is_chat && !format) throw std::runtime_error("the model has no chat template");
     const token_list ids =
-        is_chat ? encode_messages(tokenizer, *format, request["messages"]) : tokenizer.encode(text_of(request, "text"));
+        is_chat ? encode_messages(tokenizer, *format, request) : tokenizer.encode(text_of(request, "text"));
     return json{{"ids", ids}, {"text", tokenizer.decode(ids)}};
   });
 }
@@ -112,11 +116,13 @@ exit_status tokenize(const arguments& given) {
 exit_status match(const arguments& given) {
   const gradus::tokenizer tokenizer = load_text_parts(given).tokenizer;
   const gradus::token_index index(tokenizer.vocabulary());
-  return answer_lines(*given.input, {"texts", "json_schema", "kbnf", "gbnf", "regex"}, [&](const json& request) {
-    const std::string language = one_of(request, {"json_schema", "kbnf", "gbnf", "regex"});
-    const bool is_inline = language == "json_schema" && !request[language].is_string();
-    const std::string source = is_inline ? request[language].dump() : text_of(request, language);
-    const json& texts = request[one_of(request, {"texts"})];
+  const record_keys keys{.subjects = {"texts"},
+                         .settings = {"json_schema", "kbnf", "gbnf", "regex"},
+                         .results = {"accepted", "first_mask_us", "mask_us"}};
+  return answer_records(given, keys, [&](const json& request) {
+    const std::optional<grammar_source> source = grammar_source_of(request);
+    if (!source) throw std::runtime_error("one of json_schema, kbnf, gbnf and regex is needed");
+    const json texts = structure_of(request, "texts");
     if (!texts.is_array() ||
         !std::all_of(texts.begin(), texts.end(), [](const json& text) { return text.is_string(); })) {
       throw std::runtime_error("texts must be a list of strings");
@@ -124,9 +130,9 @@ exit_status match(const arguments& given) {
 
     std::vector<std::uint32_t> bits((tokenizer.vocabulary().size() + 31) / 32);
     stopwatch watch;
-    const gradus::grammar_matcher start(compile(language, source), index);
+    const gradus::grammar_matcher start(compile(*source), index);
     start.mask().write(bits);
-    json reply{{"accepted", json::array()}, {"first_mask_us", watch.lap()}, {"mask_us", json::array()}};
+    json results{{"accepted", json::array()}, {"first_mask_us", watch.lap()}, {"mask_us", json::array()}};
     for (const json& text : texts) {
       gradus::grammar_matcher matcher = start;
       const std::optional<token_list> ids = exact_tokens(tokenizer, text.get<std::string>(), false);
@@ -135,12 +141,12 @@ exit_status match(const arguments& given) {
         watch.lap();
         matcher.mask().write(bits);
         allowed = (bits[id / 32] >> (id % 32) & 1U) != 0 && is_accepted(matcher.accept(id));
-        reply["mask_us"].push_back(watch.lap());
+        results["mask_us"].push_back(watch.lap());
         if (!allowed) break;
       }
-      reply["accepted"].push_back(allowed && matcher.is_complete());
+      results["accepted"].push_back(allowed && matcher.is_complete());
     }
-    return reply;
+    return results;
   });
 }
 

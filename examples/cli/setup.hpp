@@ -1,6 +1,6 @@
 #pragma once
 
-// From the arguments to a model, a grammar and options.
+// From the arguments to a model, and from its results to the console.
 
 #include <iomanip>
 #include <iostream>
@@ -9,10 +9,10 @@
 
 #include "../weight_names.hpp"
 #include "arguments.hpp"
+#include "console.hpp"
 #include "cuda_engine.hpp"
 #include "engine.hpp"
 #include "gguf.hpp"
-#include "json_lines.hpp"
 
 namespace cli {
 
@@ -45,29 +45,6 @@ inline std::unique_ptr<engine> load(const arguments& given, const gradus::genera
 }
 
 inline void write_first_sequence(const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); }
-
-inline gradus::grammar compile(const std::string& language, const std::string& text) {
-  if (language == "kbnf") return gradus::grammar::kbnf(text);
-  if (language == "gbnf") return gradus::grammar::gbnf(text);
-  return language == "regex" ? gradus::grammar::regex(text) : gradus::grammar::json_schema(text);
-}
-
-inline std::optional<gradus::grammar> grammar_of(const arguments& given) {
-  if (given.regex) return compile("regex", *given.regex);
-  const auto& path = given.kbnf ? given.kbnf : given.gbnf ? given.gbnf : given.json_schema;
-  if (!path) return std::nullopt;
-  const std::string text = gradus::read_text_file(*path);
-  try {
-    return compile(given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text);
-  } catch (const gradus::failure& error) {
-    throw std::runtime_error(*path + ": " + error.what());
-  }
-}
-
-inline token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format,
-                                  const json& messages) {
-  return tokenizer.encode(format.render(messages), {.add_special_tokens = false});
-}
 
 /// The statistics of calls that ran one after another.
 inline void add(gradus::generation_statistics& total, const gradus::generation_statistics& call) {

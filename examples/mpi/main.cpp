@@ -9,18 +9,19 @@
 
 #include <cstdint>
 #include <exception>
-#include <iostream>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <nlohmann/json.hpp>
 
 #include "../cli/answers.hpp"
+#include "../cli/console.hpp"
 
 namespace cli {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(input_line, place, text, too_long)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(task, line, is_json)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(record, place, text, is_json, fault)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(task, source, index)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(answer, output, notes, tokens, failed, used_drawn_seed)
 
 }  // namespace cli
@@ -121,7 +122,7 @@ cli::exit_status generate_on_all_ranks(const cli::arguments& given) {
     status = world().rank == 0 ? lead(given, model, seed) : follow(model);
     if (given.stats) model.report_statistics();
   } catch (const std::exception& error) {
-    std::cerr << "gradus: rank " << world().rank << ": " << error.what() << '\n';
+    cli::write_note(cli::complaint("rank " + std::to_string(world().rank) + ": " + error.what()));
     MPI_Abort(MPI_COMM_WORLD, cli::failed);  // The others would wait for this one for ever.
   }
   MPI_Finalize();

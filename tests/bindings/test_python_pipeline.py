@@ -1,5 +1,6 @@
 """gradus.Pipeline, on tiny checkpoints."""
 
+import copy
 import dataclasses
 import itertools
 import math
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 import unittest
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
@@ -50,11 +52,22 @@ class Generation(unittest.TestCase):
     def test_each_field_of_a_generation_config_counts(self):
         self.assertEqual(dataclasses.astuple(gradus.GenerationConfig()), (2048, 512, True, 0, 0.7, 0.95, 1.0, 0))
         config = gradus.GenerationConfig(len(PROMPT) + 5, len(PROMPT), do_sample=False, num_threads=1)
-        self.assertEqual(PIPELINE.generate([9, 9, 9, *PROMPT], config).ids, GREEDY[:5])
+        with self.assertWarns(UserWarning):
+            self.assertEqual(PIPELINE.generate([9, 9, 9, *PROMPT], config).ids, GREEDY[:5])
         drawn = {"do_sample": True, "top_k": 9, "top_p": 0.9, "temperature": 3.0, "repetition_penalty": 1.5}
         result = PIPELINE.generate(PROMPT, gradus.GenerationConfig(60, **drawn))
         self.assertEqual(result, PIPELINE.generate(PROMPT, max_length=60, seed=result.seed, **drawn))
         self.assertEqual(PIPELINE.generate(PROMPT, gradus.GenerationConfig(), do_sample=False).ids[:5], GREEDY[:5])
+
+    def test_a_prompt_that_is_cut_is_a_warning_at_the_caller_s_line(self):
+        config = gradus.GenerationConfig(do_sample=False)
+        for call in (PIPELINE.generate, PIPELINE.stream, lambda ids, config: PIPELINE.generate_batch([ids], config)):
+            with self.assertWarnsRegex(UserWarning, "600 tokens is cut to its last 512") as caught:
+                call([5] * 600, config)
+            self.assertEqual(caught.filename, __file__)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            PIPELINE.generate([5] * 512, config)
 
     def test_next_tokens_one_by_one(self):
         ids = list(PROMPT)
@@ -113,6 +126,47 @@ class Generation(unittest.TestCase):
                 action()
 
 
+class Batches(unittest.TestCase):
+    def draw(self, count, **options):
+        options |= {"do_sample": True, "temperature": 5.0, "max_new_tokens": 20, "min_new_tokens": 20}
+        return PIPELINE.generate_batch(["a"] * count, num_return_sequences=2, **options)
+
+    def test_unseeded_prompts_are_independent_and_each_seed_gives_its_own_alone(self):
+        for batch_size in (1, 4, 32):
+            with self.subTest(batch_size):
+                results = self.draw(5, batch_size=batch_size)
+                self.assertEqual(len({tuple(each.ids) for sequences in results for each in sequences}), 10)
+                self.assertEqual([self.draw(1, seed=sequences[0].seed)[0] for sequences in results], results)
+
+    def test_a_given_seed_is_shared_unless_distinct_seeds_is_set(self):
+        alone = [self.draw(1, seed=seed)[0] for seed in range(7, 12)]
+        for batch_size in (1, 4, 32):
+            with self.subTest(batch_size):
+                self.assertEqual(self.draw(5, seed=7, batch_size=batch_size), alone[:1] * 5)
+                self.assertEqual(self.draw(5, seed=7, distinct_seeds=True, batch_size=batch_size), alone)
+
+    def test_no_more_rows_than_the_batch_size_are_under_way(self):
+        for options, together in [({}, 32), ({"batch_size": 5}, 5), ({"batch_size": 7, "num_beams": 3}, 2)]:
+            rows = []
+            prompts = [[5 + i] for i in range(40)]
+            PIPELINE.generate_batch(prompts, processor=spy(rows), max_new_tokens=2, min_new_tokens=2, **options)
+            first_steps = itertools.takewhile(lambda ids: len(ids) == 1, rows)
+            self.assertEqual(len({ids[0] for ids in first_steps}), together)
+
+    def test_the_time_limit_is_the_whole_call_s(self):
+        def slow_at_first(ids, scores):
+            time.sleep(0.3 if ids == [5] else 0)
+
+        results = PIPELINE.generate_batch([[5], [6]], batch_size=1, processor=slow_at_first, max_time=0.2)
+        self.assertEqual([(each.finish_reason, len(each.ids)) for (each,) in results], [("time", 1)] * 2)
+
+    def test_failures_say_where(self):
+        with self.assertRaisesRegex(ValueError, "counting from prompt 2: .*prompt 1 has no tokens"):
+            PIPELINE.generate_batch([[5], [5], [5], []], batch_size=2, max_new_tokens=1)
+        with self.assertRaisesRegex(ValueError, "batch_size"):
+            PIPELINE.generate_batch([[5]], batch_size=0)
+
+
 class Chats(unittest.TestCase):
     def test_prompts_follow_the_template(self):
         prompt = TOKENIZER.encode("<s>user:a|assistant:b|user:c|A:").ids
@@ -133,6 +187,15 @@ class Chats(unittest.TestCase):
         self.assertEqual([each["content"] for each in chat.messages], ["a", first, "b", second])
         chat.clear()
         self.assertEqual(chat.messages, [])
+
+    def test_a_copy_is_a_fork(self):
+        for duplicate in (copy.copy, copy.deepcopy):
+            chat = PIPELINE.chat("s")
+            chat.say("a", max_new_tokens=3)
+            fork = duplicate(chat)
+            reply = fork.say("b", max_new_tokens=3)
+            self.assertEqual((len(chat.messages), len(fork.messages)), (2, 4))
+            self.assertEqual(chat.say("b", max_new_tokens=3), reply)
 
     def test_a_closed_stream_leaves_what_was_read(self):
         chat = PIPELINE.chat()

@@ -8,7 +8,7 @@ function(gradus_cli_test name script)
                        ENVIRONMENT "GRADUS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};MPIEXEC=${MPIEXEC_EXECUTABLE}")
 endfunction()
 
-foreach(suite commands batches examples)
+foreach(suite commands inputs console batches examples)
   gradus_cli_test(${suite} ${suite})
 endforeach()
 if(TARGET gradus_mpi)

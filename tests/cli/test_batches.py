@@ -93,6 +93,51 @@ class Batches(unittest.TestCase):
         self.assertEqual((done.returncode, done.stderr), (1, "gradus: standard output: No space left on device\n"))
 
 
+class Seeds(unittest.TestCase):
+    DRAW = "do_sample,temperature=5,max_new_tokens=20,min_new_tokens=20,suppress_tokens=[0,1,2,3]"
+
+    def draw(self, lines, options="", *flags):
+        return answers("generate", lines, "--options", f"{self.DRAW},{options}", *flags)
+
+    def test_unseeded_prompts_are_independent_and_each_seed_gives_its_own_alone(self):
+        results = self.draw(["a"] * 3)
+        self.assertEqual(len({result["sequences"][0]["text"] for result in results}), 3)
+        for result in results:
+            self.assertEqual(self.draw(["a"], f"seed={result['seed']}"), [result])
+        output, errors = run("generate", "--prompt", "a", "--prompt", "a", "--options", self.DRAW)
+        seeds = re.fullmatch(r"prompt 1: seed (\d+)\nprompt 2: seed (\d+)\n", errors).groups()
+        alone = [self.draw(["a"], f"seed={seed}")[0]["sequences"][0]["text"] for seed in seeds]
+        self.assertEqual(output.splitlines(), alone)
+
+    def test_a_given_seed_is_shared_unless_distinct_seeds_is_set(self):
+        lines = [{"prompt": "a"}, {"prompt": "a", "options": "seed=90"}, {"prompt": "a"}]
+        for options, flags, seeds in [
+            ("seed=5", [], [5, 90, 5]),
+            ("seed=5,distinct_seeds", [], [5, 90, 7]),
+            ("seed=5,distinct_seeds", ["--skip", "2"], [7]),
+        ]:
+            self.assertEqual([result["seed"] for result in self.draw(lines, options, *flags)], seeds)
+        first, _, third = self.draw(lines, "!distinct_seeds")
+        self.assertEqual(first, third)
+
+    def test_the_message_on_resuming_gives_the_rest_of_the_same_run(self):
+        lines = [{"prompt": "a"}, {"prompt": "a"}, {"prompt": "a", "options": "!do_sample"}]
+        with start("--input", "-", "--options", self.DRAW) as gradus:
+            gradus.stdin.write(b'{"prompt": "a"}\n')
+            first = json.loads(gradus.stdout.readline())
+            gradus.send_signal(signal.SIGINT)
+            skip, options = re.search(r"--skip (\d+) and the options (\S+)", gradus.stderr.read().decode()).groups()
+        self.assertEqual(options, f"seed={first['seed']},distinct_seeds")
+        self.assertEqual([first, *self.draw(lines, options, "--skip", skip)], self.draw(lines, options))
+
+    def test_the_turns_of_an_unseeded_chat_are_independent(self):
+        lines = ["hi", "/clear", "hi"]
+        output, errors = run("chat", "--options", self.DRAW, lines=lines)
+        self.assertEqual(len(set(output.splitlines())), 2)
+        options = re.search(r"the options (\S+)", errors)[1]
+        self.assertEqual(run("chat", "--options", f"{self.DRAW},{options}", lines=lines)[0], output)
+
+
 class Ranks(unittest.TestCase):
     def on_ranks(self, count, *arguments, model=None):
         command = [
@@ -116,6 +161,11 @@ class Ranks(unittest.TestCase):
             done = self.on_ranks(ranks, *flags)
             self.assertEqual((done.returncode, done.stdout), (1, run("generate", *flags, status=1)[0]))
 
+    def test_a_prompt_s_seed_does_not_depend_on_its_rank(self):
+        path = write("equal.csv", b"n,prompt\n" + b"1,a\n" * 5)
+        flags = ("--input", path, "--json", "--options", "do_sample,seed=5,distinct_seeds,max_new_tokens=9")
+        self.assertEqual(self.on_ranks(2, *flags).stdout, run("generate", *flags)[0])
+
     def test_each_rank_does_its_share(self):
         flags = ("--input", write("plain.txt", b"a\nbb\nccc\n"), "--options", "max_new_tokens=4")
         done = self.on_ranks(2, *flags, "--stats")
@@ -128,4 +178,4 @@ class Ranks(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(defaultTest="Batches")
+    unittest.main(defaultTest=["Batches", "Seeds"])

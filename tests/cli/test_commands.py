@@ -102,15 +102,15 @@ class Generate(unittest.TestCase):
             answers("generate", [{"prompt": "a"}], "--options", f"do_sample,seed={first['seed']}"), [first]
         )
 
-    def test_one_drawn_seed_serves_every_batch_and_a_line_can_turn_sampling_off(self):
+    def test_drawn_seeds_count_on_across_batches_and_a_line_can_turn_sampling_off(self):
         lines = [{"prompt": "a"}, {"prompt": "b"}, {"prompt": "a", "options": "!do_sample"}]
         first, second, plain = answers("generate", lines, "--options", "do_sample,top_p=0.9", "--batch-size", "1")
-        self.assertEqual(first["seed"], second["seed"])
+        self.assertEqual(first["seed"] + 1, second["seed"])
         self.assertEqual([plain], answers("generate", lines[:1]))
 
     def test_the_first_line_decides_the_format(self):
         self.assertEqual(len(answers("generate", ["a", '{"b', "c"], "--options", "max_new_tokens=1")), 3)
-        self.assertIn("JSON Lines", run("generate", "--input", write("list.json", b'[\n"a"\n]'), status=1)[1])
+        self.assertIn("JSON Lines", run("generate", "--input", write("list.txt", b'[\n"a"\n]'), status=1)[1])
 
     def test_statistics(self):
         _, errors = run("generate", "--prompt", "abc", "--stats", "--options", "max_new_tokens=4,min_new_tokens=4")

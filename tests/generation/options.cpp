@@ -29,6 +29,20 @@ TEST_CASE("bad option text names the key") {
   CHECK_FAILS(parse_options(R"(stop_strings=["a)"), invalid_argument, "not closed");
 }
 
+TEST_CASE("strings that are not quoted as in JSON are refused with the right spelling") {
+  const std::string value =
+      GENERATE(R"(['\n'])", R"([\n])", R"(\nUser:)", "['END']", "'END'", "['a', 'b']", "[',']", R"(["a", 'b'])",
+               "[a,'b',c]", R"-(("END"))-", R"({"END"})", R"([["END"]])", R"('["END"]')", "[“END”]", "[‘END’]");
+  CHECK_FAILS(parse_options("stop_strings=" + value), invalid_argument, value, R"(["\n","END"])");
+}
+
+TEST_CASE("a plain word needs no quotes") {
+  using strings = std::vector<std::string>;
+  for (const std::string word : {"it's", "'''", "```", "'s", R"(\boxed)", "</s>", "f(x)", R"(say "hi")"})
+    CHECK(*parse_options("stop_strings=" + word).stop_strings == strings{word});
+  CHECK(*parse_options(R"(stop_strings=[END, "'a'", "\\n"])").stop_strings == strings{"END", "'a'", R"(\n)"});
+}
+
 TEST_CASE("an option that is out of range, or would do nothing, is refused by name") {
   const auto [text, key] = GENERATE(table<std::string, std::string>({
       {"temperature=0.7", "temperature"},

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
@@ -53,18 +55,59 @@ struct request {
 };
 
 /// The fields of gradus.Completion, for each sequence of each prompt.
-auto fields_of(gradus::text_result result) {
-  using fields = std::tuple<std::string, token_ids, std::vector<float>, double, std::string_view, bool,
-                            std::optional<std::uint64_t>>;
-  std::vector<std::vector<fields>> all;
+using completions = std::vector<std::vector<std::tuple<std::string, token_ids, std::vector<float>, double,
+                                                       std::string_view, bool, std::optional<std::uint64_t>>>>;
+
+/// Each prompt's seed is `seed_step` more than the last one's.
+void append(completions& all, gradus::text_result result, std::uint64_t seed_step = 0) {
   for (std::vector<gradus::completion>& of_prompt : result.sequences) {
     all.emplace_back();
     for (gradus::completion& each : of_prompt) {
       all.back().emplace_back(std::move(each.text), std::move(each.ids), std::move(each.logprobs), each.score,
                               to_string(each.finish_reason), each.complete, result.seed);
     }
+    if (result.seed) *result.seed += seed_step;
   }
-  return all;
+}
+
+/// A failure counts prompts from the start of its batch, which is prompt `first` of the call.
+gradus::text_result generate_part(const pipeline& self, const std::vector<token_ids>& batch, index_t first,
+                                  const gradus::generation_options& options, const request& asked) {
+  try {
+    return self.generate_from_ids(batch, options, asked.hooks());
+  } catch (const gradus::failure& error) {
+    if (first == 0) throw;
+    throw gradus::failure(error.code(), "counting from prompt " + std::to_string(first) + ": " + error.what());
+  }
+}
+
+/// Memory follows the rows that run together, so at most `batch_size` do, or else those of one prompt. Seeds and the
+/// time limit are those of one call.
+completions generate(const pipeline& self, const std::vector<token_ids>& prompts, const request& asked,
+                     index_t batch_size) {
+  using clock = std::chrono::steady_clock;
+  const gradus::generation_options all = laid_over(asked.options, self.model().default_options());
+  const index_t rows = std::max({index_t{1}, all.num_beams.value_or(1), all.num_return_sequences.value_or(1)});
+  const index_t width = std::max<index_t>(1, batch_size / rows);
+  const std::uint64_t seed_step = all.distinct_seeds.value_or(!all.seed) ? 1 : 0;
+  const clock::time_point begun = clock::now();
+
+  completions results;
+  gradus::generation_options options = asked.options;
+  do {
+    const index_t first = std::ssize(results);
+    const index_t count = std::min(width, std::ssize(prompts) - first);
+    const std::vector batch(prompts.begin() + first, prompts.begin() + first + count);
+    gradus::text_result result = generate_part(self, batch, first, options, asked);
+    if (result.seed) {
+      options.seed = *result.seed + seed_step * batch.size();
+      options.distinct_seeds = seed_step != 0;
+    }
+    if (all.max_time)
+      options.max_time = std::max(0.0, *all.max_time - std::chrono::duration<double>(clock::now() - begun).count());
+    append(results, std::move(result), seed_step);
+  } while (results.size() < prompts.size() && !asked.cancellation.stop_requested());
+  return results;
 }
 
 void load(pipeline* self, const std::filesystem::path& folder, std::string_view weights,
@@ -134,7 +177,9 @@ void bind_conversation(nb::module_& module) {
       .def(
           "say",
           [](conversation& self, std::string text, const request& asked) {
-            return fields_of(self.say(std::move(text), asked.options, asked.hooks()));
+            completions reply;
+            append(reply, self.say(std::move(text), asked.options, asked.hooks()));
+            return reply;
           },
           "text"_a, "request"_a, without_gil())
       .def("messages",
@@ -143,7 +188,8 @@ void bind_conversation(nb::module_& module) {
              for (const auto& [role, content] : self.messages()) messages.emplace_back(role, content);
              return messages;
            })
-      .def("clear", &conversation::clear);
+      .def("clear", &conversation::clear)
+      .def("fork", [](const conversation& self) { return self; });
 }
 
 }  // namespace
@@ -164,12 +210,7 @@ void bind_pipeline(nb::module_& module) {
                                                {add_generation_prompt, gradus::parse_json(variables, "variables")});
           },
           "messages"_a, "add_generation_prompt"_a, "variables"_a, without_gil())
-      .def(
-          "generate",
-          [](const pipeline& self, const std::vector<token_ids>& prompts, const request& asked) {
-            return fields_of(self.generate_from_ids(prompts, asked.options, asked.hooks()));
-          },
-          "prompts"_a, "request"_a, without_gil())
+      .def("generate", &generate, "prompts"_a, "request"_a, "batch_size"_a, without_gil())
       .def(
           "generate_next_token",
           [](const pipeline& self, const token_ids& ids, std::string_view options) {

@@ -43,6 +43,9 @@ inline std::string_view reason_of(const nlohmann::json::exception& error) {
 template <class Json = nlohmann::json>
 Json parse_json(std::string_view text, const std::filesystem::path& source) {
   check_json_depth(text, source);
+  // The parser takes a NUL for the end of the text. That is right only where NULs pad it.
+  if (const std::size_t nul = text.find('\0'); text.find_first_not_of('\0', nul) != std::string_view::npos)
+    fail(failure_code::bad_format, source, ": not valid JSON: byte ", nul + 1, " is NUL");
   try {
     return Json::parse(text);
   } catch (const nlohmann::json::exception& error) {

@@ -41,6 +41,7 @@ class Chat:
     """A conversation, from `Pipeline.chat`. Each turn reads only the tokens that the cache does not hold yet.
 
     A turn that fails leaves it as it was. One that is interrupted, or whose stream is closed, stays as far as it got.
+    A copy is a fork, which goes on by itself.
     """
 
     def __init__(self, requests: Requests, conversation: _native.Conversation) -> None:
@@ -80,6 +81,13 @@ class Chat:
     def clear(self) -> None:
         with self._alone() as conversation:
             conversation.clear()
+
+    def __copy__(self) -> "Chat":
+        with self._alone() as conversation:
+            return Chat(self._requests, conversation.fork())
+
+    def __deepcopy__(self, memo: object) -> "Chat":
+        return self.__copy__()
 
     def _reply(self, text: str, request: _native.Request) -> Completion:
         with self._alone() as conversation:

@@ -38,7 +38,7 @@ class GenerationConfig:
     max_length: int = 2048
     """Of the prompt and the new tokens together."""
     max_context_length: int = 512
-    """A longer prompt is cut to its last tokens."""
+    """A longer prompt is cut to its last tokens, with a warning."""
     do_sample: bool = True
     top_k: int = 0
     top_p: float = 0.7

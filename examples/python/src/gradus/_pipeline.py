@@ -79,14 +79,22 @@ class Pipeline:
         *,
         grammar: Grammar | None = None,
         processor: Processor | None = None,
+        batch_size: int = 32,
         **options: Any,
     ) -> list[list[Completion]]:
-        """For each prompt, its `num_return_sequences` sequences: what it would get alone."""
+        """For each prompt, its `num_return_sequences` sequences: what it would get alone with their `seed`.
+
+        At most `batch_size` samples or beams run together, or else those of one prompt.
+        """
+        if batch_size <= 0:
+            raise ValueError(f"batch_size: {batch_size} is not positive")
         if isinstance(prompts, str):
             raise TypeError("generate_batch: takes a list of prompts, not one")
         request = self._requests(config, grammar, processor, options)
         ids = [self._ids(prompt, config) for prompt in prompts]
-        results = interruptible(lambda cancellation: self._native.generate(ids, request(cancellation, None)))
+        results = interruptible(
+            lambda cancellation: self._native.generate(ids, request(cancellation, None), batch_size)
+        )
         return [[Completion(*fields) for fields in sequences] for sequences in results]
 
     def stream(
@@ -101,7 +109,7 @@ class Pipeline:
         """The text, in pieces of whole characters. Closing the iterator ends the generation."""
         request = self._requests(config, grammar, processor, one_sequence(options))
         ids = self._ids(prompt, config)
-        return streamed(lambda *link: Completion(*self._native.generate([ids], request(*link))[0][0]))
+        return streamed(lambda *link: Completion(*self._native.generate([ids], request(*link), 1)[0][0]))
 
     def chat(
         self,

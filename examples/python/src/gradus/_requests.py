@@ -1,9 +1,13 @@
 """From a call's Python arguments to the library's, and from its result back."""
 
+import inspect
 import operator
+import traceback
+import warnings
 from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -29,7 +33,7 @@ class Completion:
     complete: bool
     """False if the text ended before it was a whole text of its grammar."""
     seed: int | None
-    """The one that sampling used, given or drawn."""
+    """The one that sampling used for this prompt, and that gives the same for it alone."""
 
 
 class Requests:
@@ -76,7 +80,19 @@ def token_ids(ids: Iterable[int], config: GenerationConfig | None) -> list[int]:
         return result
     if config.max_context_length <= 0:
         raise ValueError(f"max_context_length: {config.max_context_length} is not positive")
+    if len(result) > config.max_context_length:
+        _warn_caller(
+            f"a prompt of {len(result)} tokens is cut to its last {config.max_context_length}: "
+            "raise the GenerationConfig's max_context_length, or give options as keywords with no config"
+        )
     return result[-config.max_context_length :]
+
+
+def _warn_caller(message: str) -> None:
+    """At the first line outside this package. Python shows a warning once for each line."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    own = list(takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames))
+    warnings.warn(message, stacklevel=len(own) + 1)
 
 
 def _editing_bytes(processor: Processor) -> Callable[[list[int], bytearray], None]:

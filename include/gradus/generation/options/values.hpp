@@ -134,6 +134,32 @@ bool read_value(std::string_view text, std::vector<Item>& value) {
   return true;
 }
 
+/// Whether a text that would be taken letter for letter shows that it was meant otherwise: it has Python's quotes or a
+/// word processor's, or an escape whose quotes a shell has removed.
+inline bool is_misquoted(std::string_view text) {
+  const std::string_view inner = trimmed(text, " [](){},");
+  const auto is_between = [&](std::string_view open, std::string_view close) {
+    return inner.starts_with(open) && inner.ends_with(close) && !trimmed(inner, open).empty();
+  };
+  const auto has = [&](std::string_view escape) { return text.find(escape) != std::string_view::npos; };
+  return is_between("'", "'") || is_between("\"", "\"") || is_between("\u201C", "\u201D") ||
+         is_between("\u2018", "\u2019") || has("\\n") || has("\\r") || has("\\t") || has("\\u") || has("\\x");
+}
+
+inline bool read_value(std::string_view text, std::vector<std::string>& value) {
+  // A comma between Python's quotes cuts an item in two, so only the whole list shows them.
+  const bool list_is_misquoted = text.find('"') == std::string_view::npos && is_misquoted(text);
+  for (const std::string_view item : items_of(text)) {
+    if (list_is_misquoted || (!item.starts_with('"') && is_misquoted(item))) {
+      fail(failure_code::invalid_argument, "options: ", text,
+           R"( is ambiguous; write strings as JSON does, such as ["\n","END"], or "\\text" for a backslash, and in a )"
+           "shell put all the options in single quotes");
+    }
+    if (!read_value(item, value.emplace_back())) return false;
+  }
+  return true;
+}
+
 template <class Value>
 constexpr std::string_view type_name() {
   if constexpr (std::same_as<Value, bool> || std::same_as<Value, early_stopping>) return "bool";

@@ -1,0 +1,94 @@
+#include "settings.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace cli {
+
+gradus::generation_options options_of(const json& request) {
+  if (!request.contains("options")) return {};
+  if (request["options"].is_string()) {
+    const std::string text = text_of(request, "options");
+    if (!trimmed(text).starts_with('{')) return gradus::parse_options(text);
+  }
+  const json members = structure_of(request, "options");
+  if (!members.is_object()) throw std::runtime_error("options must be an object, or a string as --options takes it");
+  std::string text;
+  for (const auto& [name, value] : members.items()) {
+    if (name.find_first_of(",=") != std::string::npos) throw std::runtime_error("unknown option '" + name + "'");
+    if (value.is_object()) throw std::runtime_error(name + ": an option's value cannot be an object");
+    if (!value.is_null()) text += name + '=' + value.dump() + ',';
+  }
+  return gradus::parse_options(text);
+}
+
+gradus::generation_options seeded_options(const gradus::generation_options& own, const gradus::generation_options& run,
+                                          std::uint64_t drawn_seed, std::size_t index) {
+  const bool is_distinct = own.distinct_seeds.value_or(!own.seed && run.distinct_seeds.value_or(!run.seed));
+  gradus::generation_options options = laid_over(own, run);
+  options.seed = options.seed.value_or(drawn_seed) + (is_distinct ? index : 0);
+  options.distinct_seeds.reset();
+  return options;
+}
+
+std::string options_to_repeat(const arguments& given, std::uint64_t drawn_seed) {
+  const bool has_chosen = gradus::parse_options(given.options).distinct_seeds.has_value();
+  return "seed=" + std::to_string(drawn_seed) + (has_chosen ? "" : ",distinct_seeds");
+}
+
+gradus::chat_options chat_options_of(const json& request) {
+  gradus::chat_options options;
+  if (request.contains("variables")) {
+    options.variables = structure_of(request, "variables");
+    if (!options.variables.is_object()) throw std::runtime_error("variables must be an object");
+  }
+  if (request.contains("tools")) {
+    if (options.variables.contains("tools")) throw std::runtime_error("tools is given twice: also in variables");
+    options.variables["tools"] = structure_of(request, "tools");
+    if (!options.variables["tools"].is_array()) throw std::runtime_error("tools must be a list");
+  }
+  return options;
+}
+
+token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format,
+                           const json& request) {
+  const std::string text = format.render(structure_of(request, "messages"), chat_options_of(request));
+  return tokenizer.encode(text, {.add_special_tokens = false});
+}
+
+void refuse_chat_settings(const json& request, const std::string& remedy) {
+  const json variables = chat_options_of(request).variables;
+  for (const auto& [name, value] : variables.items()) {
+    if (!value.empty()) throw std::runtime_error(name + " has no effect without a chat template; " + remedy);
+  }
+}
+
+std::optional<grammar_source> grammar_source_of(const json& request) {
+  const std::initializer_list<std::string> languages{"json_schema", "kbnf", "gbnf", "regex"};
+  if (std::none_of(languages.begin(), languages.end(), [&](const std::string& key) { return request.contains(key); }))
+    return std::nullopt;
+  const std::string language = one_of(request, languages);
+  const bool is_inline = language == "json_schema" && !request[language].is_string();
+  return grammar_source{language, is_inline ? request[language].dump() : text_of(request, language)};
+}
+
+gradus::grammar compile(const grammar_source& source) {
+  const auto& [language, text] = source;
+  if (language == "kbnf") return gradus::grammar::kbnf(text);
+  if (language == "gbnf") return gradus::grammar::gbnf(text);
+  return language == "regex" ? gradus::grammar::regex(text) : gradus::grammar::json_schema(text);
+}
+
+std::optional<gradus::grammar> grammar_of(const arguments& given) {
+  if (given.regex) return compile({"regex", *given.regex});
+  const auto& path = given.kbnf ? given.kbnf : given.gbnf ? given.gbnf : given.json_schema;
+  if (!path) return std::nullopt;
+  const std::string text = gradus::read_text_file(*path);
+  try {
+    return compile({given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text});
+  } catch (const gradus::failure& error) {
+    throw std::runtime_error(*path + ": " + error.what());
+  }
+}
+
+}  // namespace cli
