@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <utility>
+
 #include "answers.hpp"
 #include "interrupts.hpp"
 #include "settings.hpp"

@@ -92,7 +92,8 @@ class csv_source final : public record_source {
     for (std::size_t bytes = 0; !parser.has_ended();) {
       const std::optional<input_line> line = lines_.next();
       if (!line) throw std::runtime_error(lines_.name() + ": " + place + ": a quote is not closed");
-      if (line->too_long || (bytes += line->text.size() + 1) > max_record_bytes)
+      bytes += line->text.size() + 1;
+      if (line->too_long || bytes > max_record_bytes)
         throw std::runtime_error(lines_.name() + ": " + place + ": the row is " + longer_than_the_limit());
       if (!parser.read(line->text) || !parser.read(line->ending.empty() ? "\n" : line->ending)) {
         // Where this row ends is not known, so neither is where the next begins.

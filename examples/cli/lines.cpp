@@ -14,8 +14,7 @@
 
 namespace cli {
 
-line_reader::line_reader(const std::string& path)
-    : name_(path == "-" ? "standard input" : path), descriptor_(STDIN_FILENO) {
+line_reader::line_reader(const std::string& path) : name_(path == "-" ? "standard input" : path) {
   if (path == "-") return;
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) fail(EISDIR);
   descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -2,6 +2,8 @@
 
 // Reading a line at a time.
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <deque>
 #include <optional>
@@ -59,7 +61,7 @@ class line_reader {
   void end_line(std::string_view ending);
 
   std::string name_;
-  int descriptor_;
+  int descriptor_ = STDIN_FILENO;
   std::deque<input_line> whole_;
   input_line partial_{.number = 1};
   bool holds_carriage_return_ = false;  ///< The last read ended with one, and a line feed may follow.

@@ -103,17 +103,18 @@ input_format record_reader::format_of(const input_line& first) const {
   if (given_.format) return *given_.format;
   const std::string_view line = trimmed(first.text);
   if (extension_ == ".json") return json;
-  if (extension_ == ".jsonl" || extension_ == ".ndjson" || opens_an_object(line)) return jsonl;
+  if (opens_an_object(line)) return jsonl;
   if (extension_ == ".csv" || extension_ == ".tsv") return csv;
 
+  const input_format format = extension_ == ".jsonl" || extension_ == ".ndjson" ? jsonl : usual_;
   const std::string doubt = lines_.name() + ": " + first.place() + " looks like a JSON document, not like JSON Lines";
-  const bool is_array = is_array_of_records(line);
+  const bool is_array = format == text && is_array_of_records(line);
   if (is_array && extension_ == ".txt") {
     write_note(complaint(doubt + " or text; --format json would read its items"));
   } else if (is_array || line == "[" || line == "{") {
-    throw std::runtime_error(doubt + "; give --format json, or --format text");
+    throw std::runtime_error(doubt + "; give --format json" + (format == text ? ", or --format text" : ""));
   }
-  return line.starts_with('{') && *given_.input == "-" ? jsonl : usual_;
+  return line.starts_with('{') && *given_.input == "-" ? jsonl : format;
 }
 
 std::unique_ptr<record_source> record_reader::open(const input_line& first) {

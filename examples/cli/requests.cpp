@@ -47,10 +47,11 @@ bool is_result(const std::string& key, const record_keys& keys) {
 }
 
 void check_own_key(const std::string& key, const record_keys& keys) {
-  for (const std::string& known : keys.inputs()) {
-    if (is_near_miss(key, known))
-      throw std::runtime_error("unknown key '" + key + "'; write '" + known + "', or rename it if it is your own");
-  }
+  const std::vector<std::string> known = keys.inputs();
+  const auto meant =
+      std::find_if(known.begin(), known.end(), [&](const auto& each) { return is_near_miss(key, each); });
+  if (meant != known.end())
+    throw std::runtime_error("unknown key '" + key + "'; write '" + *meant + "', or rename it if it is your own");
   if (const std::string home = home_of(key); contains(keys.settings, home))
     throw std::runtime_error("'" + key + "' has no effect here; use '" + home + "', or rename it if it is your own");
   if (is_result(key, keys)) throw std::runtime_error("the answer has a key '" + key + "' too; rename yours");
@@ -65,6 +66,7 @@ std::string reply::as_line() const {
 json read_request(const record& source, const record_keys& keys, reply& answer) {
   if (!source.is_json) return {{keys.subjects.front(), source.checked_text()}};
   json members = gradus::parse_json(source.checked_text(), "request");
+  if (members.is_array()) throw std::runtime_error("not a JSON object; if the file is one array, give --format json");
   if (!members.is_object()) throw std::runtime_error("not a JSON object");
 
   const std::vector<std::string> known = keys.inputs();

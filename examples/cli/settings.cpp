@@ -4,6 +4,19 @@
 #include <stdexcept>
 
 namespace cli {
+namespace {
+
+/// As `parse_options` reads it. Data frames write a whole number as 2.0, and forms write every number as a string.
+std::string option_text(const std::string& name, const json& value) {
+  if (name.find_first_of(",=") != std::string::npos) throw std::runtime_error("unknown option '" + name + "'");
+  if (value.is_object()) throw std::runtime_error(name + ": an option's value cannot be an object");
+  std::string text = value.dump();
+  if (value.is_number_float() && text.ends_with(".0")) text.resize(text.size() - 2);
+  if (value.is_string() && name != "stop_strings" && json::accept(value.get<std::string>())) text = value;
+  return name + '=' + text;
+}
+
+}  // namespace
 
 gradus::generation_options options_of(const json& request) {
   if (!request.contains("options")) return {};
@@ -15,9 +28,7 @@ gradus::generation_options options_of(const json& request) {
   if (!members.is_object()) throw std::runtime_error("options must be an object, or a string as --options takes it");
   std::string text;
   for (const auto& [name, value] : members.items()) {
-    if (name.find_first_of(",=") != std::string::npos) throw std::runtime_error("unknown option '" + name + "'");
-    if (value.is_object()) throw std::runtime_error(name + ": an option's value cannot be an object");
-    if (!value.is_null()) text += name + '=' + value.dump() + ',';
+    if (!value.is_null()) text += option_text(name, value) + ',';
   }
   return gradus::parse_options(text);
 }
@@ -58,9 +69,9 @@ token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::cha
 
 void refuse_chat_settings(const json& request, const std::string& remedy) {
   const json variables = chat_options_of(request).variables;
-  for (const auto& [name, value] : variables.items()) {
-    if (!value.empty()) throw std::runtime_error(name + " has no effect without a chat template; " + remedy);
-  }
+  const auto idle = std::find_if(variables.begin(), variables.end(), [](const json& each) { return !each.empty(); });
+  if (idle != variables.end())
+    throw std::runtime_error(idle.key() + " has no effect without a chat template; " + remedy);
 }
 
 std::optional<grammar_source> grammar_source_of(const json& request) {

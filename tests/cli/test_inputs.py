@@ -89,6 +89,8 @@ class Formats(unittest.TestCase):
             ("a.json", '["a"]\0["b"]', ["NUL"]),
             ("a.json", '["a", 5]', ["item 2", "not a JSON object"]),
             ("a.jsonl", '{"prompt": "a"}\0{"prompt": "b"}', ["line 1", "NUL"]),
+            ("a.jsonl", '[\n{"prompt": "a"}\n]', ["line 1", "--format json"]),
+            ("a.jsonl", '[{"prompt": "a"}]', ["line 1", "--format json"]),
             ("a.csv", "question,answer\na,b\n", ["line 1", "column named prompt"]),
             ("a.csv", "prompt,Prompt\na,b\n", ["line 1", "two columns"]),
             ("a.csv", 'id,prompt\r\n1,"a\r\nb"\r\n2,c, d\r\n', ["line 4", "3 cells"]),
@@ -109,7 +111,7 @@ class Formats(unittest.TestCase):
         self.assertIn("NUL", run("generate", "--prompt", "a", "--json-schema", schema, status=1)[1])
 
     def test_a_line_end_that_two_reads_divide_is_one(self):
-        results, _ = from_file("a.jsonl", " " * 16383 + "\r\n{", status=1)
+        results, _ = from_file("a.jsonl", " " * 16383 + "\r\n{}", status=1)
         self.assertIn("line 2: ", results[0]["error"])
 
 
@@ -206,6 +208,8 @@ class Lines(unittest.TestCase):
         text = f'max_new_tokens=9,do_sample,seed={2**64 - 1},stop_strings=["\\",","\\n"]'
         first, second = answers("generate", [{"prompt": "a", "options": each} for each in (options, text)])
         self.assertEqual((first, first["seed"]), (second, 2**64 - 1))
+        loose = options | {"max_new_tokens": 9.0, "do_sample": "true", "seed": str(2**64 - 1)}
+        self.assertEqual(answers("generate", [{"prompt": "a", "options": loose}]), [first])
         bad = {"top_q": {"top_q": 1}, "an object": [1], "stop_strings": {"stop_strings": {}}, "a,b": {"a,b": 1}}
         results = answers("generate", [{"prompt": "a", "options": each} for each in bad.values()], status=1)
         for result, cause in zip(results, bad, strict=True):
