@@ -2,7 +2,7 @@ if(NOT GRADUS_WITH_TEXT)
   return()
 endif()
 
-gradus_test(chat_template SOURCES against_jinja.cpp loading.cpp refusals.cpp LIBRARIES gradus_shared_text)
+gradus_test(chat_template SOURCES against_transformers.cpp loading.cpp messages.cpp refusals.cpp LIBRARIES gradus_shared_text)
 target_compile_definitions(test_chat_template PRIVATE GRADUS_TEST_PYTHON="${GRADUS_TEST_PYTHON}")
 if(GRADUS_WITH_HUB)
   target_sources(test_chat_template PRIVATE real_model.cpp)

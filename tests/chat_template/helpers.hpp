@@ -26,7 +26,7 @@ inline std::string repeated(std::string_view text, int count) {
   return result;
 }
 
-/// One of reference.py's sets of cases. Each has Jinja2's `text` or its `error`.
+/// One of reference.py's sets of cases. Each has transformers' `text` or its `error`.
 inline json reference_cases(const std::string& set) {
   const support::scratch_folder folder;
   const std::string output = (folder.path() / "cases.json").string();
@@ -40,14 +40,14 @@ inline json reference_cases(const std::string& set) {
 struct tally {
   int equal = 0;
   int both_failed = 0;
-  int refused = 0;  ///< Jinja2 gave a text, and gradus said that it lacks a construct.
+  int refused = 0;  ///< transformers gave a text, and gradus said that it lacks a construct.
 };
 
 /// Any outcome but those of the tally fails the test.
 inline void compare(const json& sample, const gradus::chat_template& subject, tally& counts) {
-  INFO(sample["source"] << "\nmessages: " << sample["messages"] << "\nJinja2's error: " << sample.value("error", ""));
+  INFO(sample["source"] << "\nmessages: " << sample["messages"] << "\ntransformers' error: " << sample.value("error", ""));
   try {
-    const std::string text = subject.render(sample["messages"], {sample["prompt"].get<bool>(), sample["variables"]});
+    const std::string text = subject.render(sample["messages"], {.add_generation_prompt = sample.value("add_generation_prompt", true), .variables = sample["variables"], .continue_final_message = sample.contains("continue_final_message")});
     CHECK(sample.contains("text"));
     CHECK(text == sample.value("text", ""));
     ++counts.equal;

@@ -74,9 +74,17 @@ TEST_CASE("special tokens come from both files, and the caller's variables win")
   folder.write("special_tokens_map.json", R"({"eos_token": {"content": "e"}, "unk_token": "u"})");
   CHECK(load_and_render(folder) == "Beu");
   folder.write("tokenizer_config.json", '{' + tokens + R"(, "added_tokens_decoder": {}})");
-  CHECK(load_and_render(folder) == "BEu");
-  CHECK(load_and_render(folder, {{"bos_token", "mine"}}) == "mineEu");
+  CHECK(load_and_render(folder) == "BE");
+  CHECK(load_and_render(folder, {{"bos_token", "mine"}}) == "mineE");
   CHECK(chat_template("{{ bos_token }}", {{"bos_token", "<s>"}}).render({}) == "<s>");
+}
+
+TEST_CASE("special tokens that only the class or extra_special_tokens names are variables too") {
+  const support::scratch_folder folder;
+  folder.write("chat_template.jinja", "{{ bos_token }}|{{ eos_token }}|{{ picture }}");
+  folder.write("tokenizer_config.json", R"({"tokenizer_class": "LlamaTokenizer", "eos_token": null,
+                                           "extra_special_tokens": {"picture": "<img>"}})");
+  CHECK(load_and_render(folder) == "<s>||<img>");
 }
 
 TEST_CASE("a bad file is named, with the cause") {
@@ -100,6 +108,9 @@ TEST_CASE("messages and variables of the wrong kind are refused") {
   CHECK_FAILS(subject.render(json::array({"hi"})), invalid_argument, "array of objects");
   CHECK_FAILS(render("x", json::array({1})), invalid_argument, "must be a JSON object");
   CHECK_FAILS(render("x", {{"messages", 1}}), invalid_argument, "'messages' is an argument");
+  CHECK_FAILS(render("x", {{"continue_final_message", true}}), invalid_argument, "is an argument");
+  CHECK_FAILS(render("x", json::parse(R"({"tools": {"name": "f"}})")), invalid_argument, "tools", "array of objects");
+  CHECK_FAILS(render("x", json::parse(R"({"documents": ["a"]})")), invalid_argument, "documents", "array of objects");
   CHECK_FAILS(chat_template("x", "text"), invalid_argument, "must be a JSON object");
   CHECK_FAILS(render("x", json::parse(R"({"n": 18446744073709551615})")), unsupported, "'n'", "64 bits");
 }

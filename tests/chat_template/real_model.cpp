@@ -5,7 +5,7 @@
 
 namespace chat_tests {
 
-TEST_CASE("SmolLM2's own template renders as in Jinja2") {
+TEST_CASE("SmolLM2's own template renders as in transformers") {
   const auto folder = support::real_model("HuggingFaceTB/SmolLM2-135M-Instruct", {.fetch_weights = false});
   if (!folder) return;
   const auto subject = gradus::chat_template::load(*folder);

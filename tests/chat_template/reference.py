@@ -1,51 +1,23 @@
-"""Renders test cases with Jinja2, set up as transformers sets it up, and writes them with their results as JSON.
+"""Renders test cases with transformers' apply_chat_template, and writes them with their results as JSON.
 
 usage: reference.py OUTPUT snippets | chats | whitespace | expressions | FOLDER_OF_A_CHECKPOINT
 """
 
 import copy
-import functools
 import itertools
 import json
 import random
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-from jinja2 import Template, TemplateError, nodes
-from jinja2.ext import Extension
-from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from tokenizers import Tokenizer, models
+from transformers import AutoTokenizer, TokenizersBackend
 
 HERE = Path(__file__).parent
 Json = dict[str, Any]
-
-
-class Generation(Extension):
-    tags = {"generation"}
-
-    def parse(self, parser: Parser) -> nodes.Node:
-        line = next(parser.stream).lineno
-        return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True), lineno=line)
-
-
-def raise_exception(message: str) -> NoReturn:
-    raise TemplateError(message)
-
-
-def tojson(subject: Any, ensure_ascii: bool = False, indent: int | None = None, **style: Any) -> str:
-    return json.dumps(subject, ensure_ascii=ensure_ascii, indent=indent, **style)
-
-
-ENVIRONMENT = ImmutableSandboxedEnvironment(
-    trim_blocks=True, lstrip_blocks=True, extensions=[Generation, "jinja2.ext.loopcontrols"]
-)
-ENVIRONMENT.filters["tojson"] = tojson
-ENVIRONMENT.globals["raise_exception"] = raise_exception
-ENVIRONMENT.globals["strftime_now"] = lambda layout: datetime.now().strftime(layout)
 
 DATA: Json = {
     "number": 3,
@@ -76,17 +48,23 @@ FORECAST: Json = {
 }
 
 
-@functools.cache
-def compiled(source: str) -> Template:
-    return ENVIRONMENT.from_string(source)
+WITHOUT_SPECIAL_TOKENS = TokenizersBackend(tokenizer_object=Tokenizer(models.BPE()))
+ENDINGS = [{"add_generation_prompt": True}, {"add_generation_prompt": False}, {"continue_final_message": True}]
 
 
-def case(source: str, variables: Json, messages: list[Json] | None = None, prompt: bool = True) -> Json:
-    given: Json = {"source": source, "variables": variables, "messages": messages or [], "prompt": prompt}
-    context = {"tools": None, "documents": None, "messages": given["messages"], "add_generation_prompt": prompt}
+def case(
+    source: str,
+    variables: Json,
+    messages: list[Json] | None = None,
+    ending: Json = ENDINGS[0],
+    tokenizer: Any = WITHOUT_SPECIAL_TOKENS,
+) -> Json:
+    messages = messages or [turn("user", "hi")]
+    given: Json = {"source": source, "variables": variables, "messages": messages, **ending}
     try:
         # A copy, because Jinja2's `indent` appends to a list before it rejects it.
-        return given | {"text": compiled(source).render(copy.deepcopy(context | variables))}
+        arguments = copy.deepcopy(variables) | ending
+        return given | {"text": tokenizer.apply_chat_template(messages, chat_template=source, tokenize=False, **arguments)}
     except Exception as error:
         return given | {"error": f"{type(error).__name__}: {error}"}
 
@@ -95,7 +73,8 @@ def turn(role: str, content: object, **more: object) -> Json:
     return {"role": role, "content": content, **more}
 
 
-def conversations(call_id: str = "call-1") -> list[list[Json]]:
+def conversations() -> list[list[Json]]:
+    call_id = "call-1"
     rules = turn("system", " Answer in {{ one }} line.\r\n")
     question = turn("user", "\u3000Is it warm in 東京? 🦊 <b> & 'c' \"d\" \\n\n")
     arguments = {"city": "Zürich", "hours": [1.0, 2.5], "extra": {"dry": True, "note": None}}
@@ -113,17 +92,24 @@ def conversations(call_id: str = "call-1") -> list[list[Json]]:
         [question, turn("assistant", "", tool_calls=[call]), result, turn("assistant", "Yes."), question],
         [rules, question, turn("assistant", "Let me see.", tool_calls=[call, call]), result, result],
         [question, turn("assistant", None, tool_calls=[call]), result | {"content": {"celsius": 21.5}}],
+        [question, turn("assistant", "Yes, and \n", tool_calls=None, name=None)],
+        [question, turn("assistant", "Yes.", reasoning="July.")],
+        [question, turn("assistant", "Yes.", reasoning="June.", thinking="July.", reasoning_content=None)],
+        [question, turn("assistant", "Yes.", reasoning_content="June.", thinking="July.")],
+        [question, turn("assistant", [{"type": "text", "text": "a"}, {"text": "b ", "cache": None}, {"type": "image"}])],
+        [question, turn("assistant", [{"type": "image"}])],
+        [question, turn("assistant", None)],
     ]
 
 
-def chats_for(source: str, tokens: Json, call_id: str = "call-1") -> Iterator[Json]:
+def chats_for(source: str, tokens: Json, tokenizer: Any = WITHOUT_SPECIAL_TOKENS) -> Iterator[Json]:
     settings: list[Json] = [
         {},
         {"enable_thinking": False, "date_string": "1 May 2025", "builtin_tools": ["search", "shell", "maths"]},
         {"tools": [{"type": "function", "function": FORECAST}] * 2},
     ]
-    for messages, variables, prompt in itertools.product(conversations(call_id), settings, [True, False]):
-        yield case(source, tokens | variables, messages, prompt)
+    for messages, variables, ending in itertools.product(conversations(), settings, ENDINGS):
+        yield case(source, tokens | variables, messages, ending, tokenizer)
 
 
 def chats() -> Iterator[Json]:
@@ -132,8 +118,8 @@ def chats() -> Iterator[Json]:
 
 
 def checkpoint(folder: str) -> Iterator[Json]:
-    config = json.loads(Path(folder, "tokenizer_config.json").read_text("utf-8"))
-    return chats_for(config["chat_template"], {})
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    return chats_for(tokenizer.chat_template, {}, tokenizer)
 
 
 def snippets() -> Iterator[Json]:
@@ -168,17 +154,17 @@ def expressions(count: int = 2000) -> Iterator[Json]:
     operators = "+ - * / // % ~ == != < >= and or in"
     filters = (
         "length list first last string trim tojson int float abs upper title sort dictsort min sum safe indent"
-        " default(@) join(@) items|list reverse|list unique|list select|list map('string')|list selectattr('age')|list"
+        " round e format(@) batch(2)|list default(@) join(@) items|list reverse|list unique|list select|list map('string')|list selectattr('age')|list"
     )
     tests = "defined none string mapping iterable sequence number odd"
-    methods = "get(@) split(@) strip(@) startswith(@) values()|list"
+    methods = "get(@) split(@) strip(@) startswith(@) values()|list count(@) index(@) rsplit(@) partition(@) rfind(@) title()"
     atoms = [*DATA, *constants.split()]
     layouts = [
         *(f"@ {symbol} @" for symbol in operators.split()),
         *(f"@ | {name}" for name in filters.split()),
         *(f"(@ is {name})" for name in tests.split()),
         *(f"(@).{call}" for call in methods.split()),
-        *["(@)", "(not @)", "-(@)", "(@ if @ else @)", "(@)[@]", "(@).b", "[@, @]", "{@: @}", "(@ not in @)"],
+        *["(@)", "(not @)", "-(@)", "(@ if @ else @)", "(@)[@]", "(@).b", "[@, @]", "{@: @}", "(@ not in @)", "dict(@)"],
         *["(@ if list)[@:]", "(@ if list)[:@:@]"],  # Jinja2's constant folding would hide the error of a bad slice.
     ]
 

@@ -1,35 +1,39 @@
-"""Compares gradus with the `tokenizers` and `tiktoken` libraries, through the program text_probe."""
+"""Compares gradus with other libraries, through the program text_probe: a folder with transformers' AutoTokenizer, and
+a lone file with `tokenizers` or `tiktoken`."""
 
 import argparse
 import base64
+import contextlib
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import checkpoints
 import huggingface_hub
 import small_tokenizers
 import tiktoken
 from sample_texts import make_texts
 from small_tokenizers import Json
 from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
-PUBLISHED = [
-    "openai-community/gpt2",
-    "google-t5/t5-small",
-    "google/flan-t5-small",
-    "facebook/bart-large-cnn",
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
-]
+GPT2 = "openai-community/gpt2"
+FLAN_T5 = "google/flan-t5-small"
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PUBLISHED = [GPT2, "google-t5/t5-small", FLAN_T5, "facebook/bart-large-cnn", SMOLLM2]
 SKIPPED = 77
 
 # Inputs on which other tokenizers have gone wrong.
 AWKWARD = ["", "Hi", " Hi", "</s>Hi", "if a:\n    b", "x = a ? b : ' c' ...", "a\U00040001b", "-------", "\uac00\u11a7"]
+AWKWARD += ["Answer: ", "<s>user", "a<plan>b"]
 
 
 def agrees(name: str, command: Sequence[str | Path], requests: Sequence[object], expected: Sequence[Json]) -> bool:
@@ -83,6 +87,54 @@ def matches_tokenizers(probe: Path, name: str, path: Path, count: int, run_lengt
     skipped = reference.decode_batch([[token for token in ids if token not in special_ids] for ids in id_lists])
     expected += [{"text": a, "streamed": a, "plain_text": b} for a, b in zip(kept, skipped, strict=True)]
     return agrees(name, [probe, path], [*texts, *id_lists], expected)
+
+
+def auto_tokenizer(folder: Path, kept_stages: Sequence[str] = ()) -> Any:
+    """`kept_stages` are those that gradus takes from the file on purpose. docs/tokenizers.md gives the reasons."""
+    reference = AutoTokenizer.from_pretrained(folder, clean_up_tokenization_spaces=False, model_max_length=10**9)
+    for stage in kept_stages:
+        setattr(reference.backend_tokenizer, stage, getattr(Tokenizer.from_file(str(folder / "tokenizer.json")), stage))
+    return reference
+
+
+def matches_transformers(probe: Path, name: str, folder: Path, reference: Any, count: int, run_length: int) -> bool:
+    file = json.loads(reference.backend_tokenizer.to_str())
+    markers = [token["content"] for token in file["added_tokens"]]
+    texts = make_texts(count, markers + checkpoints.MARKERS)
+    texts += AWKWARD + [" a ".join(markers), *(character * run_length for character in "\n a=")]
+    encoded = reference(texts)["input_ids"]
+    plain = [encoding.ids for encoding in plain_reference(file).encode_batch_fast(texts, add_special_tokens=False)]
+    expected: list[Json] = [{"ids": a, "plain_ids": b} for a, b in zip(encoded, plain, strict=True)]
+
+    id_lists = with_noise(encoded, range(len(reference) + 20))
+    for ids in id_lists:
+        text = reference.decode(ids)
+        expected.append({"text": text, "streamed": text, "plain_text": reference.decode(ids, skip_special_tokens=True)})
+    return agrees(name, [probe, folder], [*texts, *id_lists], expected)
+
+
+def matches_chats(probe: Path, name: str, folder: Path, reference: Any, count: int) -> bool:
+    markers = [token for token in reference.get_added_vocab() if not token.isspace()]
+    texts = iter(make_texts(4 * count, markers, seed=3))
+    requests, expected = [], []
+    for at in range(count):
+        messages = [{"role": role, "content": next(texts)} for role in ["system", "user", "assistant"]]
+        variables = {"tools": [{"name": "f", "description": next(texts)}]}
+        continues, plain = at % 3 == 0, at % 2 == 0
+        requests.append({"messages": messages, "variables": variables, "continues": continues, "plain": plain})
+        ending = {"continue_final_message" if continues else "add_generation_prompt": True}
+        ids = reference.apply_chat_template(messages, sanitize_control_tokens=plain or None, **ending, **variables)
+        expected.append({"ids": ids["input_ids"]})
+    return agrees(f"{name}, chats", [probe, folder], requests, expected)
+
+
+def check_folder(
+    probe: Path, name: str, folder: Path, kept_stages: Sequence[str], count: int, run_length: int
+) -> Iterator[bool]:
+    reference = auto_tokenizer(folder, kept_stages)
+    yield matches_transformers(probe, name, folder, reference, count, run_length)
+    if reference.chat_template:
+        yield matches_chats(probe, name, folder, reference, 120)
 
 
 def ranks_of(model: Json) -> dict[bytes, int]:
@@ -141,23 +193,54 @@ def check_trained(probe: Path, folder: Path, count: int) -> Iterator[bool]:
             yield matches_tokenizers(probe, name, path, share, 1000)
 
 
+def check_configured(probe: Path, folder: Path, count: int) -> Iterator[bool]:
+    for name, files in checkpoints.folders().items():
+        (folder / name).mkdir()
+        for file_name, content in files.items():
+            (folder / name / file_name).write_text(json.dumps(content))
+        yield from check_folder(probe, name, folder / name, checkpoints.KEPT_STAGES.get(name, []), count // 25, 100)
+
+
 def download(repository: str) -> Path:
+    names = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"]
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, "tokenizer.json"))
+        folder = Path(huggingface_hub.hf_hub_download(repository, "tokenizer.json")).parent
+        for name in names:
+            with contextlib.suppress(huggingface_hub.errors.EntryNotFoundError):
+                huggingface_hub.hf_hub_download(repository, name, revision=folder.name)
+        return folder
     except OSError as error:
         print(f"{'FAILED' if os.environ.get('CI') else 'SKIPPED'}: cannot download {repository}: {error}")
         sys.exit(1 if os.environ.get("CI") else SKIPPED)
 
 
+def with_new_token(source: Path, folder: Path, token_id: int, content: str) -> Path:
+    config = json.loads((source / "tokenizer_config.json").read_bytes())
+    config["added_tokens_decoder"][token_id] = {"content": content}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    shutil.copy(source / "tokenizer.json", folder)
+    return folder
+
+
 def check_published(probe: Path, folder: Path, count: int) -> Iterator[bool]:
-    paths = [download(repository) for repository in PUBLISHED]
-    for repository, path in zip(PUBLISHED, paths, strict=True):
-        yield matches_tokenizers(probe, repository, path, count, 10**6 if path == paths[0] else 10**4)
-    yield from check_rank_files(probe, folder, ranks_of(json.loads(paths[0].read_bytes())["model"]), count)
+    paths = {repository: download(repository) for repository in PUBLISHED}
+    for repository, path in paths.items():
+        kept_stages = ["pre_tokenizer"] if repository == SMOLLM2 else []
+        yield from check_folder(probe, repository, path, kept_stages, count, 10**6 if repository == GPT2 else 10**4)
+    yield matches_tokenizers(probe, "Flan-T5's file alone", paths[FLAN_T5] / "tokenizer.json", count // 4, 10**4)
+
+    answer = {"ids": [11801, 10, 1], "plain_ids": [11801, 10]}
+    yield agrees("no stray word mark", [probe, paths[FLAN_T5]], ["Answer: "], [answer])
+    planned = with_new_token(paths[SMOLLM2], Path(tempfile.mkdtemp(dir=folder)), 49152, "<plan>")
+    plan = {"ids": [81, 49152, 82], "plain_ids": [81, 49152, 82]}
+    yield agrees("a token of the config alone", [probe, planned], ["a<plan>b"], [plan])
+
+    model = json.loads((paths[GPT2] / "tokenizer.json").read_bytes())["model"]
+    yield from check_rank_files(probe, folder, ranks_of(model), count)
 
 
 def main() -> int:
-    checks = {"trained": check_trained, "published": check_published}
+    checks = {"trained": check_trained, "configured": check_configured, "published": check_published}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("probe", type=Path)
     parser.add_argument("group", choices=checks)

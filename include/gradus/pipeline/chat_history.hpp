@@ -44,6 +44,9 @@ template <class Device>
 text_result chat_history<Device>::say(const pipeline_core<Device>& speaker, const erased_model<Device>& model,
                                       std::string text, const generation_options& asked,
                                       const text_hooks<Device>& hooks) {
+  if (options.chat.continue_final_message) {
+    fail(failure_code::invalid_argument, "continue_final_message: a conversation answers each message; use encode_chat");
+  }
   const chat_message question{"user", std::move(text)};
   const index_t limit = context_limit(model, asked);
   std::size_t first = first_kept;
@@ -52,6 +55,10 @@ text_result chat_history<Device>::say(const pipeline_core<Device>& speaker, cons
   if (std::ssize(prompt) > limit) {
     fail(failure_code::limit_exceeded, "max_context_length: the message alone makes a prompt of ", prompt.size(),
          " tokens, which is more than ", limit);
+  }
+  // A new start makes the cache useless. Almost half of the other turns go too, so that the next ones can reuse it.
+  if (const std::size_t turns = (messages.size() - first) / 2; first > first_kept && turns > 2) {
+    prompt = encode(speaker, first += 2 * ((turns - 1) / 2), question);
   }
   text_result result = speaker.complete(model, {prompt}, asked, hooks, &cache);
   messages.insert(messages.end(), {question, {"assistant", result.first().text}});

@@ -11,7 +11,7 @@
 namespace gradus {
 
 /// A chat with one model. Each turn reads only the tokens that the cache does not hold yet. When the prompt would be
-/// too long, the oldest turns are left out of it, whole; the system message never is.
+/// too long, the oldest turns are left out of it, whole, with room to spare; the system message never is.
 template <class Model = auto_model<>>
 class conversation {
  public:

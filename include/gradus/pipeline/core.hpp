@@ -43,10 +43,10 @@ class pipeline_core {
 
   [[nodiscard]] std::vector<std::vector<token_id>> encode(const std::vector<std::string>& prompts) const;
 
-  /// The template writes its own special tokens, so the tokenizer adds none.
   template <class Messages>
   [[nodiscard]] std::vector<token_id> encode_chat(const Messages& messages, const chat_options& options) const {
-    return tokenizer().encode(chat_template().render(messages, options), {.add_special_tokens = false});
+    const gradus::tokenizer& words = tokenizer();
+    return chat_template().encode(words, messages, options);
   }
 
   [[nodiscard]] std::vector<token_id> encode_history(const std::vector<std::string>& history,

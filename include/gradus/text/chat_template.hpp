@@ -9,13 +9,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
+#include <gradus/text/tokenizer.hpp>
 #include <gradus/types/failure.hpp>
 
 namespace gradus {
-namespace detail::jinja {
+namespace detail::chatting {
 struct chat_programs;
 }
 
@@ -27,10 +29,16 @@ struct chat_message {
 struct chat_options {
   bool add_generation_prompt = true;   ///< Whether the prompt ends with the start of the assistant's turn.
   nlohmann::ordered_json variables{};  ///< An object: `tools`, `enable_thinking`, `date_string` and the like.
+
+  /// The prompt ends inside the last message, for the model to go on with it. There is then no generation prompt.
+  bool continue_final_message = false;
+
+  /// In the ids, a control token that a message or a variable spells is ordinary text. The template's own stay tokens.
+  bool plain_content = false;
 };
 
 /// Renders as transformers' `apply_chat_template` does, byte for byte, or fails. Immutable: copies are cheap, and
-/// threads may share one. The prompt holds its own special tokens, so encode it without adding any.
+/// threads may share one.
 class chat_template {
  public:
   /// `variables` is an object that every rendering sees, such as `{{"bos_token", "<s>"}}`.
@@ -48,15 +56,25 @@ class chat_template {
     return render_json(messages, options);
   }
 
+  /// The prompt's ids. The template writes its own special tokens, so `words` adds none.
+  [[nodiscard]] std::vector<token_id> encode(const tokenizer& words, std::span<const chat_message> messages,
+                                             const chat_options& options = {}) const;
+
+  template <std::same_as<nlohmann::ordered_json> Json>
+  [[nodiscard]] std::vector<token_id> encode(const tokenizer& words, const Json& messages,
+                                             const chat_options& options = {}) const {
+    return encode_json(words, messages, options);
+  }
+
  private:
   using json = nlohmann::ordered_json;
-  using programs = detail::jinja::chat_programs;
-  static constexpr const char* origin = "chat template";
+  using programs = detail::chatting::chat_programs;
 
   explicit chat_template(std::shared_ptr<const programs> parsed);
 
-  static void check_variables(const json& variables);
+  static json json_of(std::span<const chat_message> messages);
   [[nodiscard]] std::string render_json(const json& messages, const chat_options& options) const;
+  [[nodiscard]] std::vector<token_id> encode_json(const tokenizer& words, const json& messages, const chat_options& options) const;
 
   std::shared_ptr<const programs> programs_;
 };

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gradus/types/vocabulary.hpp>
@@ -14,6 +15,9 @@
 namespace gradus {
 namespace detail::tokenizing {
 class codec;
+}
+namespace detail::chatting {
+class plain_content;
 }
 
 struct encode_options {
@@ -35,7 +39,7 @@ class tokenizer {
   /// Another library's tokenizer. `encode` must be safe to call from several threads. Decoding joins the tokens' bytes.
   tokenizer(gradus::vocabulary pieces, encoder encode);
 
-  /// Reads a tokenizer.json or a qwen.tiktoken, or a folder that holds one.
+  /// Reads a checkpoint's folder as transformers' AutoTokenizer does, or one tokenizer.json or qwen.tiktoken alone.
   [[nodiscard]] static tokenizer load(const std::filesystem::path& path);
 
   /// `text` must be valid UTF-8.
@@ -54,8 +58,13 @@ class tokenizer {
  private:
   friend class stream_decoder;
   friend class tiktoken;
+  friend class detail::chatting::plain_content;
 
   explicit tokenizer(std::shared_ptr<const detail::tokenizing::codec> codec);
+
+  /// The tokens that are cut out of a text before it is split into words, as a text spells them.
+  [[nodiscard]] std::vector<std::pair<std::string_view, token_id>> added_tokens() const;
+  [[nodiscard]] std::vector<token_id> encode_without_added_tokens(std::string_view text) const;
 
   std::shared_ptr<const detail::tokenizing::codec> codec_;  ///< Null with another library's tokenizer.
   gradus::vocabulary pieces_;

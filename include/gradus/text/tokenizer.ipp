@@ -31,10 +31,30 @@ GRADUS_DEFINITION std::vector<token_id> tokenizer::encode(std::string_view text,
     return foreign_(text, options);
   }
   const detail::tokenizing::text_frame& frame = codec_->parts().frame;
-  detail::tokenizing::token_output output{vocabulary(), options.parse_special_tokens, {}};
+  const bool parses = options.parse_special_tokens && !codec_->parts().splits_special_tokens;
+  detail::tokenizing::token_output output{vocabulary(), parses, {}};
   if (options.add_special_tokens) output.ids = frame.before;
   codec_->encode(text, output);
   if (options.add_special_tokens) output.ids.insert(output.ids.end(), frame.after.begin(), frame.after.end());
+  return std::move(output.ids);
+}
+
+GRADUS_DEFINITION std::vector<std::pair<std::string_view, token_id>> tokenizer::added_tokens() const {
+  std::vector<std::pair<std::string_view, token_id>> tokens;
+  if (codec_) {
+    for (const auto& token : codec_->parts().added_tokens) tokens.emplace_back(token.content, token.id);
+    return tokens;
+  }
+  for (token_id id = 0; std::cmp_less(id, pieces_.size()); ++id) {
+    if (pieces_.is_special(id)) tokens.emplace_back(pieces_[id], id);
+  }
+  return tokens;
+}
+
+GRADUS_DEFINITION std::vector<token_id> tokenizer::encode_without_added_tokens(std::string_view text) const {
+  if (foreign_) return encode(text, {.add_special_tokens = false, .parse_special_tokens = false});
+  detail::tokenizing::token_output output{vocabulary(), false, {}};
+  codec_->encode_without_added_tokens(text, output);
   return std::move(output.ids);
 }
 

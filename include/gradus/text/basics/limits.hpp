@@ -13,6 +13,7 @@ inline constexpr std::size_t max_token_bytes = 4096;
 inline constexpr std::size_t max_steps_in_stage = 32;
 inline constexpr std::size_t max_normalizer_growth = 64;
 inline constexpr std::size_t max_frame_tokens = 4096;
+inline constexpr std::size_t max_named_tokens = 4096;
 inline constexpr std::size_t max_list_entries = std::size_t{1} << 20;
 inline constexpr int max_prefix_count = 1 << 23;
 

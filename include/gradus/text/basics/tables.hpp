@@ -101,6 +101,12 @@ class prefix_tree {
     }
   }
 
+  /// Whether some key starts with `text`.
+  [[nodiscard]] bool has_key_starting_with(std::string_view text) const {
+    std::int32_t node = 0;
+    return std::ranges::all_of(text, [&](unsigned char byte) { return (node = edges_.find(node, byte).node) != 0; });
+  }
+
  private:
   struct edge {
     std::int32_t node = 0;  ///< No edge leads to the root, so 0 marks a missing one.

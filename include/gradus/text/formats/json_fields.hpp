@@ -15,13 +15,14 @@
 
 namespace gradus::detail::tokenizing {
 
-/// A value in a tokenizer.json, or its absence, with the path by which errors name it. Null counts as absent.
+/// A value in a tokenizer's file, or its absence, with the path by which errors name it. Null counts as absent.
 class json_field {
  public:
   /// `root` must outlive the field and all that is reached from it.
   explicit json_field(const nlohmann::json& root) : json_field(&root, "") {}
 
   [[nodiscard]] bool exists() const { return value_ != nullptr; }
+  [[nodiscard]] bool is_text() const { return exists() && value_->is_string(); }
   [[nodiscard]] bool is_list() const { return exists() && value_->is_array(); }
   [[nodiscard]] bool is_object() const { return exists() && value_->is_object(); }
 
@@ -40,12 +41,22 @@ class json_field {
 
   [[nodiscard]] std::vector<json_field> elements() const {
     if (!is_list()) reject("a list");
-    if (value_->size() > max_list_entries) {
-      fail(failure_code::limit_exceeded, path_, " has more than ", max_list_entries, " entries");
-    }
+    check_entry_count();
     std::vector<json_field> fields;
     fields.reserve(value_->size());
     for (std::size_t index = 0; index < value_->size(); ++index) fields.push_back(element(index));
+    return fields;
+  }
+
+  /// Of an object, with their names. An absent one has none.
+  [[nodiscard]] std::vector<std::pair<std::string_view, json_field>> members() const {
+    if (!exists()) return {};
+    if (!is_object()) reject("an object");
+    check_entry_count();
+    std::vector<std::pair<std::string_view, json_field>> fields;
+    for (auto member = value_->begin(); member != value_->end(); ++member) {
+      fields.emplace_back(member.key(), (*this)[member.key()]);
+    }
     return fields;
   }
 
@@ -83,7 +94,7 @@ class json_field {
   }
 
   [[nodiscard]] std::string_view text() const {
-    if (!exists() || !value_->is_string()) reject("a string");
+    if (!is_text()) reject("a string");
     return value_->get_ref<const std::string&>();
   }
 
@@ -112,6 +123,12 @@ class json_field {
  private:
   json_field(const nlohmann::json* value, std::string path)
       : value_(value != nullptr && !value->is_null() ? value : nullptr), path_(std::move(path)) {}
+
+  void check_entry_count() const {
+    if (value_->size() > max_list_entries) {
+      fail(failure_code::limit_exceeded, path_.empty() ? "the file" : path_, " has more than ", max_list_entries, " entries");
+    }
+  }
 
   const nlohmann::json* value_;
   std::string path_;

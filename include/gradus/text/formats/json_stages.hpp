@@ -65,7 +65,7 @@ inline prepend_scheme read_prepend_scheme(const json_field& step) {
 inline pre_tokenizer read_pre_tokenizer(const json_field& step) {
   const std::string_view type = step["type"].text();
   const auto regex = [](std::string_view source) { return pattern(source, pattern_syntax::oniguruma); };
-  if (type == "WhitespaceSplit") return split_by_pattern{regex(R"(\s+)"), split_behavior::removed};
+  if (type == "WhitespaceSplit") return split_at_white_space();
   if (type == "Digits") {
     return split_by_pattern{regex(step["individual_digits"].flag() ? R"(\p{N})" : R"(\p{N}+)"),
                             split_behavior::isolated};

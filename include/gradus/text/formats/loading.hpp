@@ -4,13 +4,17 @@
 #include <memory>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include <gradus/io/mapped_file.hpp>
 #include <gradus/io/text_file.hpp>
 #include <gradus/text/basics/limits.hpp>
+#include <gradus/text/formats/configuring.hpp>
 #include <gradus/text/formats/json_document.hpp>
 #include <gradus/text/formats/rank_file.hpp>
+#include <gradus/text/formats/settings_file.hpp>
 #include <gradus/text/formats/tokenizer_json.hpp>
+#include <gradus/text/formats/tokenizer_settings.hpp>
 #include <gradus/text/parts/codec.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -19,11 +23,7 @@ namespace gradus::detail::tokenizing {
 /// Builds a codec from `make_parts()`, and starts the message of any failure with `source`.
 template <class Source, class Maker>
 std::shared_ptr<const codec> make_codec(const Source& source, Maker make_parts) {
-  try {
-    return std::make_shared<const codec>(make_parts());
-  } catch (const failure& cause) {
-    fail(cause.code(), source, ": ", cause.what());
-  }
+  return reading(source, [&] { return std::make_shared<const codec>(make_parts()); });
 }
 
 /// A UTF-8 file that is mapped, since copying megabytes would show in the loading time.
@@ -59,16 +59,24 @@ inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& fold
   fail(failure_code::not_found, folder, ": there is no tokenizer.json or qwen.tiktoken in this folder");
 }
 
-inline std::shared_ptr<const codec> load_codec(const std::filesystem::path& path) {
-  std::error_code ignored;  // Reading the path reports the cause.
-  const std::filesystem::path file = std::filesystem::is_directory(path, ignored) ? tokenizer_file_in(path) : path;
+inline tokenizer_parts read_parts(const std::filesystem::path& file) {
   const mapped_text content(file);
-  if (file.filename() == "qwen.tiktoken") return make_codec(file, [&] { return read_qwen_tiktoken(content.text()); });
+  if (file.filename() == "qwen.tiktoken") return reading(file, [&] { return read_qwen_tiktoken(content.text()); });
   if (file.extension() == ".tiktoken") {
     fail(failure_code::invalid_argument, file, ": give its pattern and special tokens to tiktoken::load");
   }
   const tokenizer_document document(content.text(), file);
-  return make_codec(file, [&] { return read_tokenizer_json(document); });
+  return reading(file, [&] { return read_tokenizer_json(document); });
+}
+
+/// A file stands alone. In a folder, the settings beside it count too.
+inline std::shared_ptr<const codec> load_codec(const std::filesystem::path& path) {
+  std::error_code ignored;  // Reading the path reports the cause.
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  const std::filesystem::path file = is_folder ? tokenizer_file_in(path) : path;
+  tokenizer_parts parts = read_parts(file);
+  const tokenizer_settings settings = is_folder ? read_tokenizer_settings(path) : tokenizer_settings();
+  return make_codec(file, [&] { return configured(std::move(parts), settings); });
 }
 
 }  // namespace gradus::detail::tokenizing

@@ -13,6 +13,7 @@
 #include <gradus/text/formats/json_fields.hpp>
 #include <gradus/text/formats/json_scanner.hpp>
 #include <gradus/text/formats/json_stages.hpp>
+#include <gradus/text/formats/tokenizer_settings.hpp>
 #include <gradus/text/parts/codec.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -124,17 +125,11 @@ inline std::vector<added_token> read_added_tokens(const json_field& list, const 
   std::vector<added_token> tokens;
   if (!list.exists()) return tokens;
   for (const json_field& entry : list.elements()) {
-    const std::string_view content = entry["content"].text();
-    if (content.empty()) continue;
-    const token_id model_id = model_tokens.find(content);
-    const bool special = entry["special"].flag();
-    tokens.push_back({.content = std::string(content),
-                      .id = model_id != no_token ? model_id : entry["id"].count(),
-                      .special = special,
-                      .normalized = entry["normalized"].flag(!special),
-                      .single_word = entry["single_word"].flag(),
-                      .strip_left = entry["lstrip"].flag(),
-                      .strip_right = entry["rstrip"].flag()});
+    added_token token = read_added_token(entry, entry["special"].flag());
+    if (token.content.empty()) continue;
+    token.id = model_tokens.find(token.content);
+    if (token.id == no_token) token.id = entry["id"].count();
+    tokens.push_back(std::move(token));
   }
   return tokens;
 }

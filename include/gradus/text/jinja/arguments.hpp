@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <gradus/text/jinja/comparison.hpp>
 #include <gradus/text/jinja/limits.hpp>
 #include <gradus/text/jinja/value.hpp>
 #include <gradus/types/failure.hpp>
@@ -45,12 +47,20 @@ class arguments {
   bool take_flag(std::string_view name) { return is_true(take(name, false)); }
   keywords take_keywords() { return std::exchange(named_, {}); }
 
-  /// For `map` and `select`, which hand their other arguments on.
-  arguments take_rest(std::string_view callee) {
+  values take_positional() {
     values rest;
     while (has_positional()) rest.push_back(positional_[taken_++]);
-    return {callee, std::move(rest), take_keywords()};
+    return rest;
   }
+
+  entries take_keyword_entries() {
+    entries rest;
+    for (const auto& [name, item] : take_keywords()) set_entry(rest, std::string(name), item);
+    return rest;
+  }
+
+  /// For `map` and `select`, which hand their other arguments on.
+  arguments take_rest(std::string_view callee) { return {callee, take_positional(), take_keywords()}; }
 
   /// An argument that is left over might have changed the result, so it is never ignored.
   void check_all_taken() const {

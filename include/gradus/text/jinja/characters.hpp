@@ -76,6 +76,11 @@ inline bool is_printable(code_point code) {
   return code == ' ' || (category != UTF8PROC_CATEGORY_CN && category < UTF8PROC_CATEGORY_ZS);
 }
 
+inline bool has_case(code_point code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LT;
+}
+
 /// Whether the nearest letter on one side has a case. Marks, and the punctuation that words hold, are looked past.
 inline bool touches_cased_letter(std::string_view side, bool from_end) {
   while (!side.empty()) {
@@ -84,7 +89,7 @@ inline bool touches_cased_letter(std::string_view side, bool from_end) {
     const bool is_skipped = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_CF ||
                             category == UTF8PROC_CATEGORY_SK || next.code == '\'' || next.code == '.' ||
                             next.code == ':' || next.code == 0x2019;
-    if (!is_skipped) return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LT;
+    if (!is_skipped) return has_case(next.code);
     side = side.substr(from_end ? 0 : next.bytes.size(), side.size() - next.bytes.size());
   }
   return false;

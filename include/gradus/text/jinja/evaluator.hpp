@@ -89,7 +89,7 @@ class evaluator {
   static value look_up(const expression& node, const scope& variables) {
     if (node.name() == "loop" && variables.loop() != nullptr) refuse("using 'loop' other than as 'loop.name'");
     if (const value* found = variables.find(node.name())) return *found;
-    if (is_among(node.name(), " varargs kwargs caller self cycler joiner lipsum ")) refuse('\'', node.name(), '\'');
+    if (is_among(node.name(), " caller self cycler joiner lipsum ")) refuse('\'', node.name(), '\'');
     return node.constant.not_found();
   }
 
@@ -129,7 +129,7 @@ class evaluator {
       case form::positive: return negate(negate(operands[0]));
       case form::logical_not: return !is_true(operands[0]);
       case form::binary: return combine(node.apply, std::move(operands[0]), operands[1]);
-      default: return operands[0];  // Keywords, which the call tells from other arguments by the tree.
+      default: return operands[0];  // Arguments whose kind the call reads from the tree.
     }
   }
 
@@ -148,6 +148,8 @@ class evaluator {
       } else if (node.operands[i].kind == form::keywords) {
         spend_steps(entries_in(operands[i]).size());
         for (const auto& [name, item] : entries_in(operands[i])) named.emplace_back(string_in(name), item);
+      } else if (node.operands[i].kind == form::positionals) {
+        for (value& item : items_of(operands[i])) positional.push_back(std::move(item));
       } else {
         positional.push_back(std::move(operands[i]));
       }

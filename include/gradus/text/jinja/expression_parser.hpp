@@ -2,6 +2,7 @@
 
 // Expressions, by recursive descent, with precedence climbing for the operators.
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -55,8 +56,9 @@ class expression_parser {
   /// After the opening bracket.
   void parse_arguments(expression& call) {
     for (bool is_first = true; tokens_.next_item(")", is_first); is_first = false) {
-      if (tokens_.at("*")) refuse("unpacking arguments with '*'");
-      if (tokens_.accept("**")) {
+      if (tokens_.accept("*")) {
+        call.add(wrap(form::positionals, parse()));
+      } else if (tokens_.accept("**")) {
         call.add(wrap(form::keywords, parse()));
       } else if (tokens_.second_is("=")) {
         const value name = tokens_.expect_name();
@@ -83,7 +85,6 @@ class expression_parser {
 
  private:
   const infix* accept_infix(int loosest) {
-    if (tokens_.at("**")) refuse("the operator '**'");
     for (const infix& candidate : infixes) {
       if (candidate.binding < loosest || !tokens_.accept(candidate.spelling)) continue;
       if (candidate.spelling == "not") tokens_.expect("in");
@@ -140,17 +141,33 @@ class expression_parser {
       } else if (tokens_.accept("[")) {
         subject = parse_subscript(std::move(subject));
       } else if (tokens_.accept("(")) {
-        if (subject.kind == form::loop_field) refuse("calling 'loop.", subject.name(), '\'');
-        if (subject.kind == form::attribute) {
-          subject.kind = form::method;
-        } else {
-          subject = wrap(form::call, std::move(subject));
-        }
-        parse_arguments(subject);
+        subject = subject.kind == form::loop_field ? parse_cycle(std::move(subject)) : parse_call(std::move(subject));
       } else {
         return subject;
       }
     }
+  }
+
+  expression parse_call(expression subject) {
+    if (subject.kind == form::attribute) {
+      subject.kind = form::method;
+    } else {
+      subject = wrap(form::call, std::move(subject));
+    }
+    parse_arguments(subject);
+    return subject;
+  }
+
+  /// `loop.cycle(a, b)` is `(a, b)[loop.index0 % 2]`.
+  expression parse_cycle(expression field) {
+    if (field.name() != "cycle") refuse("calling 'loop.", field.name(), '\'');
+    expression choice = wrap(form::item, parse_collection(form::tuple, ")"));
+    field.constant = std::string("index0");
+    expression index = wrap(form::binary, std::move(field));
+    index.apply = modulo;
+    index.add(leaf(form::literal, from_size(choice.operands.front().operands.size())));
+    choice.add(std::move(index));
+    return choice;
   }
 
   expression parse_attribute(expression subject) {

@@ -171,6 +171,22 @@ inline value reverse(const value& subject, arguments& /*given*/) {
   return {std::move(items), subject.is(flavor::generator) ? flavor::list : flavor::generator};
 }
 
+inline value batch(const value& subject, arguments& given) {
+  const integer size = integer_in(given.take("linecount"));
+  const value filler = given.take("fill_with", none{});
+  if (size < 1) refuse("a batch of ", size, " items");
+  values rows;
+  values row;
+  for (const value& item : items_of(subject)) {
+    if (std::ssize(row) == size) rows.emplace_back(std::exchange(row, {}));
+    row.push_back(item);
+  }
+  if (!row.empty()) {
+    rows.push_back(add(row, multiply(values{filler}, filler.is<none>() ? 0 : size - std::ssize(row))));
+  }
+  return {std::move(rows), flavor::generator};
+}
+
 inline value pairs(const value& subject, arguments& /*given*/) {
   return {subject.is<undefined>() ? values() : pairs_of(subject), flavor::generator};
 }
@@ -185,6 +201,7 @@ inline constexpr auto table = std::to_array<builtin>({
     {"first", first},
     {"last", last},
     {"reverse", reverse},
+    {"batch", batch},
     {"join", join},
     {"map", map},
     {"select", select<true, false>},

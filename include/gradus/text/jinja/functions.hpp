@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include <gradus/text/jinja/access.hpp>
 #include <gradus/text/jinja/arguments.hpp>
 #include <gradus/text/jinja/comparison.hpp>
 #include <gradus/text/jinja/limits.hpp>
@@ -54,12 +55,22 @@ class global_functions {
     return {std::move(items), flavor::range};
   }
 
+  static entries entries_of_pairs(const value& pairs) {
+    entries result;
+    for (const value& pair : items_of(pairs)) {
+      const values both = items_of(pair);
+      if (both.size() != 2) fail_on_type("a pair of a key and its item", pair);
+      set_entry(result, both[0], both[1]);
+    }
+    return result;
+  }
+
   static entries dictionary(arguments& given) {
     entries result;
     if (given.has_positional()) {
       const value source = given.take("mapping");
-      if (!source.is<mapping>()) refuse("making a mapping from ", describe(source));
-      result = entries_in(source);
+      check_defined(source);
+      result = source.is<mapping>() ? entries_in(source) : entries_of_pairs(source);
     }
     for (const auto& [name, item] : given.take_keywords()) set_entry(result, std::string(name), item);
     return result;

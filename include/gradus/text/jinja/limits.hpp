@@ -13,8 +13,6 @@ namespace gradus::detail::jinja {
 
 inline constexpr std::size_t max_source_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t max_text_bytes = std::size_t{64} << 20;  ///< The output, and any string on the way.
-inline constexpr std::size_t max_file_bytes = std::size_t{64} << 20;  ///< A config also lists the added tokens.
-inline constexpr std::size_t max_special_tokens = 4096;
 inline constexpr std::size_t max_name_bytes = 256;
 inline constexpr std::size_t max_range_items = 100'000;  ///< As in Jinja's sandbox.
 inline constexpr int max_syntax_depth = 64;              ///< Blocks and brackets inside each other.

@@ -11,6 +11,7 @@
 
 #include <gradus/text/jinja/access.hpp>
 #include <gradus/text/jinja/comparison.hpp>
+#include <gradus/text/jinja/formatting.hpp>
 #include <gradus/text/jinja/limits.hpp>
 #include <gradus/text/jinja/printing.hpp>
 #include <gradus/text/jinja/strings.hpp>
@@ -98,6 +99,20 @@ inline value multiply(const value& left, const value& right) {
   return product;
 }
 
+inline value power(const value& left, const value& right) {
+  if (!are_integers(left, right) || integer_in(right) < 0) {
+    const double result = std::pow(number_in(left), number_in(right));
+    if (!std::isfinite(result)) refuse("a power that is no finite real number");
+    return result;
+  }
+  value result = integer{1};
+  for (integer count = integer_in(right); count > 0; --count) {
+    spend_steps(1);
+    result = multiply(result, left);
+  }
+  return result;
+}
+
 inline value negate(const value& operand) {
   return operand.is<double>() ? value(-number_in(operand)) : subtract(integer{0}, operand);
 }
@@ -113,7 +128,7 @@ inline value divide(const value& left, const value& right) {
 
 /// The result has the sign of the divisor.
 inline value modulo(const value& left, const value& right) {
-  if (left.is<text>()) refuse("formatting with '%'");
+  if (left.is<text>()) return format_with_percent(left, right);
   check_divisor(right);
   if (!are_integers(left, right)) {
     const double divisor = number_in(right);

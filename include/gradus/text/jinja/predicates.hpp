@@ -25,6 +25,7 @@ value relates(const value& subject, arguments& given) {
 }
 
 inline value leaves_remainder(const value& subject, const value& divisor, integer remainder) {
+  if (subject.is<text>()) fail_on_type("a number", subject);
   return equal(modulo(subject, divisor), remainder);
 }
 

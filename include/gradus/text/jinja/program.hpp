@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -16,6 +15,7 @@
 #include <gradus/text/jinja/renderer.hpp>
 #include <gradus/text/jinja/scope.hpp>
 #include <gradus/text/jinja/statement_parser.hpp>
+#include <gradus/text/jinja/strings.hpp>
 #include <gradus/text/jinja/syntax.hpp>
 #include <gradus/text/jinja/token_stream.hpp>
 #include <gradus/text/jinja/value.hpp>
@@ -43,9 +43,6 @@ inline value from_json(const nlohmann::ordered_json& json, int depth = 0) {
   return map;
 }
 
-/// Views, so that nothing is copied before its depth is checked. A later entry hides an earlier one of the same name.
-using variable_list = std::vector<std::pair<std::string_view, const nlohmann::ordered_json*>>;
-
 inline block parse_program(std::string_view source, std::string_view origin) {
   if (source.size() > max_source_bytes) {
     fail(failure_code::limit_exceeded, origin, ": the template is over ", max_source_bytes >> 20, " MiB long");
@@ -60,37 +57,41 @@ inline block parse_program(std::string_view source, std::string_view origin) {
   }
 }
 
-inline std::string render_program(const block& body, const variable_list& variables, std::string_view origin) {
-  reset_work();
-  scope top;
-  for (const auto& [name, json] : variables) {
-    try {
-      top.set(name, from_json(*json));
-    } catch (const failure& error) {
-      fail(error.code(), origin, ", the variable '", name, "': ", error.what());
-    }
-  }
-  renderer run(std::move(top));
-  try {
-    return run.render(body);
-  } catch (const failure& error) {
-    fail(error.code(), origin, ", line ", run.line(), ": ", error.what());
-  }
-}
-
 class program {
  public:
   /// `origin` names the source in errors.
   program(std::string_view source, std::string origin)
-      : origin_(std::move(origin)), body_(parse_program(source, origin_)) {}
+      : origin_(std::move(origin)), body_(parse_program(source, origin_)) {
+    for_each_expression(body_, [&](const expression& node) {
+      if (node.kind == form::literal && node.constant.is<text>()) (literals_ += string_in(node.constant)) += '\0';
+    });
+  }
 
-  [[nodiscard]] std::string render(const variable_list& variables) const {
-    return render_program(body_, variables, origin_);
+  /// Whether the template's own text, or one of its strings, holds `word`.
+  [[nodiscard]] bool spells(std::string_view word) const { return find(literals_, word) != nowhere; }
+
+  [[nodiscard]] value read_variable(std::string_view name, const nlohmann::ordered_json& json) const {
+    try {
+      return from_json(json);
+    } catch (const failure& error) {
+      fail(error.code(), origin_, ", the variable '", name, "': ", error.what());
+    }
+  }
+
+  /// The work counts on from the caller's `reset_work`, since making the variables is part of it.
+  [[nodiscard]] std::string render(scope variables) const {
+    renderer run(std::move(variables));
+    try {
+      return run.render(body_);
+    } catch (const failure& error) {
+      fail(error.code(), origin_, ", line ", run.line(), ": ", error.what());
+    }
   }
 
  private:
   std::string origin_;
   block body_;
+  std::string literals_;  ///< A NUL follows each, so that no word is found across two.
 };
 
 }  // namespace gradus::detail::jinja

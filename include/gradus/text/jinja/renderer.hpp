@@ -2,6 +2,7 @@
 
 // Runs statements. One renderer serves one rendering.
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -136,6 +137,10 @@ class renderer {
     for (std::size_t i = 0; i < parts.size(); ++i) assign(target.operands[i], parts[i], variables);
   }
 
+  static bool has_parameter(const statement& macro, std::string_view name) {
+    return std::ranges::find(macro.target.operands, name, &expression::name) != macro.target.operands.end();
+  }
+
   value run_macro(const statement& macro, arguments& given) {
     scope inner(&top_);
     for (const expression& parameter : macro.target.operands) {
@@ -144,6 +149,10 @@ class renderer {
       if (!argument && parameter.kind == form::keyword) argument = expressions_.evaluate(parameter, inner);
       inner.set(parameter.name(), argument.value_or(parameter.constant.not_found()));
     }
+    if (macro.takes_varargs && !has_parameter(macro, "varargs")) {
+      inner.set("varargs", {given.take_positional(), flavor::tuple});
+    }
+    if (macro.takes_kwargs && !has_parameter(macro, "kwargs")) inner.set("kwargs", given.take_keyword_entries());
     return text_of(macro.body, inner);
   }
 

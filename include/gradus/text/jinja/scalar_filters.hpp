@@ -14,6 +14,7 @@
 #include <gradus/text/jinja/access.hpp>
 #include <gradus/text/jinja/arguments.hpp>
 #include <gradus/text/jinja/characters.hpp>
+#include <gradus/text/jinja/formatting.hpp>
 #include <gradus/text/jinja/json_output.hpp>
 #include <gradus/text/jinja/operators.hpp>
 #include <gradus/text/jinja/printing.hpp>
@@ -129,6 +130,41 @@ inline value absolute(const value& subject, arguments& /*given*/) {
   return std::signbit(number_in(subject)) ? negate(subject) : add(subject, integer{0});
 }
 
+inline value rounded(const value& subject, arguments& given) {
+  const integer decimals = integer_in(given.take("precision", integer{0}));
+  const std::string method = string_in(given.take("method", std::string("common")));
+  if (method == "common") {
+    const std::string digits = with_decimals(number_in(subject), decimals);
+    return subject.is<double>() ? value(parse_number<double>(digits).value_or(0.0)) : value(integer_in(subject));
+  }
+  if (method != "ceil" && method != "floor") fail(failure_code::invalid_argument, "round: no method '", method, '\'');
+  const double scale = number_in(power(integer{10}, decimals));
+  const double scaled = number_in(subject) * scale;
+  return ((method == "ceil" ? std::ceil(scaled) : std::floor(scaled)) + 0.0) / scale;  // Python has no integer -0.
+}
+
+inline value format(const value& subject, arguments& given) {
+  const value values_given = given.has_positional() || given.size() == 0 ? value(given.take_positional(), flavor::tuple)
+                                                                         : value(given.take_keyword_entries());
+  return format_with_percent(value(printed(subject), subject.is_markup()), values_given);
+}
+
+inline value escape(const value& subject, arguments& /*given*/) {
+  return subject.is_markup() ? subject : value(escape_html(printed(subject)), /*is_markup=*/true);
+}
+
+inline value truncate(const value& subject, arguments& given) {
+  const integer length = integer_in(given.take("length", integer{255}));
+  const bool cuts_words = given.take_flag("killwords");
+  const value end = given.take("end", std::string("..."));
+  const integer leeway = integer_in(given.take("leeway", integer{5}));
+  const auto end_length = static_cast<integer>(length_of(end));
+  if (length < end_length || leeway < 0) fail(failure_code::invalid_argument, "truncate: the length or leeway is too small");
+  if (static_cast<integer>(length_of(subject)) - length <= leeway) return subject;
+  const std::string kept = substring(string_in(subject), 0, length - end_length);
+  return add(value(cuts_words ? kept : kept.substr(0, kept.rfind(' ')), subject.is_markup()), end);
+}
+
 inline constexpr auto table = std::to_array<builtin>({
     {"trim", trim},
     {"tojson", to_json},
@@ -145,6 +181,11 @@ inline constexpr auto table = std::to_array<builtin>({
     {"int", to_integer},
     {"float", to_float},
     {"abs", absolute},
+    {"round", rounded},
+    {"format", format},
+    {"escape", escape},
+    {"e", escape},
+    {"truncate", truncate},
 });
 
 }  // namespace gradus::detail::jinja::scalar_filters

@@ -29,6 +29,8 @@ class loop_state {
     if (name == "last") return !has(passes_);
     if (name == "previtem") return passes_ > 1 ? items_[passes_ - 2] : value();
     if (name == "nextitem") return has(passes_) ? items_[passes_] : value();
+    if (name == "depth") return integer{1};
+    if (name == "depth0") return integer{0};
     if (name == "length") return from_size(length());
     if (name == "revindex") return from_size(length() - passes_ + 1);
     if (name == "revindex0") return from_size(length() - passes_);

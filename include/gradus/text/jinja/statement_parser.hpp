@@ -74,6 +74,7 @@ class statement_parser {
     if (tag == "for") return parse_for(result, where);
     if (tag == "set") return parse_set(result);
     if (tag == "macro") return parse_macro(result, where);
+    if (tag == "with") return parse_with(result, where);
     if (tag == "filter") return parse_capture(result, "endfilter");
     if (tag == "generation") {  // It marks the assistant's words for training, and prints them as they are.
       result.kind = action::scope;
@@ -83,7 +84,7 @@ class statement_parser {
       result.kind = tag == "break" ? action::leave_loop : action::next_pass;
     } else if (tag.starts_with("end") || tag == "else" || tag == "elif") {
       fail(failure_code::bad_format, '\'', tag, "' does not belong to the block that is open here");
-    } else if (is_among(tag, " autoescape block call do extends from import include print with ")) {
+    } else if (is_among(tag, " autoescape block call do extends from import include print ")) {
       refuse("the tag '", tag, '\'');
     } else {
       fail(failure_code::bad_format, "there is no tag '", tag, '\'');
@@ -143,6 +144,24 @@ class statement_parser {
       }
     }
     result.body = parse_body_through("endmacro", place::inner);
+    for_each_expression(result.body, [&](const expression& node) {
+      result.takes_varargs |= node.kind == form::variable && node.name() == "varargs";
+      result.takes_kwargs |= node.kind == form::variable && node.name() == "kwargs";
+    });
+  }
+
+  /// It is one assignment of tuples, since no value may see the other names.
+  void parse_with(statement& result, place where) {
+    statement start{.kind = action::assign, .target = expressions_.leaf(form::tuple), .source = expressions_.leaf(form::tuple)};
+    while (!tokens_.at("%}")) {
+      if (!start.target.operands.empty()) tokens_.expect(",");
+      start.target.add(parse_targets());
+      tokens_.expect("=");
+      start.source.add(expressions_.parse());
+    }
+    result.kind = action::scope;
+    result.body = parse_body_through("endwith", where == place::top ? place::inner : where);
+    result.body.insert(result.body.begin(), std::move(start));
   }
 
   /// The filters and the block of `{% filter f | g %}` or `{% set x | f | g %}`.

@@ -11,6 +11,7 @@
 
 #include <gradus/text/jinja/characters.hpp>
 #include <gradus/text/jinja/limits.hpp>
+#include <gradus/text/jinja/marks.hpp>
 #include <gradus/text/jinja/value.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -59,8 +60,14 @@ inline values split_at(std::string_view text, std::string_view separator, intege
   if (separator.empty()) fail(failure_code::invalid_argument, "split: the separator is empty");
   values parts;
   for (std::size_t end = 0; std::ssize(parts) != limit && (end = find(text, separator)) != nowhere;) {
-    parts.emplace_back(std::string(text.substr(0, end)));
+    // A marked separator takes its marks with it, or they would keep the parts from being stripped.
+    std::string_view part = text.substr(0, end);
     text.remove_prefix(end + separator.size());
+    if (part.ends_with(opening_mark) && text.starts_with(closing_mark)) {
+      part.remove_suffix(1);
+      text.remove_prefix(1);
+    }
+    parts.emplace_back(std::string(part));
   }
   parts.emplace_back(std::string(text));
   return parts;
@@ -75,6 +82,22 @@ inline values split_at_spaces(std::string_view text, integer limit) {
     text = rest;
   }
   return parts;
+}
+
+/// The bytes in reverse, so that a search from the start finds the last occurrence. Marks still open and close.
+inline std::string mirrored(std::string_view text) {
+  spend_bytes(text.size());
+  std::string result(text.rbegin(), text.rend());
+  for (char& byte : result) {
+    if (byte == opening_mark || byte == closing_mark) byte = byte == opening_mark ? closing_mark : opening_mark;
+  }
+  return result;
+}
+
+inline values split_from_end(std::string_view text, std::string_view separator, integer limit) {
+  values parts = split_at(mirrored(text), mirrored(separator), limit);
+  for (value& part : parts) part = mirrored(string_in(part));
+  return {parts.rbegin(), parts.rend()};
 }
 
 inline values split_lines(std::string_view text) {

@@ -33,6 +33,7 @@ enum class form {
   test,         ///< subject, arguments
   keyword,      ///< the value of an argument that is given by name
   keywords,     ///< the mapping of `**mapping`
+  positionals,  ///< the list of `*list`
   negative,     ///< operand
   positive,     ///< operand
   binary,       ///< left, right
@@ -63,7 +64,7 @@ struct expression {
 };
 
 /// How tightly operators bind, from loosest to tightest. Filters, tests and signs are tighter still.
-enum precedence { disjunction, conjunction, negation, comparison, summation, concatenation, multiplication };
+enum precedence { disjunction, conjunction, negation, comparison, summation, concatenation, multiplication, exponentiation };
 
 struct infix {
   std::string_view spelling;
@@ -90,6 +91,7 @@ inline constexpr auto infixes = std::to_array<infix>({
     {"/", multiplication, form::binary, divide},
     {"//", multiplication, form::binary, floor_divide},
     {"%", multiplication, form::binary, modulo},
+    {"**", exponentiation, form::binary, power},
 });
 
 enum class action {
@@ -109,10 +111,29 @@ struct statement {
   expression source{};
   std::optional<expression> condition{};
   bool captures = false;  ///< Whether `body` is rendered first, for the `captured` in `source`.
+  bool takes_varargs = false;  ///< A macro takes further arguments only if its body names them.
+  bool takes_kwargs = false;
   std::vector<statement> body{};
   std::vector<statement> branches{};
 };
 
 using block = std::vector<statement>;
+
+template <class Visitor>
+void for_each_expression(const expression& node, const Visitor& visit) {
+  visit(node);
+  for (const expression& operand : node.operands) for_each_expression(operand, visit);
+}
+
+template <class Visitor>
+void for_each_expression(const block& body, const Visitor& visit) {
+  for (const statement& node : body) {
+    for_each_expression(node.target, visit);
+    for_each_expression(node.source, visit);
+    if (node.condition) for_each_expression(*node.condition, visit);
+    for_each_expression(node.body, visit);
+    for_each_expression(node.branches, visit);
+  }
+}
 
 }  // namespace gradus::detail::jinja

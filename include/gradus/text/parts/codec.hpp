@@ -50,6 +50,7 @@ struct tokenizer_parts {
   word_model model;
   text_frame frame;
   decoding_rules decoding;
+  bool splits_special_tokens = false;  ///< No text becomes a special token, whatever a call asks for.
 };
 
 /// The parts at work: what the copies of a `tokenizer` share.
@@ -93,6 +94,13 @@ class codec {
       in_normalized_text_.split(normal.text, output,
                                 [&](std::string_view plain) { encode_piece(normal.narrowed_to(plain)); });
     });
+  }
+
+  void encode_without_added_tokens(std::string_view text, token_output& output) const {
+    check_text(text);
+    std::string storage;
+    const std::string_view normal = normalize(parts_.normalizers, text, storage);
+    if (!normal.empty()) chained(parts_.pre_tokenizers, word_encoder(output))({normal, true});
   }
 
   /// The model alone, with working memory of its own.

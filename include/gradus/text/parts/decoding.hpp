@@ -24,9 +24,9 @@ struct decoding_rules {
   enum class byte_form { none, letters, tokens };
 
   bool join_with_spaces = false;
-  std::vector<replacement> replacements;
+  std::vector<replacement> replacements{};
   byte_form bytes = byte_form::none;
-  std::string stripped;  ///< Up to `strip_count` of these are dropped from the start of the text.
+  std::string stripped{};  ///< Up to `strip_count` of these are dropped from the start of the text.
   std::size_t strip_count = 0;
 
   [[nodiscard]] bool is_byte_token(std::string_view token) const {

@@ -77,6 +77,10 @@ struct split_by_pattern {
   }
 };
 
+inline split_by_pattern split_at_white_space() {
+  return {pattern(R"(\s+)", pattern_syntax::oniguruma), split_behavior::removed};
+}
+
 inline constexpr std::string_view gpt2_pattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 

@@ -25,7 +25,7 @@ TEST_CASE("every construct renders as in Jinja2") {
   CHECK(compare_all(cases).equal == std::ssize(cases));
 }
 
-TEST_CASE("chats with tools, thoughts and odd characters render as in Jinja2") {
+TEST_CASE("chats with tools, thoughts and odd characters render as in transformers") {
   const tally counts = compare_all(reference_cases("chats"));
   CHECK(counts.equal > 250);
   CHECK(counts.both_failed > 0);
