@@ -45,9 +45,13 @@ struct tally {
 
 /// Any outcome but those of the tally fails the test.
 inline void compare(const json& sample, const gradus::chat_template& subject, tally& counts) {
-  INFO(sample["source"] << "\nmessages: " << sample["messages"] << "\ntransformers' error: " << sample.value("error", ""));
+  INFO(sample["source"] << "\nmessages: " << sample["messages"]
+                        << "\ntransformers' error: " << sample.value("error", ""));
   try {
-    const std::string text = subject.render(sample["messages"], {.add_generation_prompt = sample.value("add_generation_prompt", true), .variables = sample["variables"], .continue_final_message = sample.contains("continue_final_message")});
+    const std::string text =
+        subject.render(sample["messages"], {.add_generation_prompt = sample.value("add_generation_prompt", true),
+                                            .variables = sample["variables"],
+                                            .continue_final_message = sample.contains("continue_final_message")});
     CHECK(sample.contains("text"));
     CHECK(text == sample.value("text", ""));
     ++counts.equal;

@@ -64,7 +64,9 @@ def case(
     try:
         # A copy, because Jinja2's `indent` appends to a list before it rejects it.
         arguments = copy.deepcopy(variables) | ending
-        return given | {"text": tokenizer.apply_chat_template(messages, chat_template=source, tokenize=False, **arguments)}
+        return given | {
+            "text": tokenizer.apply_chat_template(messages, chat_template=source, tokenize=False, **arguments)
+        }
     except Exception as error:
         return given | {"error": f"{type(error).__name__}: {error}"}
 
@@ -96,7 +98,10 @@ def conversations() -> list[list[Json]]:
         [question, turn("assistant", "Yes.", reasoning="July.")],
         [question, turn("assistant", "Yes.", reasoning="June.", thinking="July.", reasoning_content=None)],
         [question, turn("assistant", "Yes.", reasoning_content="June.", thinking="July.")],
-        [question, turn("assistant", [{"type": "text", "text": "a"}, {"text": "b ", "cache": None}, {"type": "image"}])],
+        [
+            question,
+            turn("assistant", [{"type": "text", "text": "a"}, {"text": "b ", "cache": None}, {"type": "image"}]),
+        ],
         [question, turn("assistant", [{"type": "image"}])],
         [question, turn("assistant", None)],
     ]
@@ -157,14 +162,27 @@ def expressions(count: int = 2000) -> Iterator[Json]:
         " round e format(@) batch(2)|list default(@) join(@) items|list reverse|list unique|list select|list map('string')|list selectattr('age')|list"
     )
     tests = "defined none string mapping iterable sequence number odd"
-    methods = "get(@) split(@) strip(@) startswith(@) values()|list count(@) index(@) rsplit(@) partition(@) rfind(@) title()"
+    methods = (
+        "get(@) split(@) strip(@) startswith(@) values()|list count(@) index(@) rsplit(@) partition(@) rfind(@) title()"
+    )
     atoms = [*DATA, *constants.split()]
     layouts = [
         *(f"@ {symbol} @" for symbol in operators.split()),
         *(f"@ | {name}" for name in filters.split()),
         *(f"(@ is {name})" for name in tests.split()),
         *(f"(@).{call}" for call in methods.split()),
-        *["(@)", "(not @)", "-(@)", "(@ if @ else @)", "(@)[@]", "(@).b", "[@, @]", "{@: @}", "(@ not in @)", "dict(@)"],
+        *[
+            "(@)",
+            "(not @)",
+            "-(@)",
+            "(@ if @ else @)",
+            "(@)[@]",
+            "(@).b",
+            "[@, @]",
+            "{@: @}",
+            "(@ not in @)",
+            "dict(@)",
+        ],
         *["(@ if list)[@:]", "(@ if list)[:@:@]"],  # Jinja2's constant folding would hide the error of a bad slice.
     ]
 

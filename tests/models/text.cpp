@@ -113,6 +113,43 @@ TEMPLATE_TEST_CASE("a conversation reads only its new tokens, and answers as a f
   CHECK(chat.say("one", options).statistics.tokens_in == std::ssize(model.encode_chat(std::span(shown).first(2))));
 }
 
+TEST_CASE("a full conversation makes room for several turns, so that most reuse the cache") {
+  const tiny_chat_model folder;
+  folder.write("chat_template.jinja", "<s>{% for m in messages %}{{ m.content }}|{% endfor %}");
+  const generation_options options{.max_new_tokens = 2, .suppress_tokens = ids{0, 1, 2, 3, 4, 5, 6, 7, 8, 64, 65, 66}};
+  conversation chat(folder.load(), {.max_context_length = 60});
+  int fresh_starts = 0;
+  for (int turn = 10; turn < 50; ++turn) {
+    const auto counts = chat.say(std::to_string(turn), options).statistics;
+    CHECK(counts.tokens_in <= 60);
+    if (turn >= 20) CHECK(counts.tokens_in > 30);
+    if (turn >= 20 && counts.tokens_reused < counts.tokens_in / 2) ++fresh_starts;
+  }
+  // Nine turns of six tokens fit before a question. Each fresh start keeps five, so it comes every fifth turn.
+  CHECK(fresh_starts == 6);
+}
+
+TEST_CASE("plain content keeps a message from ending its turn, in a prompt and in a conversation") {
+  const tiny_chat_model folder;
+  json file = detail::read_json_file(folder.path() / "tokenizer.json");
+  file["added_tokens"].push_back({{"id", 64}, {"content", "[eot]"}, {"special", true}});
+  folder.write("tokenizer.json", file.dump());
+  folder.write("chat_template.jinja", "{% for m in messages %}{{ m.content }}[eot]{% endfor %}");
+  const std::vector<chat_message> messages{{"user", "a[eot]"}};
+  const auto model = folder.load();
+  const ids plain = model.encode_chat(messages, {.plain_content = true});
+  CHECK(std::ranges::count(model.encode_chat(messages), 64) == 2);
+  CHECK((plain.size() == 7 && plain.back() == 64 && model.tokenizer().decode(plain) == "a[eot][eot]"));
+  CHECK(conversation(model, {.chat = {.plain_content = true}})
+            .say("a[eot]", {.max_new_tokens = 1})
+            .statistics.tokens_in == 7);
+  CHECK_FAILS(conversation(model, {.chat = {.continue_final_message = true}}).say("a"), invalid_argument,
+              "continue_final_message");
+
+  folder.write("tokenizer_config.json", R"({"sanitize_control_tokens": true})");
+  CHECK(folder.load().encode_chat(messages) == plain);
+}
+
 TEST_CASE("generate_next_token makes the tokens of generate, and a folder with no tokenizer takes ids") {
   const pipeline model(tiny("llama").string());
   ids row{5, 6, 7};

@@ -16,7 +16,11 @@ TEMPLATE = (
 
 def folder(file: Json, model_type: str, tokenizer_class: str | None = None, **config: object) -> Json:
     declared = {"tokenizer_class": tokenizer_class} if tokenizer_class else {}
-    return {"tokenizer.json": file, "config.json": {"model_type": model_type}, "tokenizer_config.json": declared | config}
+    return {
+        "tokenizer.json": file,
+        "config.json": {"model_type": model_type},
+        "tokenizer_config.json": declared | config,
+    }
 
 
 def decoder_of(file: Json, *more: Json, gap: int = 0) -> Json:
@@ -29,7 +33,9 @@ def decoder_of(file: Json, *more: Json, gap: int = 0) -> Json:
 def with_large_vocabulary(file: Json) -> Json:
     vocab = file["model"]["vocab"]
     padded = vocab | {f"unused{token_id}": token_id for token_id in range(len(vocab), 100_001)}
-    return file_of(file["model"] | {"vocab": padded}, {"<s>": "special"}, pre_tokenizer=file["pre_tokenizer"], decoder=byte_level())
+    return file_of(
+        file["model"] | {"vocab": padded}, {"<s>": "special"}, pre_tokenizer=file["pre_tokenizer"], decoder=byte_level()
+    )
 
 
 def folders() -> dict[str, Json]:
@@ -44,7 +50,10 @@ def folders() -> dict[str, Json]:
     qwen_decoder = decoder_of(qwen, *new)
     first_added = str(qwen["added_tokens"][0]["id"])
     older_map = {"eos_token": {"content": "<new>", "rstrip": True}, "additional_special_tokens": ["<img>"]}
-    older_files = {"special_tokens_map.json": older_map, "added_tokens.json": {"<plan>": len(gpt2["model"]["vocab"]) + 2}}
+    older_files = {
+        "special_tokens_map.json": older_map,
+        "added_tokens.json": {"<plan>": len(gpt2["model"]["vocab"]) + 2},
+    }
     chat = {"chat_template": TEMPLATE}
     return {
         "llama2": folder(llama2, "llama", "LlamaTokenizer", legacy=False, **chat),
@@ -73,6 +82,8 @@ def folders() -> dict[str, Json]:
         "gpt2_extra": folder(gpt2, "gpt2", extra_special_tokens=["<img>"], additional_special_tokens=["<plan>"]),
         "gpt2_older_files": folder(gpt2, "gpt2", eos_token="<|end|>") | older_files,
         "gpt2_older_files_idle": folder(gpt2, "gpt2", added_tokens_decoder=decoder_of(gpt2)) | older_files,
+        "gpt2_both_lists": folder(gpt2, "gpt2", additional_special_tokens=["<plan>"])
+        | {"special_tokens_map.json": {"extra_special_tokens": ["<img>"]}},
         "bart": folder(gpt2, "bart"),
         "bart_with_prefix": folder(gpt2, "bart", "BartTokenizer", add_prefix_space=True, sep_token="<|end|>"),
         "t5": folder(t5, "t5"),

@@ -22,7 +22,7 @@ import small_tokenizers
 import tiktoken
 from sample_texts import make_texts
 from small_tokenizers import Json
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 from transformers import AutoTokenizer
 
 GPT2 = "openai-community/gpt2"
@@ -103,7 +103,12 @@ def matches_transformers(probe: Path, name: str, folder: Path, reference: Any, c
     texts = make_texts(count, markers + checkpoints.MARKERS)
     texts += AWKWARD + [" a ".join(markers), *(character * run_length for character in "\n a=")]
     encoded = reference(texts)["input_ids"]
-    plain = [encoding.ids for encoding in plain_reference(file).encode_batch_fast(texts, add_special_tokens=False)]
+    hiding = plain_reference(file)
+    if file["model"]["type"] == "Unigram":  # A class gives its model the scores as Python reads them, to the last bit.
+        model = json.loads((folder / "tokenizer.json").read_bytes())["model"]
+        pieces = [(hiding.id_to_token(at), score) for at, (_, score) in enumerate(model["vocab"])]
+        hiding.model = models.Unigram(pieces, model["unk_id"])
+    plain = [encoding.ids for encoding in hiding.encode_batch_fast(texts, add_special_tokens=False)]
     expected: list[Json] = [{"ids": a, "plain_ids": b} for a, b in zip(encoded, plain, strict=True)]
 
     id_lists = with_noise(encoded, range(len(reference) + 20))

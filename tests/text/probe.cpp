@@ -44,8 +44,10 @@ json answer(const gradus::tokenizer& tokenizer, const json& request) {
 json answer_chat(const gradus::tokenizer& tokenizer, const char* folder, const json& request) {
   const std::optional<gradus::chat_template> format = gradus::chat_template::load(folder);
   if (!format) return nullptr;
-  return {{"ids", format->encode(tokenizer, request.at("messages"), {.variables = request.at("variables"),
-    .continue_final_message = request.at("continues").get<bool>(), .plain_content = request.at("plain").get<bool>()})}};
+  return {{"ids", format->encode(tokenizer, request.at("messages"),
+                                 {.variables = request.at("variables"),
+                                  .continue_final_message = request.at("continues").get<bool>(),
+                                  .plain_content = request.at("plain").get<bool>()})}};
 }
 
 gradus::tokenizer load(std::span<char*> arguments) {

@@ -48,5 +48,6 @@ TEST_CASE("a setting that is malformed or not supported is named") {
   CHECK_FAILS(configured(gpt2_like(), R"({"added_tokens_decoder": {"x": {}}})"), bad_format, "ids as keys");
   CHECK_FAILS(configured(gpt2_like(), R"({"added_tokens_decoder": {"7": {}}})"), bad_format, "7.content");
   CHECK_FAILS(configured(gpt2_like(), R"({"fast_tokenizer_files": []})"), unsupported, "fast_tokenizer_files");
-  CHECK_FAILS(configured(t5_like(), R"({"tokenizer_class": "T5Tokenizer", "eos_token": null})"), bad_format, "eos_token");
+  CHECK_FAILS(configured(t5_like(), R"({"tokenizer_class": "T5Tokenizer", "eos_token": null})"), bad_format,
+              "eos_token");
 }

@@ -45,7 +45,8 @@ text_result chat_history<Device>::say(const pipeline_core<Device>& speaker, cons
                                       std::string text, const generation_options& asked,
                                       const text_hooks<Device>& hooks) {
   if (options.chat.continue_final_message) {
-    fail(failure_code::invalid_argument, "continue_final_message: a conversation answers each message; use encode_chat");
+    fail(failure_code::invalid_argument,
+         "continue_final_message: a conversation answers each message; use encode_chat");
   }
   const chat_message question{"user", std::move(text)};
   const index_t limit = context_limit(model, asked);

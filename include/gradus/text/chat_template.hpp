@@ -74,7 +74,8 @@ class chat_template {
 
   static json json_of(std::span<const chat_message> messages);
   [[nodiscard]] std::string render_json(const json& messages, const chat_options& options) const;
-  [[nodiscard]] std::vector<token_id> encode_json(const tokenizer& words, const json& messages, const chat_options& options) const;
+  [[nodiscard]] std::vector<token_id> encode_json(const tokenizer& words, const json& messages,
+                                                  const chat_options& options) const;
 
   std::shared_ptr<const programs> programs_;
 };

@@ -22,10 +22,10 @@ inline prompt_ending ending_of(const chat_options& options) {
 GRADUS_DEFINITION chat_template::chat_template(std::shared_ptr<const programs> parsed) : programs_(std::move(parsed)) {}
 
 GRADUS_DEFINITION chat_template::chat_template(std::string_view source, nlohmann::ordered_json variables)
-    : programs_(std::make_shared<const programs>(programs{
-          .usual = detail::jinja::program(detail::without_byte_order_mark(source, detail::chatting::origin),
-                                          detail::chatting::origin),
-          .variables = std::move(variables)})) {
+    : programs_(std::make_shared<const programs>(
+          programs{.usual = detail::jinja::program(detail::without_byte_order_mark(source, detail::chatting::origin),
+                                                   detail::chatting::origin),
+                   .variables = std::move(variables)})) {
   detail::chatting::check_variables(programs_->variables);
 }
 

@@ -28,9 +28,9 @@ inline constexpr std::string_view tokenizer_file = "tokenizer.json";
 inline constexpr std::string_view tiktoken_file = "qwen.tiktoken";
 inline constexpr std::string_view weights_file = "model.safetensors";
 inline constexpr std::string_view index_file = "model.safetensors.index.json";
-inline constexpr std::array<std::string_view, 6> optional_files{"generation_config.json", "tokenizer_config.json", "added_tokens.json",
-                                                                "special_tokens_map.json", "chat_template.jinja",
-                                                                "additional_chat_templates/tool_use.jinja"};
+inline constexpr std::array<std::string_view, 6> optional_files{
+    "generation_config.json",  "tokenizer_config.json", "added_tokens.json",
+    "special_tokens_map.json", "chat_template.jinja",   "additional_chat_templates/tool_use.jinja"};
 
 inline std::set<std::string> shards_in(const std::filesystem::path& index) {
   const nlohmann::json content = read_json_file(index);

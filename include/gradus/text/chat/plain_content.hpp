@@ -92,7 +92,8 @@ class plain_content {
   [[nodiscard]] std::string closed_off(std::string part) const {
     const std::string_view kept = jinja::strip_right(part);
     for (std::size_t size = std::min(longest_, kept.size()); size > 0; --size) {
-      if (spellings_.has_key_starting_with(kept.substr(kept.size() - size))) return part.insert(kept.size(), 1, jinja::closing_mark);
+      if (spellings_.has_key_starting_with(kept.substr(kept.size() - size)))
+        return part.insert(kept.size(), 1, jinja::closing_mark);
     }
     return part;
   }

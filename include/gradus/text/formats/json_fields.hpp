@@ -126,7 +126,8 @@ class json_field {
 
   void check_entry_count() const {
     if (value_->size() > max_list_entries) {
-      fail(failure_code::limit_exceeded, path_.empty() ? "the file" : path_, " has more than ", max_list_entries, " entries");
+      fail(failure_code::limit_exceeded, path_.empty() ? "the file" : path_, " has more than ", max_list_entries,
+           " entries");
     }
   }
 

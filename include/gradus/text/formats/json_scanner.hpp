@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,9 @@
 #include <gradus/types/failure.hpp>
 
 namespace gradus::detail::tokenizing {
+
+/// Python reads a decimal as the nearest double. The `tokenizers` library rounds twice.
+enum class number_rounding { once, twice };
 
 /// Reads JSON in place, front to back. It is for the two long lists of a tokenizer.json, on which nlohmann's lexer
 /// takes about as long as all the rest of loading. Escapes and unusual numbers are still left to nlohmann.
@@ -61,10 +65,13 @@ class json_scanner {
     return storage;
   }
 
-  double take_number() {
+  double take_number(number_rounding rounding = number_rounding::twice) {
     const std::size_t start = position();
     skip_word();
-    if (const auto plain = twice_rounded(text_.substr(start, at_ - start))) return *plain;
+    if (std::optional<double> plain = twice_rounded(text_.substr(start, at_ - start))) {
+      if (rounding == number_rounding::once) std::from_chars(text_.data() + start, text_.data() + at_, *plain);
+      return *plain;
+    }
     const nlohmann::json value = parse_from(start);
     if (!value.is_number()) reject();
     return value.get<double>();

@@ -59,14 +59,16 @@ inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& fold
   fail(failure_code::not_found, folder, ": there is no tokenizer.json or qwen.tiktoken in this folder");
 }
 
-inline tokenizer_parts read_parts(const std::filesystem::path& file) {
+inline tokenizer_parts read_parts(const std::filesystem::path& file, tokenizer_class kind) {
   const mapped_text content(file);
   if (file.filename() == "qwen.tiktoken") return reading(file, [&] { return read_qwen_tiktoken(content.text()); });
   if (file.extension() == ".tiktoken") {
     fail(failure_code::invalid_argument, file, ": give its pattern and special tokens to tiktoken::load");
   }
   const tokenizer_document document(content.text(), file);
-  return reading(file, [&] { return read_tokenizer_json(document); });
+  // Every class but the generic one reads the vocabulary in Python.
+  const number_rounding rounding = kind == tokenizer_class::generic ? number_rounding::twice : number_rounding::once;
+  return reading(file, [&] { return read_tokenizer_json(document, rounding); });
 }
 
 /// A file stands alone. In a folder, the settings beside it count too.
@@ -74,8 +76,8 @@ inline std::shared_ptr<const codec> load_codec(const std::filesystem::path& path
   std::error_code ignored;  // Reading the path reports the cause.
   const bool is_folder = std::filesystem::is_directory(path, ignored);
   const std::filesystem::path file = is_folder ? tokenizer_file_in(path) : path;
-  tokenizer_parts parts = read_parts(file);
   const tokenizer_settings settings = is_folder ? read_tokenizer_settings(path) : tokenizer_settings();
+  tokenizer_parts parts = read_parts(file, settings.kind);
   return make_codec(file, [&] { return configured(std::move(parts), settings); });
 }
 

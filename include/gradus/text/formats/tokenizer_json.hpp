@@ -85,7 +85,8 @@ inline merge_list_model read_merge_list_model(const json_field& model, const tok
   return result;
 }
 
-inline unigram_model read_unigram_model(const json_field& model, const tokenizer_document& document) {
+inline unigram_model read_unigram_model(const json_field& model, const tokenizer_document& document,
+                                        number_rounding rounding) {
   if (!model["vocab"].is_list()) model["vocab"].reject("a list of tokens and their scores");
   token_table tokens(token_count_of(document));
   std::vector<double> scores;
@@ -95,7 +96,7 @@ inline unigram_model read_unigram_model(const json_field& model, const tokenizer
     scanner.take('[');
     tokens.add(scanner.take_string(storage), tokens.end_id());
     scanner.take(',');
-    scores.push_back(scanner.take_number());
+    scores.push_back(scanner.take_number(rounding));
     scanner.take(']');
   });
   if (scores.empty()) scanner.reject();
@@ -114,10 +115,11 @@ inline std::string_view model_type_of(const json_field& model) {
   return model["max_input_chars_per_word"].exists() ? "WordPiece" : "WordLevel";
 }
 
-inline word_model read_word_model(const json_field& model, const tokenizer_document& document) {
+inline word_model read_word_model(const json_field& model, const tokenizer_document& document,
+                                  number_rounding rounding) {
   const std::string_view type = model_type_of(model);
   if (type == "BPE") return read_merge_list_model(model, document);
-  if (type == "Unigram") return read_unigram_model(model, document);
+  if (type == "Unigram") return read_unigram_model(model, document, rounding);
   fail(failure_code::unsupported, "model.type is \"", type, "\", which gradus does not support");
 }
 
@@ -135,9 +137,10 @@ inline std::vector<added_token> read_added_tokens(const json_field& list, const 
 }
 
 /// `truncation` and `padding` are not read: they record the last batch that the saving program made.
-inline tokenizer_parts read_tokenizer_json(const tokenizer_document& document) {
+inline tokenizer_parts read_tokenizer_json(const tokenizer_document& document,
+                                           number_rounding rounding = number_rounding::twice) {
   const json_field root(document.tree());
-  word_model model = read_word_model(root["model"], document);
+  word_model model = read_word_model(root["model"], document, rounding);
 
   std::vector<normalizer> normalizers;
   for (const json_field& step : root["normalizer"].steps("normalizers")) normalizers.push_back(read_normalizer(step));

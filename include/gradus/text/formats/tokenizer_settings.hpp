@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -56,7 +57,8 @@ inline added_token read_added_token(const json_field& entry, bool is_special) {
 }
 
 inline added_token read_special_token(const json_field& entry) {
-  return entry.is_object() ? read_added_token(entry, true) : added_token{.content = entry.short_text(), .special = true};
+  return entry.is_object() ? read_added_token(entry, true)
+                           : added_token{.content = entry.short_text(), .special = true};
 }
 
 inline std::vector<std::pair<std::string, added_token>> read_named_tokens(const json_field& config) {
@@ -80,20 +82,25 @@ inline std::vector<std::pair<std::string, added_token>> read_named_tokens(const 
   return tokens;
 }
 
-inline std::vector<added_token> read_extra_tokens(const json_field& config, tokenizer_class kind) {
+inline const char* extra_tokens_key(const json_field& config) {
   const json_field newer = config["extra_special_tokens"];
-  const json_field list = newer.is_list() && !newer.elements().empty() ? newer : config["additional_special_tokens"];
+  return newer.is_list() && !newer.elements().empty() ? "extra_special_tokens" : "additional_special_tokens";
+}
+
+inline std::vector<added_token> read_extra_tokens(const json_field& config, tokenizer_class kind) {
+  const json_field list = config[extra_tokens_key(config)];
   std::vector<added_token> tokens;
-  const auto add_series = [&](std::string_view stem, token_id first, token_id end) {
-    for (token_id n = first; n < end; ++n) tokens.push_back({.content = concat(stem, n, '>'), .special = true});
+  const auto add_series = [&](std::string_view stem, token_id first, const json_field& end) {
+    if (std::cmp_greater(end.count(), max_list_entries)) end.reject(concat("at most ", max_list_entries));
+    for (token_id n = first; n < end.count(); ++n) tokens.push_back({.content = concat(stem, n, '>'), .special = true});
   };
   if (list.exists()) {
     for (const json_field& entry : list.elements()) tokens.push_back(read_special_token(entry));
   } else if (kind == tokenizer_class::t5) {
-    add_series("<extra_id_", 0, config["extra_ids"].count());
+    add_series("<extra_id_", 0, config["extra_ids"]);
   } else if (kind == tokenizer_class::pegasus) {
     if (config["mask_token_sent"].exists()) tokens.push_back(read_special_token(config["mask_token_sent"]));
-    add_series("<unk_", 2, config["offset"].count());
+    add_series("<unk_", 2, config["offset"]);
   }
   return tokens;
 }
@@ -144,9 +151,13 @@ inline tokenizer_settings read_settings(const json_field& config, tokenizer_clas
   return settings;
 }
 
-/// The older file wins for a named token. Its lists count only beside none in the config.
+/// The older file wins for a named token. Its list joins the config's under the newer name, and yields under the older.
 inline void lay_special_tokens_map_over(nlohmann::json& config, nlohmann::json older) {
   if (config.contains("additional_special_tokens")) older.erase("additional_special_tokens");
+  if (const auto list = older.find("extra_special_tokens"); list != older.end() && list->is_array()) {
+    const nlohmann::json own = config.value(extra_tokens_key(json_field(config)), nlohmann::json());
+    if (own.is_array()) list->insert(list->begin(), own.begin(), own.end());
+  }
   config.update(older);
 }
 

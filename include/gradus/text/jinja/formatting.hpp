@@ -29,8 +29,9 @@ inline std::string with_decimals(double number, integer decimals) {
   if (decimals < 0 || decimals > 100) refuse("writing a number with ", decimals, " decimals");
   std::array<char, 512> buffer{};
   char* const first = buffer.data();
-  return {first,
-          std::to_chars(first, first + buffer.size(), number, std::chars_format::fixed, static_cast<int>(decimals)).ptr};
+  return {
+      first,
+      std::to_chars(first, first + buffer.size(), number, std::chars_format::fixed, static_cast<int>(decimals)).ptr};
 }
 
 /// `side` is where the text goes: '<', '>', or '=' for zeros between its sign and its digits.
@@ -126,7 +127,8 @@ inline value format_with_percent(const value& subject, const value& given) {
       append(result, take_character(rest).bytes);
       continue;
     }
-    const value& item = take(rest, '(') ? item_named(entries_in(given), take_through(rest, ')')) : item_at(items, used++);
+    const value& item =
+        take(rest, '(') ? item_named(entries_in(given), take_through(rest, ')')) : item_at(items, used++);
     const bool is_left = take(rest, '-');
     const std::string_view field = rest;
     const layout how(rest);
@@ -159,7 +161,8 @@ inline std::string format_with_braces(std::string_view rest, const values& posit
       if (name.find_first_of(".[!{") != nowhere) refuse("the field '", name, "' in 'format'");
       const std::optional<integer> index = name.empty() ? static_cast<integer>(used++) : take_count(name);
       if (index && !name.empty()) refuse("a field in 'format' whose name starts with a digit");
-      append(result, in_braces(index ? item_at(positional, static_cast<std::size_t>(*index)) : item_named(named, name), field));
+      append(result,
+             in_braces(index ? item_at(positional, static_cast<std::size_t>(*index)) : item_named(named, name), field));
       continue;
     }
     append(result, take_character(rest).bytes);

@@ -32,7 +32,8 @@ inline value count_of_item(const value& subject, arguments& given) {
   return integer{std::ranges::count_if(items_of(subject), [&](const value& item) { return equal(item, wanted); })};
 }
 
-inline constexpr auto of_lists = std::to_array<builtin>({{"index", index_of_item}, {"count", count_of_item}, {"copy", copy}});
+inline constexpr auto of_lists =
+    std::to_array<builtin>({{"index", index_of_item}, {"count", count_of_item}, {"copy", copy}});
 
 inline value from_keys(const value& /*subject*/, arguments& given) {
   const values keys = items_of(given.take("iterable"));
@@ -74,7 +75,8 @@ inline const builtin& method_named(const value& subject, std::string_view name) 
   if (subject.is<text>() && !subject.is_markup()) found = find_builtin(methods::of_strings, name);
   if (subject.is<mapping>()) found = find_builtin(methods::of_mappings, name);
   if (subject.is_indexable()) found = find_builtin(methods::of_lists, name);
-  if (const auto* function = subject.as<callable>(); function != nullptr && function->macro == nullptr && function->function == "dict") {
+  if (const auto* function = subject.as<callable>();
+      function != nullptr && function->macro == nullptr && function->function == "dict") {
     found = find_builtin(methods::of_dict, name);
   }
   if (found == nullptr)

@@ -159,7 +159,8 @@ inline value truncate(const value& subject, arguments& given) {
   const value end = given.take("end", std::string("..."));
   const integer leeway = integer_in(given.take("leeway", integer{5}));
   const auto end_length = static_cast<integer>(length_of(end));
-  if (length < end_length || leeway < 0) fail(failure_code::invalid_argument, "truncate: the length or leeway is too small");
+  if (length < end_length || leeway < 0)
+    fail(failure_code::invalid_argument, "truncate: the length or leeway is too small");
   if (static_cast<integer>(length_of(subject)) - length <= leeway) return subject;
   const std::string kept = substring(string_in(subject), 0, length - end_length);
   return add(value(cuts_words ? kept : kept.substr(0, kept.rfind(' ')), subject.is_markup()), end);

@@ -152,7 +152,8 @@ class statement_parser {
 
   /// It is one assignment of tuples, since no value may see the other names.
   void parse_with(statement& result, place where) {
-    statement start{.kind = action::assign, .target = expressions_.leaf(form::tuple), .source = expressions_.leaf(form::tuple)};
+    statement start{
+        .kind = action::assign, .target = expressions_.leaf(form::tuple), .source = expressions_.leaf(form::tuple)};
     while (!tokens_.at("%}")) {
       if (!start.target.operands.empty()) tokens_.expect(",");
       start.target.add(parse_targets());

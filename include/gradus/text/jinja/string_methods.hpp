@@ -84,7 +84,8 @@ inline value last_position(const value& subject, arguments& given) {
   const std::string_view whole = string_in(subject);
   const std::string part = mirrored(string_in(given.take("sub")));
   const std::size_t after = find(mirrored(whole), part);
-  return after == nowhere ? integer{-1} : from_size(count_characters(whole.substr(0, whole.size() - after - part.size())));
+  return after == nowhere ? integer{-1}
+                          : from_size(count_characters(whole.substr(0, whole.size() - after - part.size())));
 }
 
 inline value required_position(const value& subject, arguments& given) {
@@ -123,7 +124,8 @@ inline bool is_digit(code_point code) {
 }
 
 inline bool is_letter_or_number(code_point code) {
-  return is_letter(code) || (utf8proc_category(code) >= UTF8PROC_CATEGORY_ND && utf8proc_category(code) <= UTF8PROC_CATEGORY_NO);
+  return is_letter(code) ||
+         (utf8proc_category(code) >= UTF8PROC_CATEGORY_ND && utf8proc_category(code) <= UTF8PROC_CATEGORY_NO);
 }
 
 template <bool (*IsOfKind)(code_point)>

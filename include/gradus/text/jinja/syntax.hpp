@@ -64,7 +64,16 @@ struct expression {
 };
 
 /// How tightly operators bind, from loosest to tightest. Filters, tests and signs are tighter still.
-enum precedence { disjunction, conjunction, negation, comparison, summation, concatenation, multiplication, exponentiation };
+enum precedence {
+  disjunction,
+  conjunction,
+  negation,
+  comparison,
+  summation,
+  concatenation,
+  multiplication,
+  exponentiation
+};
 
 struct infix {
   std::string_view spelling;
@@ -110,7 +119,7 @@ struct statement {
   expression target{};
   expression source{};
   std::optional<expression> condition{};
-  bool captures = false;  ///< Whether `body` is rendered first, for the `captured` in `source`.
+  bool captures = false;       ///< Whether `body` is rendered first, for the `captured` in `source`.
   bool takes_varargs = false;  ///< A macro takes further arguments only if its body names them.
   bool takes_kwargs = false;
   std::vector<statement> body{};
