@@ -42,6 +42,10 @@ TEST_CASE("a random expression gives Jinja2's text or fails, and never another t
   CHECK(counts.refused < counts.equal / 20);
 }
 
+TEST_CASE("a random format gives Python's text or fails, and never another text") {
+  CHECK(compare_all(reference_cases("formats")).equal > 700);
+}
+
 TEST_CASE("a thought in an earlier turn is dropped, and one in the last turn is kept") {
   const gradus::chat_template subject(
       gradus::detail::read_text_file(GRADUS_TESTS_DIR "/chat_template/templates/reasoning.jinja"));

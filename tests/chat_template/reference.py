@@ -1,6 +1,6 @@
 """Renders test cases with transformers' apply_chat_template, and writes them with their results as JSON.
 
-usage: reference.py OUTPUT snippets | chats | whitespace | expressions | FOLDER_OF_A_CHECKPOINT
+usage: reference.py OUTPUT snippets | chats | whitespace | expressions | formats | FOLDER_OF_A_CHECKPOINT
 """
 
 import copy
@@ -159,7 +159,8 @@ def expressions(count: int = 2000) -> Iterator[Json]:
     operators = "+ - * / // % ~ == != < >= and or in"
     filters = (
         "length list first last string trim tojson int float abs upper title sort dictsort min sum safe indent"
-        " round e format(@) batch(2)|list default(@) join(@) items|list reverse|list unique|list select|list map('string')|list selectattr('age')|list"
+        " default(@) join(@) items|list reverse|list unique|list select|list map('string')|list selectattr('age')|list"
+        " round e format(@) batch(2)|list"
     )
     tests = "defined none string mapping iterable sequence number odd"
     methods = (
@@ -196,6 +197,21 @@ def expressions(count: int = 2000) -> Iterator[Json]:
         yield case("{{ " + make(3) + " }}", DATA)
 
 
+def formats(count: int = 1500) -> Iterator[Json]:
+    """Random fields of `%` and of `format`, of which many must fail."""
+    dice = random.Random(3)
+    items = ["7", "-12", "2.675", "-0.5", "true", "none", "'é'", "list", "map", "missing", "(1, 'b')"]
+
+    def pick(*choices: str) -> str:
+        return "".join(dice.choice(options.split("|")) for options in choices)
+
+    for _ in range(count):
+        layout = pick("||0", "||1|6", "|||.|.0|.2", "|s|s|d|f|f|r")
+        yield case(f"{{{{ '{pick('|a|%%', '%', '|||(b)', '||-')}{layout}' % {dice.choice(items)} }}}}", DATA)
+        field = pick("||0|1|b", ":", "||<|>") + layout if dice.random() < 0.8 else pick("|0|1|b")
+        yield case(f"{{{{ '{pick('|a|{{')}{{{field}}}'.format({dice.choice(items)}, b={dice.choice(items)}) }}}}", DATA)
+
+
 def main(output: str, what: str) -> None:
     warnings.simplefilter("ignore")  # Python warns of odd escapes and subscripts, which the cases hold on purpose.
     sets: dict[str, Callable[[], Iterator[Json]]] = {
@@ -203,6 +219,7 @@ def main(output: str, what: str) -> None:
         "chats": chats,
         "whitespace": whitespace,
         "expressions": expressions,
+        "formats": formats,
     }
     Path(output).write_text(json.dumps(list(sets[what]() if what in sets else checkpoint(what))), "utf-8")
 

@@ -1,4 +1,4 @@
-"""Folders with a small tokenizer and the files of settings beside it: one for each class, and for each key that counts."""
+"""Folders with a small tokenizer and its settings: one for each class, and for each key that counts."""
 
 import small_tokenizers
 from small_tokenizers import Json, byte_level, file_of, metaspace
@@ -46,7 +46,7 @@ def folders() -> dict[str, Json]:
     marked = metaspace("always", split=True)
     t5 = file_of(small_tokenizers.unigram(), {"</s>": "special"}, pre_tokenizer=marked, decoder=marked)
 
-    new = [{"content": "<plan>"}, {"content": "<new>", "special": True, "lstrip": True}, {"content": "the"}]
+    new: list[Json] = [{"content": "<plan>"}, {"content": "<new>", "special": True, "lstrip": True}, {"content": "the"}]
     qwen_decoder = decoder_of(qwen, *new)
     first_added = str(qwen["added_tokens"][0]["id"])
     older_map = {"eos_token": {"content": "<new>", "rstrip": True}, "additional_special_tokens": ["<img>"]}

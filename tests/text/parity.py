@@ -106,7 +106,7 @@ def matches_transformers(probe: Path, name: str, folder: Path, reference: Any, c
     hiding = plain_reference(file)
     if file["model"]["type"] == "Unigram":  # A class gives its model the scores as Python reads them, to the last bit.
         model = json.loads((folder / "tokenizer.json").read_bytes())["model"]
-        pieces = [(hiding.id_to_token(at), score) for at, (_, score) in enumerate(model["vocab"])]
+        pieces = [(str(hiding.id_to_token(at)), score) for at, (_, score) in enumerate(model["vocab"])]
         hiding.model = models.Unigram(pieces, model["unk_id"])
     plain = [encoding.ids for encoding in hiding.encode_batch_fast(texts, add_special_tokens=False)]
     expected: list[Json] = [{"ids": a, "plain_ids": b} for a, b in zip(encoded, plain, strict=True)]

@@ -70,22 +70,23 @@ struct layout {
   bool has_zeros;
   integer width;
   std::optional<integer> precision;
-  char kind;
+  char kind;  ///< NUL if none is given.
 
   explicit layout(std::string_view& rest)
       : has_zeros(take(rest, '0')),
         width(take_count(rest).value_or(0)),
         precision(take(rest, '.') ? std::optional(take_count(rest).value_or(0)) : std::nullopt),
-        kind(rest.empty() ? 's' : take_character(rest).bytes.front()) {}
+        kind(rest.empty() ? '\0' : take_character(rest).bytes.front()) {}
 
   [[nodiscard]] std::string written(const value& item) const {
     if (kind == 'f') return with_decimals(number_in(item), precision.value_or(6));
     if (precision) refuse("a precision in a format other than 'f'");
-    if (kind == 'd' && item.is<double>()) refuse("the format 'd' of a float");
+    if (kind == 'd' && item.is<double>()) return with_decimals(std::trunc(number_in(item)) + 0.0, 0);  // Never -0.
     if (kind == 'd') return concat(integer_in(item));
-    if (kind != 's' && kind != 'r') refuse("a format other than 's', 'r', 'd' and 'f'");
+    if (kind == 's' || kind == '\0') return printed(item);
+    if (kind != 'r') refuse("a format other than 's', 'r', 'd' and 'f'");
     std::string result;
-    (kind == 's' ? print : print_representation)(result, item);
+    print_representation(result, item);
     return result;
   }
 };
@@ -106,8 +107,11 @@ inline std::string in_braces(const value& item, std::string_view rest) {
   if (rest.empty()) return printed(item);
   if (!item.is<text, integer, double>()) refuse("a layout for ", describe(item), " in 'format'");
   const char side = take(rest, '<') ? '<' : (take(rest, '>') ? '>' : '\0');
+  const bool lacks_decimals = rest.ends_with(".f");
   const layout how(rest);
-  if (!rest.empty() || how.kind == 'r' || (how.has_zeros && (side != '\0' || item.is<text>()))) {
+  const bool suits = how.kind == '\0' || how.kind == 'f' || (how.kind == 's' && item.is<text>()) ||
+                     (how.kind == 'd' && item.is<integer>());
+  if (!rest.empty() || lacks_decimals || !suits || (how.has_zeros && (side != '\0' || item.is<text>()))) {
     refuse("this layout of a field in 'format'");
   }
   const char usual = how.has_zeros ? '=' : (item.is<text>() ? '<' : '>');
@@ -130,11 +134,8 @@ inline value format_with_percent(const value& subject, const value& given) {
     const value& item =
         take(rest, '(') ? item_named(entries_in(given), take_through(rest, ')')) : item_at(items, used++);
     const bool is_left = take(rest, '-');
-    const std::string_view field = rest;
     const layout how(rest);
-    if (!field.substr(0, field.size() - rest.size()).ends_with(how.kind)) {
-      fail(failure_code::invalid_argument, "a format ends inside a field");
-    }
+    if (how.kind == '\0') fail(failure_code::invalid_argument, "a format ends inside a field");
     const bool has_zeros = how.has_zeros && (how.kind == 'd' || how.kind == 'f');
     append(result, padded(how.written(item), how.width, is_left ? '<' : (has_zeros ? '=' : '>')));
   }
