@@ -56,8 +56,7 @@ def some_logits(model: Any, prompt: list[int], generated: list[int]) -> list[flo
 
 def plain_model(name: str, texts: list[str], settings: list[Settings], greedy: bool = True) -> Settings:
     model = load(fetch(name))
-    tokenizer = Tokenizer.from_file(str(fetch(name) / "tokenizer.json"))
-    prompts = [tokenizer.encode(text).ids for text in texts]
+    prompts = transformers.AutoTokenizer.from_pretrained(name)(texts)["input_ids"]
     first = case(model, prompts, {"max_new_tokens": 24} if greedy else {})
     best = [sequences[0]["ids"] for sequences in first["expected"]]
     cases = [first, *(case(model, prompts[:3], {"max_new_tokens": 20, **each}) for each in settings)]
