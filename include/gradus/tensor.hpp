@@ -3,6 +3,7 @@
 // Gradually typed tensors and their operations. Needs Boost.Hana and Thrust.
 
 #include <gradus/kernels/cpu/instruction_set.hpp>
+#include <gradus/runtime/machine.hpp>
 #include <gradus/tensor/concepts.hpp>
 #include <gradus/tensor/conversions.hpp>
 #include <gradus/tensor/creation.hpp>

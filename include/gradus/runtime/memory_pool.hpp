@@ -10,6 +10,8 @@
 #include <mutex>
 #include <utility>
 
+#include <pthread.h>
+
 #if defined(__linux__)
 #include <sys/mman.h>
 #endif
@@ -32,9 +34,7 @@ class memory_pool {
   /// Never destroyed, since tensors with static storage may outlive any other object.
   static memory_pool& of(device_id device) {
     if (device.kind == device_kind::gpu) return of_gpu(device);
-    static auto* const on_cpu = new memory_pool(cpu::id);
-    static auto* const on_emulated = new memory_pool(emulated::id);
-    return device.kind == device_kind::cpu ? *on_cpu : *on_emulated;
+    return device.kind == device_kind::cpu ? on_host<cpu>() : on_host<emulated>();
   }
 
   // Four classes for each power of two, from 256 bytes up.
@@ -89,6 +89,18 @@ class memory_pool {
   };
 
   static constexpr std::size_t max_idle_bytes = std::size_t{128} << 20U;
+
+  /// `fork` waits for the lock, since a child has no thread that could let go of it.
+  template <class Device>
+  static memory_pool& on_host() {
+    static memory_pool* const pool = [] {
+      constexpr auto unlock = [] { on_host<Device>().mutex_.unlock(); };
+      auto* const made = new memory_pool(Device::id);
+      ::pthread_atfork([] { on_host<Device>().mutex_.lock(); }, unlock, unlock);
+      return made;
+    }();
+    return *pool;
+  }
 
   [[gnu::noinline]] static memory_pool& of_gpu(device_id device) {
     static std::mutex mutex;

@@ -12,7 +12,8 @@ inline thread_local int chosen_thread_count = 0;
 }  // namespace detail
 
 /// Sets the number of threads for the calls that this thread makes while the object lives. Other threads keep theirs.
-/// With 0 the enclosing choice stays, and without one OpenMP's default applies. Results do not depend on the count.
+/// With 0 the enclosing choice stays, and without one OpenMP's default applies, within a container's quota of
+/// processor time. Results do not depend on the count.
 class [[nodiscard]] thread_count {
  public:
   static constexpr int limit = 1024;

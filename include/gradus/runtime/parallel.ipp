@@ -1,14 +1,17 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 #include <utility>
 
 #if defined(_OPENMP)
 #include <omp.h>
+#include <pthread.h>
 #endif
 
 #include <gradus/runtime/helper_threads.hpp>
+#include <gradus/runtime/machine.hpp>
 #include <gradus/runtime/parallel.hpp>
 #include <gradus/types/linkage.hpp>
 
@@ -17,9 +20,26 @@ namespace gradus::detail {
 /// The helpers that this thread leads, unless they are busy with a loop.
 inline thread_local helper_threads* idle_helpers = nullptr;
 
+#if defined(_OPENMP)
+/// A forked child has none of its parent's threads, but GCC's OpenMP would wait for them. So the forking thread ends
+/// its team first, and each process starts a new one at its next region.
+inline const int teams_end_before_fork =
+    ::pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
+/// OpenMP counts the cores that the process may run on, and knows no quota. Threads past the quota would spin it away,
+/// and then all be stopped together. A number that the user gave to OpenMP stands.
+inline int default_threads() {
+  static const int cores = omp_get_num_procs();
+  static const index_t quota =
+      std::getenv("OMP_NUM_THREADS") != nullptr ? cores : read_container_limits().cores.value_or(cores);
+  const int threads = omp_get_max_threads();
+  return threads == cores ? static_cast<int>(std::min<index_t>(cores, quota)) : threads;
+}
+#endif
+
 GRADUS_DEFINITION int allowed_threads() {
 #if defined(_OPENMP)
-  return chosen_thread_count > 0 ? chosen_thread_count : omp_get_max_threads();
+  return chosen_thread_count > 0 ? chosen_thread_count : default_threads();
 #else
   return 1;
 #endif

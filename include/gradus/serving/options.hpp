@@ -1,8 +1,22 @@
 #pragma once
 
+#include <algorithm>
+#include <type_traits>
+
+#include <gradus/runtime/machine.hpp>
 #include <gradus/types/extents.hpp>
 
 namespace gradus {
+
+namespace detail {
+
+/// 2 GiB, or half the usable memory if that is less. Options that are made at compile time cannot know the memory.
+constexpr index_t default_cache_bytes() {
+  constexpr index_t most = index_t{2} << 30U;
+  return std::is_constant_evaluated() ? most : std::min(most, usable_memory() / 2);
+}
+
+}  // namespace detail
 
 enum class when_full { wait, refuse };
 
@@ -12,10 +26,11 @@ struct backend_options {
   index_t max_rows = 256;                         ///< Their beams and samples. A request with more runs alone.
   index_t max_queued = 256;                       ///< Those that may wait for a place or for memory.
   gradus::when_full when_full = when_full::wait;  ///< What the next one does. A refusal has the code `busy`.
-  index_t max_cache_bytes = index_t{2} << 30U;    ///< For the keys and values of all requests and kept prefixes.
-  index_t max_prefixes = 32;                      ///< Rows kept for later requests that begin alike. 0 keeps none.
-  index_t prefill_tokens = 256;                   ///< Of prompts, in one step: what running requests wait for at most.
-  index_t threads = 0;                            ///< For each worker. By default, they share OpenMP's number.
+  /// For the keys and values of all requests and kept prefixes.
+  index_t max_cache_bytes = detail::default_cache_bytes();
+  index_t max_prefixes = 32;     ///< Rows kept for later requests that begin alike. 0 keeps none.
+  index_t prefill_tokens = 256;  ///< Of prompts, in one step: what running requests wait for at most.
+  index_t threads = 0;           ///< For each worker. By default, they share OpenMP's number.
 };
 
 /// A backend at one moment.
