@@ -29,10 +29,7 @@ void read_safetensors(std::string_view text) {
   const std::string_view lead(reinterpret_cast<const char*>(&length), sizeof length);
   const detail::safetensors_file file(text.starts_with('{') ? file_with(lead, std::string(text) + std::string(64, 'x'))
                                                             : file_with("", text));
-  for (const char* name : {"a", "b"}) {
-    const detail::array tensor = file.unaligned(name);
-    const std::vector<std::byte> copy(tensor.data, tensor.data + tensor.bytes());
-  }
+  for (const char* name : {"a", "b"}) static_cast<void>(file.read(name));
 }
 
 void read_tokenizer(std::string_view text) {

@@ -7,6 +7,7 @@ import os
 import pty
 import random
 import resource
+import shutil
 import signal
 import ssl
 import subprocess
@@ -209,6 +210,25 @@ class Contents(Case):
         self.hub.publish(SMALL)
         self.check_fails("not_found", "has no model.safetensors")
 
+    def test_an_adapter_is_refused_before_any_weights_are_fetched(self):
+        config = {"adapter_config.json": b"{}"}
+        for base, weights in [(FILES, "adapter_model.safetensors"), (FILES, "adapter_model.bin"), ({}, "adapter.bin")]:
+            self.hub.publish(base | config | {weights: b"x"})
+            self.check_fails("unsupported", "adapter_config.json")
+        self.assertEqual(self.hub.storage.requests, [])
+        self.hub.publish(FILES | config)
+        self.check_gives(FILES | config)
+        self.check_gives(FILES | config, HF_HUB_OFFLINE="1")
+
+    def test_an_adapter_stays_refused_offline(self):
+        files = FILES | {"adapter_config.json": b"{}", "adapter_model.safetensors": b"x"}
+        snapshot = self.repository / "snapshots" / self.hub.publish(files)
+        snapshot.mkdir(parents=True)
+        for file, content in FILES.items():
+            (snapshot / file).write_bytes(content)
+        for offline in "01":
+            self.check_fails("unsupported", "adapter_config.json", "--revision", snapshot.name, HF_HUB_OFFLINE=offline)
+
     def test_a_repository_that_hashes_with_sha256(self):
         commit, tag = "c" * 64, hashlib.sha256(b"blob 2\0{}").hexdigest()
         found = Reply(200, {"X-Repo-Commit": commit, "ETag": f'"{tag}"'}, b"{}")
@@ -276,6 +296,45 @@ class Cache(Case):
         (self.repository / "refs/main").write_text("../..")
         self.check_gives(FILES)
         self.check_gives(FILES, HF_HUB_OFFLINE="1")
+
+    def test_a_file_that_is_cut_off_is_fetched_again(self):
+        header = json.dumps({"a": {"dtype": "U8", "shape": [99], "data_offsets": [0, 99]}}).encode()
+        tensors = len(header).to_bytes(8, "little") + header + bytes(99)
+        texts = {"config.json": b'{"a": {"b": "}"}, "c": 1}', "chat_template.jinja": b"{{ a }}{{ b }}"}
+        for weights, variables in [(WEIGHTS, {}), (tensors, {}), (tensors, {"HF_HUB_DISABLE_SYMLINKS": "1"})]:
+            files = FILES | texts | {"model.safetensors": weights}
+            self.hub.publish(files)
+            folder = self.resolve(**variables)
+            sizes = {"model.safetensors": [len(weights) - 1], "config.json": [0, 14, 16]}
+            if not variables:
+                sizes |= {"model.safetensors": [0, 20, len(weights) - 1], "chat_template.jinja": [0, 7]}
+            for file, size in [(file, size) for file in sizes for size in sizes[file]]:
+                os.truncate(folder / file, size)
+                self.check_gives(files, **variables)
+
+    def test_a_new_commit_does_not_take_over_a_blob_that_is_cut_off(self):
+        os.truncate(self.resolve() / "model.safetensors", 1000)
+        self.hub.publish(FILES)
+        self.check_gives(FILES)
+
+    def test_a_file_that_its_user_has_edited_stays(self):
+        self.hub.publish(FILES | {"chat_template.jinja": b"<think>{{ a }}"})
+        edits = {"config.json": b"{}", "chat_template.jinja": b"{{ a }}"}
+        for file, content in edits.items():
+            (self.resolve() / file).write_bytes(content)
+        self.check_gives(FILES | edits)
+
+    def test_a_read_only_cache_serves_after_the_branch_has_moved(self):
+        self.resolve()
+        self.hub.publish(FILES | {"config.json": b"{}"})
+        reader = {}
+        if os.geteuid() == 0:  # Root may write anywhere, and another user may not reach the build folder.
+            reader = {"user": 65534, "executable": shutil.copy(PROGRAM, self.home)}
+        for path in [self.home, *self.home.rglob("*")]:
+            path.chmod(0o555)
+        self.check_gives(FILES, process=reader)
+        self.hub.publish(FILES, "other")
+        self.check_fails("io", "Permission denied", "--revision", "other", process=reader)
 
     def test_a_blob_that_python_has_moved_to_its_shared_store(self):
         self.resolve()

@@ -1,49 +1,8 @@
-#include "fixtures.hpp"
+#include <fstream>
+
+#include "edited_checkpoint.hpp"
 
 namespace {
-
-/// A copy of a tiny checkpoint, to be changed.
-class edited_checkpoint : public support::scratch_folder {
- public:
-  explicit edited_checkpoint(const std::string& name) : expected_(name) { std::filesystem::copy(tiny(name), path()); }
-
-  void edit(const std::string& file, const json& patch) const {
-    json values = detail::read_json_file(path() / file);
-    values.merge_patch(patch);
-    write(file, values.dump());
-  }
-
-  [[nodiscard]] std::string bytes(const std::string& file) const {
-    return std::string(detail::mapped_file(path() / file).bytes());
-  }
-
-  /// Rewrites the weights. `change` gets the header and the data, and the header is then padded with `spaces`.
-  void edit_weights(const std::function<void(json&, std::string&)>& change, std::size_t spaces = 0) const {
-    const std::string file = bytes("model.safetensors");
-    std::uint64_t length = 0;
-    std::memcpy(&length, file.data(), 8);
-    json header = json::parse(file.substr(8, length));
-    std::string data = file.substr(8 + length);
-    change(header, data);
-    const std::string text = header.dump() + std::string(spaces, ' ');
-    length = text.size();
-    write("model.safetensors", std::string(reinterpret_cast<const char*>(&length), 8) + text + data);
-  }
-
-  void rename(const std::string& from, const std::string& to) const {
-    edit_weights([&](json& header, std::string&) {
-      for (const json old = std::exchange(header, json::object()); const auto& [name, entry] : old.items()) {
-        header[name.starts_with(from) ? to + name.substr(from.size()) : name] = entry;
-      }
-    });
-  }
-
-  [[nodiscard]] auto_model<cpu> load() const { return auto_model<cpu>::load(path()); }
-  [[nodiscard]] float error() const { return largest_difference(expected_.logits_of(load()), expected_.logits); }
-
- private:
-  reference_run expected_;
-};
 
 constexpr std::array json_files{"config.json", "generation_config.json", "model.safetensors.index.json"};
 
@@ -66,6 +25,124 @@ TEST_CASE("weights load at any alignment, and under their other names") {
   pegasus_copy.rename("model.encoder.embed_positions", "unused.encoder");
   pegasus_copy.rename("model.decoder.embed_positions", "unused.decoder");
   CHECK(pegasus_copy.error() < 1e-3);
+}
+
+TEST_CASE("configs and tensor names that vary give what transformers gives") {
+  std::ifstream lines(parity / "expected" / "variants.jsonl");
+  int count = 0;
+  for (std::string line; std::getline(lines, line); ++count) {
+    CAPTURE(line);
+    const json variant = json::parse(line);
+    const edited_checkpoint copy(variant["checkpoint"]);
+    copy.apply(variant);
+    const auto check = [&] {
+      const auto model = copy.load();
+      ids prompt = reference_run(variant["checkpoint"]).prompt;
+      prompt.resize(45);
+      const auto expected = variant["ids"].get<ids>();
+      CHECK(generate(model, sequences<cpu>{prompt}, {.max_new_tokens = 10}).sequences[0][0].ids == expected);
+
+      auto input = model.start({prompt});
+      for (const token_id id : std::span(expected).first(expected.size() - 1))
+        input.tokens.append(full<per_batch<token_id, cpu>>({1}, id));
+      std::vector<float> logits = host(model(std::move(input)).logits);
+      logits.resize(variant["logits"].size());
+      CHECK(largest_difference(logits, variant["logits"]) < 1e-3);
+    };
+    CHECK_NOTHROW(check());
+  }
+  CHECK(count > 50);
+}
+
+TEST_CASE("a key that changes how transformers attends is refused by name") {
+  const auto refuses = [](const std::string& name, const std::string& key, const json& value) {
+    CAPTURE(name);
+    const edited_checkpoint copy(name);
+    copy.edit("config.json", {{key, value}});
+    CHECK_FAILS(copy.load(), unsupported, "config.json", key);
+  };
+  for (const char* name : {"llama", "mistral", "qwen2", "qwen3", "gpt2"}) refuses(name, "is_causal", false);
+  for (const char* name : {"t5", "bart", "pegasus"}) {
+    refuses(name, "is_causal", true);
+    refuses(name, "is_encoder_decoder", false);
+  }
+  for (const char* name : {"gpt2", "t5", "bart"}) refuses(name, "sliding_window", 5);
+  for (const char* name : {"llama", "mistral", "qwen3"}) refuses(name, "layer_types", {"full_attention", "conv"});
+  refuses("llama", "attention_chunk_size", 5);
+  refuses("llama", "kv_sharing_modes", {"reuse", "reuse"});
+  refuses("llama", "per_layer_config", {{"0", {{"rms_norm_eps", 1}}}});
+}
+
+TEST_CASE("a Llama whose config names a window runs up to it") {
+  const edited_checkpoint copy("llama");
+  copy.edit("config.json", {{"sliding_window", 300}});
+  CHECK(copy.error() < 1e-3);
+  copy.edit("config.json", {{"sliding_window", 299}});
+  CHECK_FAILS(copy.error(), unsupported, "sliding_window", "299");
+}
+
+TEST_CASE("an unknown architecture is told the known ones") {
+  const edited_checkpoint copy("llama");
+  CHECK_FAILS(bart<cpu>::load(copy.path()), unsupported, "llama", "only bart, pegasus");
+  copy.edit("config.json", {{"model_type", "mamba"}});
+  CHECK_FAILS(copy.load(), unsupported, "mamba", "gpt2", "t5", "llama", "mistral", "qwen2", "qwen3", "bart", "pegasus");
+}
+
+TEST_CASE("an adapter is refused, beside its base or alone") {
+  const edited_checkpoint copy("llama");
+  copy.write("adapter_config.json", R"({"peft_type": "LORA"})");
+  CHECK(copy.error() < 1e-3);
+  copy.write(GENERATE("adapter_model.safetensors", "adapter_model.bin"), "");
+  CHECK_FAILS(copy.load(), unsupported, "adapter_config.json");
+  std::filesystem::remove(copy.path() / "config.json");
+  CHECK_FAILS(pipeline(copy.path()), unsupported, "adapter_config.json");
+}
+
+TEST_CASE("JSON files may hold Python's Infinity and NaN") {
+  const edited_checkpoint copy("mistral");
+  const auto add = [&](const char* file, const std::string& members) {
+    copy.write(file, copy.bytes(file).insert(copy.bytes(file).rfind('}'), ',' + members));
+  };
+  for (const char* file : json_files) add(file, R"("limit": [0.0, Infinity], "a": {"NaN\"": NaN}, "b":-Infinity)");
+  add("generation_config.json", R"("sequence_bias": [[[5], -Infinity]], "stop_strings": "NaN", "temperature": NaN,
+                                   "max_length": {"__float__": "Infinity"})");
+  CHECK(copy.error() < 1e-3);
+  const generation_options options = copy.load().default_options();
+  CHECK(options.sequence_bias.value().at(0).bias == -INFINITY);
+  CHECK(options.stop_strings == std::vector<std::string>{"NaN"});
+  CHECK((!options.temperature && options.max_length == INT32_MAX));
+
+  add("config.json", R"("rope_theta": NaN)");
+  CHECK_FAILS(copy.load(), bad_format, "rope_theta is NaN");
+}
+
+TEST_CASE("a checkpoint that samples keeps its settings of sampling") {
+  const edited_checkpoint copy("llama");
+  copy.edit("generation_config.json", {{"do_sample", true}, {"top_k", -1}, {"top_p", 1.5}, {"eta_cutoff", 1}});
+  const generation_options options = copy.load().default_options();
+  CHECK((options.top_k == 0 && options.top_p == 1 && options.eta_cutoff == 0));
+  copy.edit("generation_config.json", {{"temperature", -1}});
+  CHECK_FAILS(generate(copy.load(), sequences<cpu>{ids{5}}), invalid_argument, "temperature");
+}
+
+TEST_CASE("a file that is cut off while it loads is named") {
+  const edited_checkpoint copy("llama");
+  const detail::checkpoint opened(copy.path());
+  const detail::weight_reader<cpu> weights({opened, weight_format::stored});
+  std::filesystem::resize_file(copy.path() / "model.safetensors", 0);
+  CHECK_FAILS(weights.table("lm_head", {.model_type = "", .vocab_size = 67, .hidden_size = 24}), bad_format,
+              "model.safetensors", "cut off");
+  CHECK_FAILS(weights.rms_norm("model.norm", 24, 0), bad_format, "model.safetensors", "cut off");
+}
+
+TEST_CASE("a pipeline passes on a config that its model gives by value") {
+  struct copying_model : auto_model<cpu> {
+    [[nodiscard]] model_config config() const { return auto_model<cpu>::config(); }
+  };
+  const pipeline own(copying_model{auto_model<cpu>::load(tiny("llama"))}, std::nullopt);
+  static_assert(std::same_as<decltype(own.config()), model_config>);
+  static_assert(std::same_as<decltype(pipeline(tiny("llama")).config()), const model_config&>);
+  CHECK(own.config().model_type == "llama");
 }
 
 TEST_CASE("an untied model needs its head") {
@@ -144,7 +221,7 @@ TEST_CASE("a header is taken or refused as the safetensors library does") {
   const auto read = [&](const std::string& header, std::uint64_t claimed = 0) {
     const std::uint64_t length = claimed != 0 ? claimed : header.size();
     const std::string bytes = std::string(reinterpret_cast<const char*>(&length), 8) + header + "1234";
-    return detail::safetensors_file(folder.write("model.safetensors", bytes)).unaligned("a").count();
+    return detail::safetensors_file(folder.write("model.safetensors", bytes)).read("a").count();
   };
   const std::string scalar = R"("a": {"dtype": "F32", "shape": [], "data_offsets": [0, 4]})";
   CHECK(read(" \n\t\r{" + scalar + "} \n\t\r") == 1);

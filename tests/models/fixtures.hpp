@@ -48,7 +48,7 @@ struct reference_run {
     const detail::safetensors_file file(tiny(name) / "expected.safetensors");
     const auto read = [&]<class T>(const std::string& key, std::vector<T>& values) {
       if (!file.contains(key)) return;
-      const detail::array data = file.unaligned(key);
+      const detail::array data = file.read(key);
       values.resize(data.count());
       std::memcpy(values.data(), data.data, data.bytes());
     };

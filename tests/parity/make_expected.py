@@ -1,6 +1,6 @@
 """Makes the tiny checkpoints and expected values of the parity tests, so that those need no torch.
 
-Needs the packages of tests/parity/requirements.txt. Name any of `tiny`, `mixes` and `real`, or none for all.
+Needs the packages of tests/parity/requirements.txt. Name any of `tiny`, `variants`, `mixes` and `real`, or none for all.
 """
 
 import sys
@@ -11,15 +11,18 @@ import real_models
 import tiny_models
 import torch
 import transformers
+import variants
 
 if __name__ == "__main__":
     here = Path(__file__).parent
-    parts = sys.argv[1:] or ["tiny", "mixes", "real"]
+    parts = sys.argv[1:] or ["tiny", "variants", "mixes", "real"]
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call, unused-ignore]
     (here / "expected").mkdir(exist_ok=True)
     with torch.no_grad():
         if "tiny" in parts:
             tiny_models.write_all(here / "checkpoints")
+        if "variants" in parts:
+            variants.write_all(here / "checkpoints", here / "expected" / "variants.jsonl")
         if "mixes" in parts:
             option_mixes.write_all(here / "checkpoints", here / "expected" / "option_mixes.jsonl")
         if "real" in parts:

@@ -9,6 +9,7 @@
 #include <gradus/io/hub/progress_bar.ipp>
 #include <gradus/io/hub/resolve.ipp>
 #include <gradus/models/loading/generation_config.ipp>
+#include <gradus/models/loading/llama_config.ipp>
 #include <gradus/models/loading/rope_config.ipp>
 #include <gradus/models/loading/settings.ipp>
 #include <gradus/models/loading/weight_source.ipp>

@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include <gradus/runtime/array.hpp>
+#include <gradus/types/extents.hpp>
+#include <gradus/types/weight_format.hpp>
 
 namespace gradus::detail {
 
@@ -19,18 +21,19 @@ class checkpoint {
   [[nodiscard]] const std::filesystem::path& folder() const noexcept { return folder_; }
   [[nodiscard]] bool contains(const std::string& name) const;
 
-  [[nodiscard]] array unaligned(const std::string& name) const;
+  /// The file that holds a tensor.
+  [[nodiscard]] const safetensors_file& file_of(const std::string& name) const;
+
+  /// About the memory that all tensors take in a format.
+  [[nodiscard]] index_t bytes_as(weight_format format) const;
 
  private:
   void open_shards(const std::filesystem::path& index_path);
 
   std::filesystem::path folder_;
-  std::shared_ptr<safetensors_file> whole_;
-  std::map<std::string, std::shared_ptr<safetensors_file>> shard_of_;
+  std::map<std::string, std::shared_ptr<safetensors_file>> files_;
+  std::optional<std::map<std::string, const safetensors_file*>> shard_of_;
 };
-
-/// Tells the system that a mapped tensor has been copied, so that its pages no longer count as this process's memory.
-void release_pages(const array& mapped);
 
 }  // namespace gradus::detail
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -15,7 +14,7 @@ namespace gradus::detail {
 
 GRADUS_DEFINITION checkpoint::checkpoint(std::filesystem::path folder) : folder_(std::move(folder)) {
   if (exists(folder_ / "model.safetensors")) {
-    whole_ = std::make_shared<safetensors_file>(folder_ / "model.safetensors");
+    files_["model.safetensors"] = std::make_shared<safetensors_file>(folder_ / "model.safetensors");
   } else if (exists(folder_ / "model.safetensors.index.json")) {
     open_shards(folder_ / "model.safetensors.index.json");
   } else if (exists(folder_ / "pytorch_model.bin") || exists(folder_ / "pytorch_model.bin.index.json")) {
@@ -28,12 +27,29 @@ GRADUS_DEFINITION checkpoint::checkpoint(std::filesystem::path folder) : folder_
 }
 
 GRADUS_DEFINITION bool checkpoint::contains(const std::string& name) const {
-  return whole_ ? whole_->contains(name) : shard_of_.contains(name);
+  return shard_of_ ? shard_of_->contains(name) : files_.begin()->second->contains(name);
 }
 
-GRADUS_DEFINITION array checkpoint::unaligned(const std::string& name) const {
+GRADUS_DEFINITION const safetensors_file& checkpoint::file_of(const std::string& name) const {
   if (!contains(name)) fail(failure_code::not_found, folder_, ": the checkpoint has no tensor named ", name);
-  return (whole_ ? whole_ : shard_of_.at(name))->unaligned(name);
+  return shard_of_ ? *shard_of_->at(name) : *files_.begin()->second;
+}
+
+GRADUS_DEFINITION index_t checkpoint::bytes_as(weight_format format) const {
+  double total = 0;
+  for (const auto& [name, file] : files_) {
+    const auto [weights, stored] = file->totals();
+    switch (format) {
+      case weight_format::stored: total += stored; break;
+      case weight_format::f32: total += weights * 4; break;
+      case weight_format::f16:
+      case weight_format::bf16: total += weights * 2; break;
+      case weight_format::q8: total += weights * 8.25 / 8; break;
+      case weight_format::q6: total += weights * 6.5 / 8; break;
+      case weight_format::q4: total += weights * 4.5 / 8; break;
+    }
+  }
+  return static_cast<index_t>(total);
 }
 
 GRADUS_DEFINITION void checkpoint::open_shards(const std::filesystem::path& index_path) {
@@ -41,23 +57,17 @@ GRADUS_DEFINITION void checkpoint::open_shards(const std::filesystem::path& inde
   if (!index.contains("weight_map") || !index["weight_map"].is_object()) {
     fail(failure_code::bad_format, index_path, ": there is no weight_map");
   }
-  std::map<std::string, std::shared_ptr<safetensors_file>> shards;
+  shard_of_.emplace();
   for (const auto& [name, value] : index["weight_map"].items()) {
     const std::string file = value.is_string() ? value.get<std::string>() : "";
     const std::filesystem::path relative = std::filesystem::path(file).lexically_normal();
     if (file.empty() || file.find('\0') != std::string::npos || relative.is_absolute() || *relative.begin() == "..") {
       fail(failure_code::bad_format, index_path, ": ", value.dump(), " is not a file inside the model's folder");
     }
-    auto& shard = shards[file];
+    auto& shard = files_[file];
     if (!shard) shard = std::make_shared<safetensors_file>(folder_ / relative);
-    shard_of_.emplace(name, shard);
+    shard_of_->emplace(name, shard.get());
   }
-}
-
-GRADUS_DEFINITION void release_pages(const array& mapped) {
-  const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
-  const std::uintptr_t lead = reinterpret_cast<std::uintptr_t>(mapped.data) % page;
-  ::madvise(mapped.data - lead, static_cast<std::size_t>(mapped.bytes()) + lead, MADV_DONTNEED);
 }
 
 }  // namespace gradus::detail

@@ -14,6 +14,17 @@
 
 namespace gradus::detail {
 
+/// `dump` would write null for a number that is not finite.
+inline std::string python_text(const nlohmann::json& value) {
+  if (value.is_array()) {
+    std::string items;
+    for (const nlohmann::json& item : value) items += concat(items.empty() ? "" : ",", python_text(item));
+    return concat('[', items, ']');
+  }
+  const double number = value.is_number_float() ? value.get<double>() : 0;
+  return std::isfinite(number) ? value.dump() : std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+}
+
 struct config_file::document {
   std::filesystem::path path;
   nlohmann::json values;
@@ -25,7 +36,7 @@ struct config_file::document {
   }
 
   [[nodiscard]] const nlohmann::json& at(const config_file& owner, std::string_view key) const {
-    if (!owner.has(key)) owner.refuse(key, "is missing");
+    if (!owner.has(key)) owner.refuse(key, owner.is_null(key) ? "needs a value" : "is missing");
     return *find(key);
   }
 };
@@ -42,7 +53,7 @@ GRADUS_DEFINITION const std::filesystem::path& config_file::path() const noexcep
 GRADUS_DEFINITION std::vector<config_file::entry> config_file::entries() const {
   std::vector<entry> present;
   for (auto each = document_->values.begin(); each != document_->values.end(); ++each) {
-    if (!each->is_null()) present.push_back({each.key(), each->dump()});
+    if (!each->is_null()) present.push_back({each.key(), python_text(*each)});
   }
   return present;
 }
@@ -79,7 +90,8 @@ GRADUS_DEFINITION config_file config_file::section(std::string_view key) const {
 }
 
 GRADUS_DEFINITION void config_file::refuse(std::string_view key, std::string_view problem, failure_code code) const {
-  fail(code, path(), ": ", key, has(key) ? concat(" is ", document_->find(key)->dump(), ", but ") : " ", problem);
+  const nlohmann::json* value = document_->find(key);
+  fail(code, path(), ": ", key, value != nullptr ? concat(" is ", python_text(*value), ", but ") : " ", problem);
 }
 
 GRADUS_DEFINITION void config_file::unsupported(std::string_view key) const {
@@ -95,14 +107,16 @@ GRADUS_DEFINITION bool config_file::boolean(std::string_view key) const {
 GRADUS_DEFINITION index_t config_file::integer(std::string_view key) const {
   constexpr double largest = (index_t{1} << 31) - 1;
   const nlohmann::json& value = document_->at(*this, key);
-  if (!value.is_number_integer() || std::fabs(value.get<double>()) > largest) refuse(key, "must be an integer");
-  return static_cast<index_t>(value.get<double>());
+  const double number = value.is_number() ? value.get<double>() : NAN;
+  if (number != std::trunc(number) || std::fabs(number) > largest) refuse(key, "must be an integer");
+  return static_cast<index_t>(number);
 }
 
 GRADUS_DEFINITION double config_file::number(std::string_view key) const {
   const nlohmann::json& value = document_->at(*this, key);
-  if (!value.is_number() || std::fabs(value.get<double>()) > 1e30) refuse(key, "must be a number");
-  return value.get<double>();
+  const double number = value.is_number() ? value.get<double>() : NAN;
+  if (std::isnan(number) || std::fabs(number) > 1e30) refuse(key, "must be a number");
+  return number;
 }
 
 GRADUS_DEFINITION std::string config_file::text(std::string_view key) const {

@@ -5,24 +5,27 @@
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <gradus/io/input_file.hpp>
 #include <gradus/io/json.hpp>
-#include <gradus/io/mapped_file.hpp>
 #include <gradus/runtime/array.hpp>
 
 namespace gradus::detail {
 
-/// The tensors of one safetensors file, which stays mapped while any of them is in use.
+/// The tensors of one safetensors file.
 class safetensors_file {
  public:
-  explicit safetensors_file(std::filesystem::path path) : path_(std::move(path)), file_(path_) {
-    const std::string_view header = split_off_header();
-    const nlohmann::json entries = parse_json(header, path_);
+  explicit safetensors_file(std::filesystem::path path) : file_(std::move(path)) {
+    const std::string header = read_header();
+    data_begin_ = sizeof(std::uint64_t) + header.size();
+    const nlohmann::json entries = parse_json(header, file_.path());
     if (!entries.is_object()) refuse("its header is not a JSON object");
     for (const auto& [name, description] : entries.items()) {
       if (name != "__metadata__") entries_.emplace(name, read_entry(name, description));
@@ -32,24 +35,47 @@ class safetensors_file {
 
   [[nodiscard]] bool contains(const std::string& name) const { return entries_.contains(name); }
 
-  /// A view into the file. The format does not align its data, so the elements must be read as bytes.
-  [[nodiscard]] array unaligned(const std::string& name) const {
+  /// How many elements all tensors have, and how many bytes.
+  [[nodiscard]] std::pair<double, double> totals() const {
+    std::pair<double, double> sums;
+    for (const auto& [name, tensor] : entries_) {
+      sums.first += std::accumulate(tensor.sizes.begin(), tensor.sizes.end(), 1.0, std::multiplies{});
+      sums.second += static_cast<double>(tensor.end - tensor.begin);
+    }
+    return sums;
+  }
+
+  /// A tensor's dtype and sizes, with no data.
+  [[nodiscard]] array describe(const std::string& name) const {
     const auto found = entries_.find(name);
-    if (found == entries_.end()) fail(failure_code::not_found, path_, ": there is no tensor named ", name);
+    if (found == entries_.end()) fail(failure_code::not_found, file_.path(), ": there is no tensor named ", name);
     const entry& tensor = found->second;
     constexpr std::array<std::string_view, 9> names{"BOOL", "I8", "U8", "I32", "I64", "F16", "BF16", "F32", "F64"};
     const auto* known = std::find(names.begin(), names.end(), tensor.type);
     if (known == names.end()) {
-      fail(failure_code::unsupported, path_, ": tensor ", name, " has dtype ", tensor.type, ", which is not supported");
+      fail(failure_code::unsupported, file_.path(), ": tensor ", name, " has dtype ", tensor.type,
+           ", which is not supported");
     }
-    auto* data = const_cast<std::byte*>(reinterpret_cast<const std::byte*>(data_.data() + tensor.begin));
-    array result{storage(file_.owner()),         data, static_cast<dtype>(known - names.begin()), cpu::id, tensor.sizes,
-                 row_major_strides(tensor.sizes)};
+    array result{{},      nullptr,      static_cast<dtype>(known - names.begin()),
+                 cpu::id, tensor.sizes, row_major_strides(tensor.sizes)};
     if (std::cmp_not_equal(result.bytes(), tensor.end - tensor.begin)) {
       refuse("tensor ", name, " has ", tensor.end - tensor.begin, " bytes, but its shape and dtype need ",
              result.bytes());
     }
     return result;
+  }
+
+  /// Copies `count` of a tensor's bytes, from byte `first` on.
+  void read(const std::string& name, index_t first, index_t count, std::byte* out) const {
+    file_.read(data_begin_ + entries_.at(name).begin + static_cast<std::uint64_t>(first),
+               static_cast<std::size_t>(count), out);
+  }
+
+  [[nodiscard]] array read(const std::string& name) const {
+    const array layout = describe(name);
+    array whole = allocate(layout.type, cpu::id, layout.sizes);
+    read(name, 0, whole.bytes(), whole.data);
+    return whole;
   }
 
  private:
@@ -61,26 +87,25 @@ class safetensors_file {
 
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... parts) const {
-    fail(failure_code::bad_format, path_, ": ", parts...);
+    fail(failure_code::bad_format, file_.path(), ": ", parts...);
   }
 
-  std::string_view split_off_header() {
-    const std::string_view bytes = file_.bytes();
-    reject_lfs_pointer(bytes, path_);
+  [[nodiscard]] std::string read_header() const {
+    const std::uint64_t size = file_.size();
+    const std::string start = file_.read(0, std::min<std::uint64_t>(size, 4096));
+    reject_lfs_pointer(start, file_.path());
     std::uint64_t length = 0;
-    if (bytes.size() <= sizeof length) refuse("the file is cut off: it has only ", bytes.size(), " bytes");
-    std::memcpy(&length, bytes.data(), sizeof length);
+    if (size <= sizeof length) refuse("the file is cut off: it has only ", size, " bytes");
+    std::memcpy(&length, start.data(), sizeof length);
     // The reference reader lets spaces come before the header, as well as after it.
-    const std::size_t first =
-        bytes.substr(0, sizeof length + max_json_bytes).find_first_not_of(" \t\r\n", sizeof length);
-    if (first == std::string_view::npos || bytes[first] != '{') refuse("this is not a safetensors file");
+    const std::size_t first = start.find_first_not_of(" \t\r\n", sizeof length);
+    if (first != std::string::npos && start[first] != '{') refuse("this is not a safetensors file");
     if (length > max_json_bytes) {
-      fail(failure_code::limit_exceeded, path_, ": its header claims ", length, " bytes; the limit is ",
+      fail(failure_code::limit_exceeded, file_.path(), ": its header claims ", length, " bytes; the limit is ",
            max_json_bytes);
     }
-    if (length > bytes.size() - sizeof length) refuse("the file is cut off within its header; download it again");
-    data_ = bytes.substr(sizeof length + length);
-    return bytes.substr(sizeof length, length);
+    if (length > size - sizeof length) refuse("the file is cut off within its header; download it again");
+    return file_.read(sizeof length, length);
   }
 
   [[nodiscard]] entry read_entry(const std::string& name, const nlohmann::json& description) const {
@@ -117,15 +142,15 @@ class safetensors_file {
       if (begin != covered) refuse("its tensors overlap or leave a gap at byte ", covered, " of the data");
       covered = end;
     }
-    if (covered > data_.size()) {
-      refuse("the file is cut off: it has ", data_.size(), " of ", covered, " bytes of data; download it again");
+    const std::uint64_t held = file_.size() - data_begin_;
+    if (covered > held) {
+      refuse("the file is cut off: it has ", held, " of ", covered, " bytes of data; download it again");
     }
-    if (covered < data_.size()) refuse(data_.size() - covered, " bytes at its end belong to no tensor");
+    if (covered < held) refuse(held - covered, " bytes at its end belong to no tensor");
   }
 
-  std::filesystem::path path_;
-  mapped_file file_;
-  std::string_view data_;
+  input_file file_;
+  std::uint64_t data_begin_ = 0;
   std::map<std::string, entry> entries_;
 };
 

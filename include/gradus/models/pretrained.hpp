@@ -36,7 +36,8 @@ class basic_model {
   using output = model_output<logits, sequences<Device>, transformer_state<Device>>;
 
   [[nodiscard]] static basic_model load(const std::filesystem::path& folder, const load_options& options = {}) {
-    return basic_model(transformer<Device>::load(folder, options, {&load_network<Families, Device>...},
+    return basic_model(transformer<Device>::load(folder, options,
+                                                 {{Families<Device>::model_types, &load_network<Families, Device>}...},
                                                  declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>));
   }
 

@@ -40,7 +40,7 @@ class linear {
 
   explicit linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
                   weight_format format = weight_format::stored)
-      : linear(detail::weights_on(Device::id, {&detail::array_of(weights), 1}, format, [] {}), std::move(bias)) {}
+      : linear(detail::weights_on(Device::id, {&detail::array_of(weights), 1}, format), std::move(bias)) {}
 
   template <any_tensor X>
   auto operator()(const X& x) const {

@@ -36,7 +36,7 @@ class pipeline {
       : model_(std::move(model)), core_(std::move(tokenizer), std::move(read_template)) {}
 
   [[nodiscard]] const Model& model() const noexcept { return model_; }
-  [[nodiscard]] const model_config& config() const noexcept { return model_.config(); }
+  [[nodiscard]] decltype(auto) config() const noexcept(noexcept(model().config())) { return model_.config(); }
 
   [[nodiscard]] bool has_tokenizer() const noexcept { return core_.has_tokenizer(); }
 

@@ -6,23 +6,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include <openssl/evp.h>
-
-#include <gradus/io/hub/http.hpp>
-#include <gradus/io/hub/names.hpp>
+#include <gradus/io/hub/hash.hpp>
+#include <gradus/io/input_file.hpp>
 #include <gradus/io/mapped_file.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -74,33 +69,6 @@ class open_file {
   int descriptor_ = -1;
 };
 
-/// The hash of `prefix` and then the file, in hexadecimal.
-inline std::string hash_of(const EVP_MD* algorithm, std::string_view prefix, const open_file& file,
-                           const std::stop_token& stop) {
-  const auto check = [&](bool succeeded) {
-    if (!succeeded) fail(failure_code::io, file.path(), ": OpenSSL could not compute the hash");
-  };
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  check(context && EVP_DigestInit_ex(context.get(), algorithm, nullptr) == 1);
-  check(EVP_DigestUpdate(context.get(), prefix.data(), prefix.size()) == 1);
-
-  std::vector<char> buffer(std::size_t{1} << 20);
-  off_t offset = 0;
-  while (const auto count = file.check(::pread(file.descriptor(), buffer.data(), buffer.size(), offset))) {
-    fail_if_stopped(stop);
-    check(EVP_DigestUpdate(context.get(), buffer.data(), static_cast<std::size_t>(count)) == 1);
-    offset += count;
-  }
-
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  unsigned length = 0;
-  check(EVP_DigestFinal_ex(context.get(), digest.data(), &length) == 1);
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (unsigned i = 0; i < length; ++i) text += {digits[digest[i] / 16], digits[digest[i] % 16]};
-  return text;
-}
-
 /// `<blob>.incomplete`, which outlives a failed or killed process so that the next one can resume it.
 class partial_blob {
  public:
@@ -112,6 +80,7 @@ class partial_blob {
     if (size_ > expected_.size.value_or(size_)) clear();
   }
 
+  [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const file_metadata& expected() const { return expected_; }
   [[nodiscard]] bool is_full() const { return expected_.size == size_; }
@@ -127,15 +96,7 @@ class partial_blob {
   }
 
   [[nodiscard]] bool is_intact(const std::stop_token& stop) const {
-    const std::string& etag = expected_.etag;
-    if (expected_.size && !is_full()) return false;
-    const auto matches = [&](const EVP_MD* algorithm, std::string_view prefix) {
-      return hash_of(algorithm, prefix, file_, stop) == etag;
-    };
-    const std::string git_prefix = concat("blob ", size_, '\0');
-    if (is_hex(etag, 64)) return matches(EVP_sha256(), "") || matches(EVP_sha256(), git_prefix);
-    if (is_hex(etag, 40)) return matches(EVP_sha1(), git_prefix);
-    return true;
+    return (!expected_.size || is_full()) && agrees_with_etag(input_file(path()), expected_.etag, stop);
   }
 
   /// Syncs first: otherwise a power cut could leave the final name on a file with holes.

@@ -3,6 +3,7 @@
 // Which files make a checkpoint, and how the cache and the Hub together supply them.
 
 #include <array>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -12,9 +13,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include <gradus/io/adapter.hpp>
 #include <gradus/io/hub/blob.hpp>
 #include <gradus/io/hub/cache.hpp>
 #include <gradus/io/hub/client.hpp>
+#include <gradus/io/hub/damage.hpp>
 #include <gradus/io/hub/names.hpp>
 #include <gradus/io/hub/options.hpp>
 #include <gradus/io/hub/settings.hpp>
@@ -72,6 +75,11 @@ class snapshot_fetcher {
 
   std::filesystem::path fetch() {
     std::filesystem::path folder = cache_.snapshot(commit_);
+    if (how_.fetch_weights) {
+      // With its config in the cache, an adapter is known of offline too.
+      refuse_adapter(name_,
+                     [this](std::string_view file) { return file.ends_with(".json") ? obtain(file) : exists(file); });
+    }
     const auto missing = gather(folder, how_.fetch_weights, [this](std::string_view file) { return obtain(file); });
     if (missing == weights_file && (exists("pytorch_model.bin") || exists("pytorch_model.bin.index.json"))) {
       fail(failure_code::unsupported, name_,
@@ -88,39 +96,51 @@ class snapshot_fetcher {
   /// Every later request names the commit, because a branch may move between two files.
   std::string find_commit() {
     if (is_commit(how_.revision)) return how_.revision;
-    for (const std::string_view file : {config_file, tokenizer_file, tiktoken_file}) {
+    for (const std::string_view file : {config_file, tokenizer_file, tiktoken_file, adapter_config_file}) {
       if (auto commit = hub_.find_commit(file)) return *commit;
     }
     fail(failure_code::not_found, name_, ": no such folder, and the Hub has no such model at revision \"",
          how_.revision, '"');
   }
 
-  bool exists(std::string_view file) { return hub_.look_up(commit_, file).found.has_value(); }
+  std::optional<file_metadata> look_up(std::string_view file) {
+    if (cache_.is_marked_absent(commit_, file)) return std::nullopt;
+    const client::lookup answer = hub_.look_up(commit_, file);
+    if (!answer.found && answer.is_certain) cache_.mark_absent(commit_, file);
+    return answer.found;
+  }
+
+  bool exists(std::string_view file) { return cache_.has(commit_, file) || look_up(file); }
 
   bool obtain(std::string_view file) {
-    if (cache_.has(commit_, file)) return true;
-    if (cache_.is_marked_absent(commit_, file)) return false;
-    const auto [found, is_certain] = hub_.look_up(commit_, file);
-    if (!found) {
-      if (is_certain) cache_.mark_absent(commit_, file);
-      return false;
-    }
+    const std::filesystem::path entry = cache_.snapshot(commit_) / file;
+    if (cache_.has(commit_, file) && !may_be_cut_off(entry, file, how_.cancel)) return true;
+    const std::optional<file_metadata> found = look_up(file);
+    if (!found) return false;
+    const auto serves = [&](const std::filesystem::path& path) {
+      return std::filesystem::exists(path) &&
+             (file_size(path) >= found->size.value_or(UINTMAX_MAX) || !may_be_cut_off(path, file, how_.cancel));
+    };
 
     const auto lock = cache_.lock(found->etag, how_.cancel);
-    if (cache_.has(commit_, file)) return true;  // Whoever held the lock has fetched it.
-    const bool is_new = !std::filesystem::exists(cache_.blob(found->etag));
+    if (serves(entry)) return true;  // Whoever held the lock has fetched it.
+    const bool is_new = !serves(cache_.blob(found->etag));
     if (is_new) download(file, *found);
     cache_.link(commit_, file, found->etag, is_new);
     return true;
   }
 
   void download(std::string_view file, const file_metadata& expected) {
-    partial_blob blob(cache_.blob(expected.etag), expected);
+    const std::filesystem::path place = cache_.blob(expected.etag);
+    partial_blob blob(place, expected);
     // There is a second attempt because the damage may lie in what an earlier process left.
     for (int attempt = 0; attempt < 2; ++attempt) {
       hub_.download(commit_, file, blob);
       if (blob.is_intact(how_.cancel)) {
-        blob.move_into_place();
+        // Only the whole text tells a template that its user has shortened from one that is cut off.
+        const bool is_edited =
+            file.ends_with(".jinja") && std::filesystem::exists(place) && !is_start_of(place, blob.path());
+        is_edited ? blob.discard() : blob.move_into_place();
         if (how_.on_progress) how_.on_progress({file, blob.size(), blob.size()});
         return;
       }
@@ -152,8 +172,16 @@ inline std::filesystem::path find_snapshot(std::string_view name, const gradus::
   const std::optional<std::string> missing =
       commit ? missing_from(cache, *commit, how.fetch_weights) : concat("revision \"", how.revision, '"');
 
+  const auto cached = [&] {
+    const auto may_have = [&](std::string_view file) {
+      return file == adapter_config_file ? cache.has(*commit, file) : !cache.is_marked_absent(*commit, file);
+    };
+    if (how.fetch_weights) refuse_adapter(name, may_have);
+    return cache.snapshot(*commit);
+  };
+
   if (flag_variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})) {
-    if (!missing) return cache.snapshot(*commit);
+    if (!missing) return cached();
     fail(failure_code::network, name, ": no such folder, and the cache ", cache.root(), " lacks its ", *missing,
          "; HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids a download");
   }
@@ -162,9 +190,13 @@ inline std::filesystem::path find_snapshot(std::string_view name, const gradus::
   try {
     return snapshot_fetcher(name, how, cache, hub).fetch();
   } catch (const failure& error) {
-    if (missing || hub.has_answered() || error.code() == failure_code::cancelled) throw;
-    return cache.snapshot(*commit);
+    const bool hub_is_silent = !hub.has_answered() && error.code() != failure_code::cancelled;
+    if (missing || !(hub_is_silent || error.code() == failure_code::io)) throw;
+  } catch (const std::filesystem::filesystem_error&) {
+    if (missing) throw;
   }
+  // A cache that cannot be written, such as one built into an image, still serves what it holds.
+  return cached();
 }
 
 }  // namespace gradus::detail::hub

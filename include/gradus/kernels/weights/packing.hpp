@@ -2,6 +2,8 @@
 
 // Packs weights into panels, on the host, straight from wherever they lie.
 
+#include <cstddef>
+#include <optional>
 #include <span>
 
 #include <gradus/kernels/weights/quantised.hpp>
@@ -40,10 +42,13 @@ struct packed_weights {
 
 weight_format format_for(std::span<const array> parts, weight_format wanted);
 
-/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs. `after_reading` is called
-/// every few million weights, so that the pages of a mapped file need not pile up.
+/// For matrices that are still in a file, and have no data: copies `count` rows of one part, from row `first` on.
+/// Several threads call it at once.
+using row_reader = task_reference<std::size_t /*part*/, index_t /*first*/, index_t /*count*/, std::byte* /*out*/>;
+
+/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs.
 packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                    task_reference<> after_reading);
+                    std::optional<row_reader> read = {});
 
 /// Converts a contiguous host array of any floating-point dtype, whose elements need not be aligned.
 void widen_into(const array& source, float* out);

@@ -38,25 +38,20 @@ GRADUS_DEFINITION weight_format format_for(std::span<const array> parts, weight_
 }
 
 GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                                      task_reference<> after_reading) {
+                                      std::optional<row_reader> read) {
   packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
   for (const array& part : parts) packed.outputs += part.sizes[0];
   with_block_type(packed.format, [&]<class Block>() {
     const packed_matrix<Block> layout = packed.as<Block>();
     packed.bytes = layout.block_count() * index_t{sizeof(Block)};
     const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
-    const index_t chunk = divide_up(index_t{4} << 20, panel_width * std::max<index_t>(1, packed.inputs));
-    for (index_t first = 0; first < 2 * layout.pairs(); first += chunk) {
-      const index_t count = std::min(chunk, 2 * layout.pairs() - first);
-      parallel_for(count, panel_width * packed.inputs, [&](index_t begin, index_t end) {
-        for (index_t panel = first + begin; panel < first + end; ++panel) {
-          panel_rows rows;
-          for (int i = 0; i < panel_width; ++i) rows[i] = row_of(parts, panel * panel_width + i);
-          pack_panel(rows, packed.inputs, reinterpret_cast<Block*>(place.second) + layout.first_block(panel));
-        }
-      });
-      after_reading();
-    }
+    parallel_for(2 * layout.pairs(), panel_width * packed.inputs, [&](index_t begin, index_t end) {
+      panel_source source(parts, read);
+      for (index_t panel = begin; panel < end; ++panel) {
+        pack_panel(source.rows_of(panel), packed.inputs,
+                   reinterpret_cast<Block*>(place.second) + layout.first_block(panel));
+      }
+    });
     const std::span<const std::byte> on_host(place.second, static_cast<std::size_t>(packed.bytes));
     packed.memory = device == cpu::id ? place.first : uploaded(device, on_host);
     packed.data = device == cpu::id ? place.second : packed.memory.data();

@@ -6,15 +6,18 @@
 #include <array>
 #include <concepts>
 #include <cstring>
+#include <optional>
 #include <span>
+#include <utility>
 
 #include <gradus/kernels/portable/functions.hpp>
+#include <gradus/kernels/weights/packing.hpp>
 #include <gradus/kernels/weights/rounding.hpp>
 #include <gradus/runtime/array.hpp>
 
 namespace gradus::detail {
 
-/// The weights of one output. Checkpoints do not align their data, so it is read as bytes.
+/// The weights of one output. They need not be aligned, so they are read as bytes.
 struct weight_row {
   const std::byte* data = nullptr;
   index_t stride = 0;  ///< In bytes.
@@ -36,16 +39,39 @@ struct weight_row {
 
 using panel_rows = std::array<weight_row, panel_width>;
 
-inline weight_row row_of(std::span<const array> parts, index_t output) {
-  for (const array& part : parts) {
-    const index_t element_bytes = size_in_bytes(part.type);
-    if (output < part.sizes[0]) {
-      return {part.data + output * part.strides[0] * element_bytes, part.strides[1] * element_bytes, part.type};
-    }
-    output -= part.sizes[0];
+/// Gives one thread the rows of matrices that are joined along their outputs. Those in a file are read a panel at a
+/// time, so that loading holds no second copy.
+class panel_source {
+ public:
+  panel_source(std::span<const array> parts, std::optional<row_reader> read) : parts_(parts), read_(read) {
+    if (read_) room_ = storage_for<double>(cpu::id, panel_width * parts.front().sizes[1]);
   }
-  return {};
-}
+
+  /// They last until the next call. Those past the last output have no data.
+  [[nodiscard]] panel_rows rows_of(index_t panel) {
+    panel_rows rows;
+    std::byte* unused = room_.data();
+    index_t top = panel * panel_width;  // The panel's first row, counted from the first row of `part`.
+    for (std::size_t index = 0; index < parts_.size(); top -= parts_[index++].sizes[0]) {
+      const array& part = parts_[index];
+      const index_t first = std::max<index_t>(top, 0);
+      const index_t count = std::min(top + panel_width, part.sizes[0]) - first;
+      if (count <= 0) continue;
+      const index_t element = size_in_bytes(part.type);
+      const index_t row_bytes = part.strides[0] * element;
+      std::byte* data = read_ ? std::exchange(unused, unused + count * row_bytes) : part.data + first * row_bytes;
+      if (read_) (*read_)(index, first, count, data);
+      for (index_t i = 0; i < count; ++i)
+        rows[first - top + i] = {data + i * row_bytes, part.strides[1] * element, part.type};
+    }
+    return rows;
+  }
+
+ private:
+  std::span<const array> parts_;
+  std::optional<row_reader> read_;
+  storage room_;
+};
 
 /// How many inputs are packed at a time: a multiple of every block's depth.
 inline constexpr index_t packing_run = 64;

@@ -2,6 +2,7 @@
 
 // A GPU holds weights as a row-major matrix [outputs, inputs], which is what cuBLAS reads, and not in panels.
 
+#include <optional>
 #include <span>
 
 #include <gradus/kernels/map.hpp>
@@ -21,7 +22,7 @@ void with_plain_element(weight_format format, const Visitor& visit) {
 
 /// Host matrices [outputs, inputs], joined along their outputs, in the layout that the device works with.
 packed_weights weights_on(device_id device, std::span<const array> parts, weight_format format,
-                          task_reference<> after_reading);
+                          std::optional<row_reader> read = {});
 
 /// Replaces each element of a contiguous matrix by function(element, operand), where the operand has the given strides.
 template <class Function, class Device>

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <gradus/models/loading/weight_reader.hpp>
@@ -13,10 +15,12 @@ namespace gradus::detail::families {
 template <class Device>
 class bart_network final : public architecture<Device> {
  public:
-  static bool reads(std::string_view model_type) { return model_type == "bart" || model_type == "pegasus"; }
+  static constexpr auto model_types = std::to_array<std::string_view>({"bart", "pegasus"});
 
   bart_network(const config_file& settings, const weight_reader<Device>& root)
-      : bart_network(settings, root, root.at_optional("model", "encoder.layers.0.fc1.weight")) {}
+      : bart_network(settings, root, root.at_optional("model", "encoder.layers.0.fc1.weight"),
+                     root.first_of({"model.shared", "shared", "lm_head", "model.decoder.embed_tokens",
+                                    "decoder.embed_tokens", "model.encoder.embed_tokens", "encoder.embed_tokens"})) {}
 
   [[nodiscard]] cache_layout encoder_layout() const override {
     return {1, encoder_.heads, config.hidden_size / encoder_.heads};
@@ -77,6 +81,7 @@ class bart_network final : public architecture<Device> {
 
   struct stack {
     index_t heads;
+    token_table<Device> tokens;
     token_table<Device> positions;
     embed_norm<Device> norm;
     std::vector<block> blocks{};
@@ -84,7 +89,8 @@ class bart_network final : public architecture<Device> {
 
   [[nodiscard]] token_features<Device> embed(const stack& layers, const forward_pass<Device>& pass) const {
     const auto positions = pass.batch.positions() + (pegasus_ ? 0 : bart_position_offset);
-    const token_features<Device> x = tokens_.lookup(pass.ids) * embedding_scale_ + layers.positions.lookup(positions);
+    const token_features<Device> x =
+        layers.tokens.lookup(pass.ids) * embedding_scale_ + layers.positions.lookup(positions);
     return pegasus_ ? x : layers.norm(x);
   }
 
@@ -94,7 +100,9 @@ class bart_network final : public architecture<Device> {
   }
 
   static model_config sizes_from(const config_file& settings) {
-    const index_t width = settings.size("d_model");
+    require_plain_attention(settings, /*has_encoder=*/true);
+    if (!settings.get("tie_word_embeddings", true)) settings.unsupported("tie_word_embeddings");
+    const index_t width = settings.size(key_or_alias(settings, "d_model", "hidden_size"));
     return {.model_type = settings.get<std::string>("model_type"),
             .vocab_size = settings.size("vocab_size"),
             .hidden_size = width,
@@ -108,23 +116,19 @@ class bart_network final : public architecture<Device> {
             .tie_word_embeddings = true};
   }
 
-  static std::string_view embedding_in(const weight_reader<Device>& body) {
-    return body.first_of({"shared", "decoder.embed_tokens", "encoder.embed_tokens"});
-  }
-
-  bart_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
+  bart_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body,
+               std::string_view embedding)
       : architecture<Device>(sizes_from(settings)),
         pegasus_(config.model_type == "pegasus"),
         embedding_scale_(settings.get("scale_embedding", false) ? std::sqrt(static_cast<float>(config.hidden_size))
                                                                 : 1),
-        tokens_(body.table(embedding_in(body), config)),
-        head_(root.head("lm_head", true, tokens_, body, embedding_in(body), config)),
+        tokens_(root.table(embedding, config)),
+        head_(root.table_beside("lm_head", true, tokens_, embedding, config)),
         logit_bias_(root.has("final_logits_bias")
                         ? root.template values<logit_bias_shape>("final_logits_bias", {1, config.vocab_size})
                         : zeros<decltype(logit_bias_)>({1, config.vocab_size})),
-        encoder_(read_stack(settings, body, "encoder")),
-        decoder_(read_stack(settings, body, "decoder")) {
-    if (!settings.get("tie_word_embeddings", true)) settings.unsupported("tie_word_embeddings");
+        encoder_(read_stack(settings, body, "encoder", root, embedding)),
+        decoder_(read_stack(settings, body, "decoder", root, embedding)) {
     const index_t width = config.hidden_size;
     for (index_t layer = 0; layer < config.layers; ++layer) {
       const weight_reader<Device> weights = body.at("decoder.layers.", layer);
@@ -137,13 +141,19 @@ class bart_network final : public architecture<Device> {
   }
 
   [[nodiscard]] stack read_stack(const config_file& settings, const weight_reader<Device>& body,
-                                 const std::string& side) const {
+                                 const std::string& side, const weight_reader<Device>& root,
+                                 std::string_view embedding) const {
     const weight_reader<Device> layers = body.at(side);
     const index_t width = config.hidden_size;
     const index_t inner = settings.size(side + "_ffn_dim");
-    stack result{width / head_size_of(settings, width, side + "_attention_heads"), read_positions(settings, layers),
+    const auto key = [&](const std::string& own, std::string_view encoder_alias) {
+      return std::string(side == "encoder" ? key_or_alias(settings, own, encoder_alias) : own);
+    };
+    stack result{width / head_size_of(settings, width, key(side + "_attention_heads", "num_attention_heads")),
+                 root.table_beside(layers.name_of("embed_tokens"), true, tokens_, embedding, config),
+                 read_positions(settings, layers),
                  layers.layer_norm(pegasus_ ? "layer_norm" : "layernorm_embedding", width, epsilon)};
-    for (index_t layer = 0; layer < settings.size(side + "_layers"); ++layer) {
+    for (index_t layer = 0; layer < settings.size(key(side + "_layers", "num_hidden_layers")); ++layer) {
       const weight_reader<Device> weights = layers.at("layers.", layer);
       const weight_reader<Device> attention = weights.at("self_attn");
       result.blocks.push_back(

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <string_view>
 #include <vector>
 
 #include <gradus/models/loading/weight_reader.hpp>
@@ -10,10 +12,10 @@ namespace gradus::detail::families {
 template <class Device>
 class gpt2_network final : public architecture<Device> {
  public:
-  static bool reads(std::string_view model_type) { return model_type == "gpt2"; }
+  static constexpr auto model_types = std::to_array<std::string_view>({"gpt2"});
 
   gpt2_network(const config_file& settings, const weight_reader<Device>& root)
-      : gpt2_network(settings, root, root.at_optional("transformer", "wte.weight")) {}
+      : gpt2_network(settings, root, root.at_optional("transformer", "ln_f.weight")) {}
 
   [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
     token_features<Device> x = tokens_.lookup(pass.ids) + positions_.lookup(pass.batch.positions());
@@ -48,24 +50,33 @@ class gpt2_network final : public architecture<Device> {
 
   static model_config sizes_from(const config_file& settings) {
     if (settings.get("add_cross_attention", false)) settings.unsupported("add_cross_attention");
-    const index_t width = settings.size("n_embd");
+    require_plain_attention(settings, /*has_encoder=*/false);
+    const index_t width = settings.size(key_or_alias(settings, "n_embd", "hidden_size"));
+    const std::string_view heads = key_or_alias(settings, "n_head", "num_attention_heads");
     return {.model_type = "gpt2",
             .vocab_size = settings.size("vocab_size"),
             .hidden_size = width,
             .intermediate_size = settings.size("n_inner", 4 * width),
-            .layers = settings.size("n_layer"),
-            .heads = settings.size("n_head"),
-            .kv_heads = settings.size("n_head"),
-            .head_size = head_size_of(settings, width, "n_head"),
-            .max_positions = settings.size("n_positions", 1024),
-            .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
+            .layers = settings.size(key_or_alias(settings, "n_layer", "num_hidden_layers")),
+            .heads = settings.size(heads),
+            .kv_heads = settings.size(heads),
+            .head_size = head_size_of(settings, width, heads),
+            .max_positions = settings.size(key_or_alias(settings, "n_positions", "max_position_embeddings"), 1024),
+.tie_word_embeddings = is_tied(settings)};
+  }
+
+  static bool is_tied(const config_file& settings) { return settings.get("tie_word_embeddings", true); }
+
+  static std::string_view embedding_in(const config_file& settings, const weight_reader<Device>& root) {
+    return is_tied(settings) ? root.first_of({"transformer.wte", "wte", "lm_head"})
+                             : root.first_of({"transformer.wte", "wte"});
   }
 
   gpt2_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
       : architecture<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-5F)),
-        tokens_(body.table("wte", config)),
-        head_(root.head("lm_head", config.tie_word_embeddings, tokens_, body, "wte", config)),
+        tokens_(root.table(embedding_in(settings, root), config)),
+        head_(root.table_beside("lm_head", is_tied(settings), tokens_, embedding_in(settings, root), config)),
         positions_(body.exact_table("wpe", *config.max_positions, config.hidden_size)),
         final_norm_(body.layer_norm("ln_f", config.hidden_size, epsilon_)) {
     const index_t width = config.hidden_size;

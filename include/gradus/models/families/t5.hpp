@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <gradus/models/loading/weight_reader.hpp>
@@ -26,13 +28,14 @@ inline index_t relative_bucket(index_t distance, bool bidirectional, index_t buc
 template <class Device>
 class t5_network final : public architecture<Device> {
  public:
-  static bool reads(std::string_view model_type) { return model_type == "t5"; }
+  static constexpr auto model_types = std::to_array<std::string_view>({"t5"});
 
   t5_network(const config_file& settings, const weight_reader<Device>& root)
-      : t5_network(settings, root, root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens"})) {}
+      : t5_network(settings, root,
+                   root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head"})) {}
 
   void encode(const forward_pass<Device>& pass) const override {
-    token_features<Device> x = tokens_.lookup(pass.ids);
+    token_features<Device> x = encoder_tokens_.lookup(pass.ids);
     for (const block& each : encoder_.blocks) {
       x = x + each.attention(each.attention_norm(x), pass.cache, 0, pass.batch, encoder_.attention);
       x = x + each.mlp(each.mlp_norm(x));
@@ -43,7 +46,7 @@ class t5_network final : public architecture<Device> {
   }
 
   [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
-    token_features<Device> x = tokens_.lookup(pass.ids);
+    token_features<Device> x = decoder_tokens_.lookup(pass.ids);
     pass.keep_hidden_state(x);
     for (index_t layer = 0; layer < config.layers; ++layer) {
       const block& each = decoder_.blocks[layer];
@@ -84,25 +87,32 @@ class t5_network final : public architecture<Device> {
     std::vector<block> blocks{};
   };
 
+  static index_t encoder_layers(const config_file& settings) {
+    return settings.size(key_or_alias(settings, "num_layers", "num_hidden_layers"));
+  }
+
   static model_config sizes_from(const config_file& settings) {
+    require_plain_attention(settings, /*has_encoder=*/true);
+    const index_t heads = settings.size(key_or_alias(settings, "num_heads", "num_attention_heads"));
     return {.model_type = "t5",
             .vocab_size = settings.size("vocab_size"),
-            .hidden_size = settings.size("d_model"),
+            .hidden_size = settings.size(key_or_alias(settings, "d_model", "hidden_size")),
             .intermediate_size = settings.size("d_ff"),
-            .layers = settings.size("num_decoder_layers", settings.size("num_layers")),
-            .heads = settings.size("num_heads"),
-            .kv_heads = settings.size("num_heads"),
-            .head_size = settings.size("d_kv"),
-            .is_encoder_decoder = true,
-            .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
+            .layers = settings.size("num_decoder_layers", encoder_layers(settings)),
+            .heads = heads,
+            .kv_heads = heads,
+            .head_size = settings.size(key_or_alias(settings, "d_kv", "head_dim")),
+            .is_encoder_decoder = true};
   }
 
   t5_network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)
       : architecture<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-6F)),
         tokens_(root.table(embedding, config)),
-        head_(root.head("lm_head", config.tie_word_embeddings, tokens_, root, embedding, config)),
-        encoder_(read_stack(settings, root.at("encoder"), settings.size("num_layers"), false)),
+        encoder_tokens_(root.table_beside("encoder.embed_tokens", true, tokens_, embedding, config)),
+        decoder_tokens_(root.table_beside("decoder.embed_tokens", true, tokens_, embedding, config)),
+        head_(root.table_beside("lm_head", true, tokens_, embedding, config)),
+        encoder_(read_stack(settings, root.at("encoder"), encoder_layers(settings), false)),
         decoder_(read_stack(settings, root.at("decoder"), config.layers, true)) {
     // transformers 4 scaled the output exactly when the head was tied; version 5 has a key of its own for that.
     if (settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", true))) {
@@ -140,14 +150,17 @@ class t5_network final : public architecture<Device> {
 
   [[nodiscard]] feed_forward<Device> read_mlp(const config_file& settings, const weight_reader<Device>& weights) const {
     const auto kind = settings.get<std::string>("feed_forward_proj", "relu");
-    const bool gated = kind.starts_with("gated-");
+    const bool named_gated = kind.starts_with("gated-");
+    const std::string function = kind == "gated-gelu" ? "gelu_new" : kind.substr(named_gated ? 6 : 0);
+    // transformers derives two keys from that one, and saves them. Once saved, they win.
+    const bool gated = settings.get("is_gated_act", named_gated);
     const index_t inner = config.intermediate_size;
-    return {
-        gated ? weights.up_projection(config.hidden_size, {{"wi_0", inner}, {"wi_1", inner}})
-              : weights.up_projection(config.hidden_size, {{"wi", inner}}),
-        weights.down_projection(inner, {"wo", config.hidden_size}),
-        activation_named(settings, "feed_forward_proj", kind == "gated-gelu" ? "gelu_new" : kind.substr(gated ? 6 : 0)),
-        gated};
+    return {gated ? weights.up_projection(config.hidden_size, {{"wi_0", inner}, {"wi_1", inner}})
+                  : weights.up_projection(config.hidden_size, {{"wi", inner}}),
+            weights.down_projection(inner, {"wo", config.hidden_size}),
+            activation_named(settings, key_or_alias(settings, "feed_forward_proj", "dense_act_fn"),
+                             settings.get("dense_act_fn", function)),
+            gated};
   }
 
   /// The bias of every distance, which all layers of a stack share.
@@ -170,6 +183,8 @@ class t5_network final : public architecture<Device> {
   float epsilon_;
   float output_scale_ = 1;
   token_table<Device> tokens_;
+  token_table<Device> encoder_tokens_;
+  token_table<Device> decoder_tokens_;
   token_table<Device> head_;
   stack encoder_;
   stack decoder_;

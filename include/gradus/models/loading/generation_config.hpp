@@ -16,7 +16,8 @@ struct generation_defaults {
 };
 
 /// generation_config.json, or config.json in checkpoints from before there was one.
-generation_defaults read_generation_defaults(const config_file& config, bool with_options, bool needs_start);
+generation_defaults read_generation_defaults(const config_file& config, index_t vocab_size, bool with_options,
+                                             bool needs_start);
 
 }  // namespace detail
 

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <gradus/generation/options/merging.hpp>
 #include <gradus/generation/options/parsing.hpp>
@@ -70,16 +75,64 @@ inline bool does_nothing(std::string_view json, double neutral) {
   return json == "false" || json == "[]" || json == "{}" || (read_value(json, number) && number == neutral);
 }
 
+/// The values that an option takes. transformers looks at those for sampling only when it samples.
+struct option_range {
+  std::string_view key;
+  double low, high;
+  bool is_for_sampling = false;
+  std::optional<double> below{}, above{};  ///< What a value outside the range stands for, if anything.
+};
+
+inline constexpr double longest_count = std::numeric_limits<std::int32_t>::max();
+
+/// A negative `top_k` or `max_length` is how other engines say "no limit". The rest is transformers' reading.
+inline constexpr auto option_ranges = std::to_array<option_range>({
+    {.key = "max_new_tokens", .low = 1, .high = longest_count, .above = longest_count},
+    {.key = "max_length", .low = 1, .high = longest_count, .below = longest_count, .above = longest_count},
+    {.key = "min_new_tokens", .low = 0, .high = longest_count, .below = 0},
+    {.key = "min_length", .low = 0, .high = longest_count, .below = 0},
+    {.key = "no_repeat_ngram_size", .low = 0, .high = longest_count, .below = 0},
+    {.key = "encoder_no_repeat_ngram_size", .low = 0, .high = longest_count, .below = 0},
+    {.key = "temperature", .low = 0, .high = 1e12, .is_for_sampling = true},
+    {.key = "top_k", .low = 0, .high = longest_count, .is_for_sampling = true, .below = 0, .above = 0},
+    {.key = "top_p", .low = 0, .high = 1, .is_for_sampling = true, .above = 1},
+    {.key = "min_p", .low = 0, .high = 1, .is_for_sampling = true},
+    {.key = "typical_p", .low = 0, .high = 1, .is_for_sampling = true, .above = 1},
+    {.key = "epsilon_cutoff", .low = 0, .high = 1 - 1e-16, .is_for_sampling = true, .below = 0, .above = 0},
+    {.key = "eta_cutoff", .low = 0, .high = 1 - 1e-16, .is_for_sampling = true, .below = 0, .above = 0},
+});
+
+/// A checkpoint's value, spelt as the option takes it. Nothing if it is unusable, and goes unused too.
+inline std::optional<std::string> option_text(std::string_view key, const std::string& json, bool samples) {
+  double number = 0;
+  if (!read_value(json, number)) return json;
+  for (const option_range& range : option_ranges) {
+    if (range.key != key) continue;
+    if (number < range.low) number = range.below.value_or(number);
+    if (number > range.high) number = range.above.value_or(number);
+    const bool is_count = range.high == longest_count;
+    const bool usable = number >= range.low && number <= range.high && (!is_count || number == std::trunc(number));
+    if (!usable && range.is_for_sampling && !samples) return std::nullopt;
+  }
+  // Python counts with 50.0 as with 50.
+  const bool whole = number == std::trunc(number) && std::fabs(number) <= longest_count;
+  return whole ? concat(static_cast<index_t>(number)) : concat(number);
+}
+
 inline generation_options options_in(const config_file& settings, bool only_end_tokens = false) {
+  const std::vector<config_file::entry> entries = settings.entries();
+  const bool samples = std::any_of(entries.begin(), entries.end(), [](const config_file::entry& each) {
+    return each.key == "do_sample" && !does_nothing(each.json, 0);
+  });
   generation_options options;
-  for (const auto& [key, value] : settings.entries()) {
+  for (const auto& [key, value] : entries) {
     if (only_end_tokens && key != "eos_token_id") continue;
     for (const auto& [foreign, neutral] : foreign_generation_keys) {
       if (key == foreign && !does_nothing(value, neutral)) settings.unsupported(key);
     }
     if (std::find(generation_keys.begin(), generation_keys.end(), key) == generation_keys.end()) continue;
     try {
-      set_option(options, key, "", value);
+      if (const auto text = option_text(key, value, samples)) set_option(options, key, "", *text);
     } catch (const failure& error) {
       fail(failure_code::bad_format, settings.path(), ": ", error.what());
     }
@@ -87,8 +140,8 @@ inline generation_options options_in(const config_file& settings, bool only_end_
   return options;
 }
 
-GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file& config, bool with_options,
-                                                               bool needs_start) {
+GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file& config, index_t vocab_size,
+                                                               bool with_options, bool needs_start) {
   const std::filesystem::path path = config.path().parent_path() / "generation_config.json";
   const config_file settings = exists(path) ? config_file(path) : config;
   const auto id = [&](const std::string& key) -> std::optional<token_id> {
@@ -100,9 +153,22 @@ GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file
   std::vector<token_id>& eos = defaults.special.eos = defaults.options.eos_token_id.value_or(std::vector<token_id>{});
   const token_id pad = id("pad_token_id").value_or(-1);
   defaults.special.pad = pad >= 0 ? pad : eos.empty() ? 0 : eos.front();
+  // An id that the model cannot give never comes up. Such ids are left over when a vocabulary is made smaller.
+  for (auto* ids :
+       {&defaults.options.eos_token_id, &defaults.options.suppress_tokens, &defaults.options.begin_suppress_tokens}) {
+    if (*ids) std::erase_if(**ids, [&](token_id each) { return each < 0 || each >= vocab_size; });
+  }
+  const bool is_from_config = !exists(path) || settings.get("_from_model_config", false);
+  if (with_options && is_from_config && settings.get("force_bos_token_to_be_generated", false)) {
+    defaults.options.forced_bos_token_id = id("bos_token_id");
+  }
   if (needs_start) {
-    const std::optional<token_id> start =
-        id("decoder_start_token_id") ? id("decoder_start_token_id") : id("bos_token_id");
+    std::optional<token_id> start;
+    for (const config_file* file : {&settings, &config}) {
+      for (const char* key : {"decoder_start_token_id", "bos_token_id"}) {
+        if (!start && file->has(key)) start = file->get<token_id>(key);
+      }
+    }
     if (!start) config.refuse("decoder_start_token_id", "is missing");
     defaults.decoder_start = *start;
   }

@@ -13,7 +13,7 @@ struct rope_config {
 };
 
 /// transformers 4 has `rope_theta` and `rope_scaling` at the top level; version 5 has both in `rope_parameters`.
-rope_config read_rope(const config_file& settings, index_t head_size);
+rope_config read_rope(const config_file& settings, index_t head_size, index_t default_positions);
 
 }  // namespace gradus::detail
 

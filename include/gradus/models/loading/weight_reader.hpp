@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,7 @@ class weight_reader {
     return has(probe) ? *this : at(prefix);
   }
 
+  [[nodiscard]] std::string name_of(std::string_view name) const { return source_.name_of(name); }
   [[nodiscard]] bool has(std::string_view name) const { return source_.has(name); }
 
   [[nodiscard]] std::string_view first_of(std::initializer_list<std::string_view> names) const {
@@ -76,14 +78,13 @@ class weight_reader {
     return layer<embed_dim, vocab_dim>(size, {{name, rows}}, {}, weight_format::stored);
   }
 
-  /// The output head. A tied one is the embedding, unless the checkpoint also holds a head that differs from it.
-  [[nodiscard]] token_table<Device> head(std::string_view name, bool tied, const token_table<Device>& embedding,
-                                         const weight_reader& owner, std::string_view embedding_name,
-                                         const model_config& config) const {
-    const bool shared =
-        (tied && !at(name).has("weight")) ||
-        source_.same_weights(name, owner.source_, embedding_name, {config.vocab_size, config.hidden_size});
-    return shared ? embedding : table(name, config);
+  /// A table that may be tied to `shared`, whose weights are named `shared_name`. It is that one, unless the checkpoint
+  /// holds another matrix for it or, if it is not `tied`, should.
+  [[nodiscard]] token_table<Device> table_beside(std::string_view name, bool tied, const token_table<Device>& shared,
+                                                 std::string_view shared_name, const model_config& config) const {
+    const bool same = name == shared_name || (tied && !at(name).has("weight")) ||
+                      source_.same_weights(name, shared_name, {config.vocab_size, config.hidden_size});
+    return same ? shared : table(name, config);
   }
 
  private:
@@ -104,13 +105,15 @@ class weight_reader {
   weight_source source_;
 };
 
-/// The network in a checkpoint, or null if it is of another family.
 template <template <class> class Family, class Device>
 std::unique_ptr<const architecture<Device>> load_network(const std::filesystem::path& folder,
                                                          const config_file& settings, weight_format format) {
-  if (!Family<Device>::reads(settings.get<std::string>("model_type"))) return nullptr;
   const checkpoint weights(folder);
-  return std::make_unique<Family<Device>>(settings, weight_reader<Device>({weights, format}));
+  try {
+    return std::make_unique<Family<Device>>(settings, weight_reader<Device>({weights, format}));
+  } catch (const std::bad_alloc&) {
+    fail_for_memory(weights, format);
+  }
 }
 
 }  // namespace gradus::detail

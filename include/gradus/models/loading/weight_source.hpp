@@ -28,6 +28,7 @@ class weight_source {
 
   [[nodiscard]] weight_format format() const noexcept { return format_; }
   [[nodiscard]] weight_source under(std::initializer_list<text_part> name) const;
+  [[nodiscard]] std::string name_of(std::string_view name) const { return concat(prefix_, name); }
   [[nodiscard]] bool has(std::string_view name) const;
 
   /// The first of some aliases that has a weight, or else the first.
@@ -43,17 +44,21 @@ class weight_source {
   /// The biases of such layers, joined, on the host.
   [[nodiscard]] array biases(std::span<const linear_part> parts) const;
 
-  /// Whether a layer's weights are, byte for byte, those of a layer of `other`.
-  [[nodiscard]] bool same_weights(std::string_view name, const weight_source& other, std::string_view other_name,
-                                  const extents& sizes) const;
+  /// Whether two layers' weights are the same, byte for byte.
+  [[nodiscard]] bool same_weights(std::string_view name, std::string_view other_name, const extents& sizes) const;
 
  private:
-  [[nodiscard]] array fetch(std::string_view name, std::string_view suffix, const extents& sizes) const;
+  class stored_tensor;
+
+  [[nodiscard]] stored_tensor find(std::string_view name, std::string_view suffix, const extents& sizes) const;
 
   const checkpoint* weights_;
   weight_format format_;
   std::string prefix_;
 };
+
+/// For weights that the host has no room for.
+[[noreturn]] void fail_for_memory(const checkpoint& weights, weight_format format);
 
 }  // namespace gradus::detail
 

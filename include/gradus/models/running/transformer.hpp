@@ -6,11 +6,14 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <gradus/models/loading/generation_config.hpp>
 #include <gradus/models/loading/options.hpp>
+#include <gradus/models/loading/settings.hpp>
 #include <gradus/models/running/forward.hpp>
 #include <gradus/types/linkage.hpp>
 
@@ -23,8 +26,12 @@ class transformer {
  public:
   using device_type = Device;
   using input = model_input<sequences<Device>, transformer_state<Device>>;
-  using family = std::unique_ptr<const architecture<Device>> (*)(const std::filesystem::path&, const config_file&,
-                                                                 weight_format);
+
+  struct family {
+    std::span<const std::string_view> model_types;
+    std::unique_ptr<const architecture<Device>> (*load)(const std::filesystem::path&, const config_file&,
+                                                        weight_format);
+  };
 
   /// `sizes` is what the model's type says of [vocab, embed].
   static std::shared_ptr<const transformer> load(const std::filesystem::path& folder, const load_options& options,
@@ -92,23 +99,24 @@ std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::
                                                                      const load_options& options,
                                                                      std::initializer_list<family> families,
                                                                      const dimensions& sizes) {
-  const config_file settings(folder / "config.json");
-  for (const char* key : {"quantization_config", "transformers_weights"}) {
-    if (settings.has(key)) settings.unsupported(key);
-  }
+  const config_file settings = read_model_config(folder);
   const auto loaded = std::make_shared<transformer>();
-  for (const family load_family : families) {
-    if (!loaded->net_) loaded->net_ = load_family(folder, settings, options.weights);
+  std::string known;
+  for (const family& each : families) {
+    for (const std::string_view type : each.model_types) {
+      if (type == settings.get<std::string>("model_type")) loaded->net_ = each.load(folder, settings, options.weights);
+      known += concat(known.empty() ? "" : ", ", type);
+    }
   }
   if (!loaded->net_) {
-    settings.refuse(
-        "model_type",
-        families.size() > 1 ? "gradus does not support that architecture" : "this model class is for another family",
-        failure_code::unsupported);
+    settings.refuse("model_type",
+                    concat(families.size() > 1 ? "gradus supports only " : "this model class reads only ", known),
+                    failure_code::unsupported);
   }
   const model_config& config = loaded->config();
   checked_sizes(concat(folder, ": [vocab, embed]"), sizes, {config.vocab_size, config.hidden_size});
-  loaded->defaults_ = read_generation_defaults(settings, options.generation_config, config.is_encoder_decoder);
+  loaded->defaults_ =
+      read_generation_defaults(settings, config.vocab_size, options.generation_config, config.is_encoder_decoder);
   return loaded;
 }
 
