@@ -308,9 +308,10 @@ class Cache(Case):
             sizes = {"model.safetensors": [len(weights) - 1], "config.json": [0, 14, 16]}
             if not variables:
                 sizes |= {"model.safetensors": [0, 20, len(weights) - 1], "chat_template.jinja": [0, 7]}
-            for file, size in [(file, size) for file in sizes for size in sizes[file]]:
-                os.truncate(folder / file, size)
-                self.check_gives(files, **variables)
+            for file, cuts in sizes.items():
+                for size in cuts:
+                    os.truncate(folder / file, size)
+                    self.check_gives(files, **variables)
 
     def test_a_new_commit_does_not_take_over_a_blob_that_is_cut_off(self):
         os.truncate(self.resolve() / "model.safetensors", 1000)

@@ -1,6 +1,7 @@
 """Makes the tiny checkpoints and expected values of the parity tests, so that those need no torch.
 
-Needs the packages of tests/parity/requirements.txt. Name any of `tiny`, `variants`, `mixes` and `real`, or none for all.
+Needs the packages of tests/parity/requirements.txt.
+Name any of `tiny`, `variants`, `mixes` and `real`, or none for all.
 """
 
 import sys

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
@@ -95,7 +96,7 @@ GRADUS_DEFINITION bool weight_source::same_weights(std::string_view name, std::s
     std::byte* const middle = room.data() + count * one.row_bytes();
     one.read_rows(first, count, room.data());
     other.read_rows(first, count, middle);
-    if (!std::equal(room.data(), middle, middle)) return false;
+    if (std::memcmp(room.data(), middle, static_cast<std::size_t>(middle - room.data())) != 0) return false;
   }
   return true;
 }
