@@ -56,7 +56,7 @@ inline std::string unescaped(std::string_view field) {
   std::string path(take_field(field, '\\'));
   while (field.size() >= 3) {
     int code = 0;
-    std::from_chars(field.data(), field.data() + 3, code, 8);
+    for (const char digit : field.substr(0, 3)) code = code * 8 + (digit - '0');
     field.remove_prefix(3);
     path.append(1, static_cast<char>(code)).append(take_field(field, '\\'));
   }

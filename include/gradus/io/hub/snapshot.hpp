@@ -191,7 +191,8 @@ inline std::filesystem::path find_snapshot(std::string_view name, const gradus::
     return snapshot_fetcher(name, how, cache, hub).fetch();
   } catch (const failure& error) {
     const bool hub_is_silent = !hub.has_answered() && error.code() != failure_code::cancelled;
-    if (missing || !(hub_is_silent || error.code() == failure_code::io)) throw;
+    const bool falls_back = hub_is_silent || error.code() == failure_code::io;
+    if (missing || !falls_back) throw;
   } catch (const std::filesystem::filesystem_error&) {
     if (missing) throw;
   }

@@ -18,7 +18,7 @@ GRADUS_DEFINITION packed_weights weights_on(device_id device, std::span<const ar
   with_plain_element(plain.format, [&]<class T>() {
     const storage on_host = storage_for<T>(cpu::id, plain.outputs * plain.inputs);
     const index_t panels = divide_up(plain.outputs, panel_width);
-    parallel_for(panels, 4 * panel_width * plain.inputs, [&](index_t begin, index_t end) {
+    parallel_for(panels, 4 * plain.inputs * panel_width, [&](index_t begin, index_t end) {
       std::vector<float> values(static_cast<std::size_t>(plain.inputs));
       panel_source source(parts, read);
       for (index_t panel = begin; panel < end; ++panel) {
