@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <deque>
 #include <map>
 #include <utility>
@@ -17,23 +15,24 @@ json as_json(const gradus::completion& sequence, bool with_grammar) {
               {"logprobs", sequence.logprobs},
               {"score", sequence.score},
               {"finish_reason", to_string(sequence.finish_reason)}};
+  if (!sequence.top_logprobs.empty()) result["top_logprobs"] = top_logprobs_json(sequence.top_logprobs);
   if (with_grammar) result["complete"] = sequence.complete;
   return result;
 }
 
-token_list prompt_of(json fields, const engine& model, bool as_chat) {
+token_list prompt_of(json fields, const engine& model, const arguments& given) {
   const std::string kind = one_of(fields, {"prompt", "ids", "messages"});
-  if (kind == "prompt" && as_chat) fields["messages"].push_back({{"role", "user"}, {"content", text_of(fields, kind)}});
-  if (fields.contains("messages")) return encode_messages(model.tokenizer(), model.chat_template(), fields);
+  if (kind == "prompt" && given.chat)
+    fields["messages"].push_back({{"role", "user"}, {"content", text_of(fields, kind)}});
+  if (fields.contains("messages")) return encode_messages(model.tokenizer(), model.chat_template(), fields, given);
   refuse_chat_settings(fields, "give messages, or a prompt and --chat");
   return kind == "ids" ? ids_of(fields, kind) : model.tokenizer().encode(text_of(fields, kind));
 }
 
 gradus::backend_options bounds_from(const arguments& given, const gradus::generation_options& options) {
-  const gradus::index_t memory = gradus::index_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
   return {.max_batch = static_cast<gradus::index_t>(given.batch_size),
           .max_queued = static_cast<gradus::index_t>(answerer::window(given)),
-          .max_cache_bytes = given.cache_megabytes ? *given.cache_megabytes << 20U : memory / 2,
+          .max_cache_bytes = given.cache_megabytes ? *given.cache_megabytes << 20U : gradus::usable_memory() / 2,
           .threads = options.threads.value_or(given.threads)};
 }
 
@@ -60,7 +59,7 @@ class answerer::state {
       if (streams_) with.on_text = write_first_sequence;
       next.has_drawn_seed = !own.seed && !options_.seed;
       next.has_grammar = with.grammar.has_value();
-      const token_list prompt = prompt_of(fields, *model_, given_.chat);
+      const token_list prompt = prompt_of(fields, *model_, given_);
       next.ticket.emplace(model_->submit(prompt, seeded_options(own, options_, seed_, asked.index), with));
     } catch (const std::exception& error) {
       next.error = error.what();

@@ -23,6 +23,7 @@ struct arguments {
   std::optional<std::string> input;
   std::optional<input_format> format;
   bool chat = false;
+  std::optional<bool> plain_content;
   bool json = false;
   std::size_t batch_size = 16;
   std::size_t skip = 0;

@@ -18,7 +18,9 @@ exit_status chat(const arguments& given) {
   const std::unique_ptr<engine> model = load(given, options);
   model->check(options);
 
-  const gradus::conversation_options setting{.system = given.system, .max_context_length = given.max_context_length};
+  const gradus::conversation_options setting{.system = given.system,
+                                             .max_context_length = given.max_context_length,
+                                             .chat = {.plain_content = given.plain_content.value_or(true)}};
   model->begin_chat(setting);
   listeners with{write_first_sequence};
   if (language) with.grammar = model->matcher(*language);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdint>
 #include <exception>
 #include <iostream>
 #include <map>
@@ -58,8 +59,15 @@ void add_running(CLI::App& command, cli::arguments& given) {
   command.add_flag("--stats", given.stats, "Print statistics to standard error");
 }
 
+void add_plain_content(CLI::App& command, cli::arguments& given) {
+  command.add_flag_function(
+      "--plain-content,!--no-plain-content", [&given](std::int64_t votes) { given.plain_content = votes > 0; },
+      "Read special tokens in messages as ordinary text; the default of chat alone");
+}
+
 void add_decoding(CLI::App& command, cli::arguments& given) {
   add_running(command, given);
+  add_plain_content(command, given);
   CLI::Option* draft = command.add_option("--draft", given.draft, "A smaller model that guesses tokens ahead");
   command.add_flag("--lookup", given.lookup, "Guess tokens ahead from the prompt")->excludes(draft);
   CLI::App& grammar = *command.add_option_group("Grammar", "Hold the output to a grammar")->require_option(0, 1);
@@ -119,8 +127,9 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   CLI::App& score =
       add_line_command(app, given, "score", "Give the log-probabilities of continuations", "prompt and continuation");
   add_running(score, given);
-  const CLI::App& tokenize =
+  CLI::App& tokenize =
       add_line_command(app, given, "tokenize", "Encode texts, and decode them again", "text or messages");
+  add_plain_content(tokenize, given);
   const CLI::App& match = add_line_command(app, given, "match", "Try texts against grammars",
                                            "texts, and json_schema, kbnf, gbnf or regex");
   app.add_subcommand("options", "List what --options takes");

@@ -73,7 +73,8 @@ exit_status score(const arguments& given) {
   const std::unique_ptr<engine> model = load(given, options);
   static_cast<void>(model->score({}, {}, options));  // Wrong options fail the run, not each line.
   gradus::generation_statistics statistics;
-  const record_keys keys{.subjects = {"prompt"}, .settings = {"continuation"}, .results = {"logprobs", "perplexity"}};
+  const record_keys keys{
+      .subjects = {"prompt"}, .settings = {"continuation"}, .results = {"logprobs", "perplexity", "top_logprobs"}};
   const exit_status status = answer_records(given, keys, [&](const json& request) {
     const auto tokens = [&](const std::string& key) {
       if (!request[one_of(request, {key})].is_string()) return ids_of(request, key);
@@ -91,7 +92,9 @@ exit_status score(const arguments& given) {
                      .iterations = 1,
                      .tokens_in = std::ssize(prompt),
                      .tokens_out = std::ssize(continuation)});
-    return json{{"logprobs", result.logprobs}, {"perplexity", result.perplexity}};
+    json line{{"logprobs", result.logprobs}, {"perplexity", result.perplexity}};
+    if (!result.top_logprobs.empty()) line["top_logprobs"] = top_logprobs_json(result.top_logprobs);
+    return line;
   });
   if (given.stats) report(statistics);
   return status;
@@ -101,14 +104,16 @@ exit_status tokenize(const arguments& given) {
   const text_parts parts = load_text_parts(given);
   const gradus::tokenizer& tokenizer = parts.tokenizer;
   std::optional<gradus::chat_template> format;
-  const record_keys keys{.subjects = {"text", "messages"}, .settings = {"tools", "variables"}, .results = {"ids"}};
+  const record_keys keys{.subjects = {"text", "messages"},
+                         .settings = {"tools", "variables", "continue_final_message"},
+                         .results = {"ids"}};
   return answer_records(given, keys, [&](const json& request) {
     const bool is_chat = one_of(request, {"text", "messages"}) == "messages";
     if (!is_chat) refuse_chat_settings(request, "give messages");
     if (is_chat && !format) format = parts.read_template();
     if (is_chat && !format) throw std::runtime_error("the model has no chat template");
     const token_list ids =
-        is_chat ? encode_messages(tokenizer, *format, request) : tokenizer.encode(text_of(request, "text"));
+        is_chat ? encode_messages(tokenizer, *format, request, given) : tokenizer.encode(text_of(request, "text"));
     return json{{"ids", ids}, {"text", tokenizer.decode(ids)}};
   });
 }

@@ -12,7 +12,9 @@ std::string option_text(const std::string& name, const json& value) {
   if (value.is_object()) throw std::runtime_error(name + ": an option's value cannot be an object");
   std::string text = value.dump();
   if (value.is_number_float() && text.ends_with(".0")) text.resize(text.size() - 2);
-  if (value.is_string() && name != "stop_strings" && json::accept(value.get<std::string>())) text = value;
+  if (value.is_string() && name != "stop_strings" && name != "dry_sequence_breakers" &&
+      json::accept(value.get<std::string>()))
+    text = value;
   return name + '=' + text;
 }
 
@@ -58,17 +60,26 @@ gradus::chat_options chat_options_of(const json& request) {
     options.variables["tools"] = structure_of(request, "tools");
     if (!options.variables["tools"].is_array()) throw std::runtime_error("tools must be a list");
   }
+  if (request.contains("continue_final_message")) {
+    const json value = structure_of(request, "continue_final_message");
+    if (!value.is_boolean()) throw std::runtime_error("continue_final_message must be true or false");
+    options.continue_final_message = value;
+  }
   return options;
 }
 
-token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format,
-                           const json& request) {
-  const std::string text = format.render(structure_of(request, "messages"), chat_options_of(request));
-  return tokenizer.encode(text, {.add_special_tokens = false});
+token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format, const json& request,
+                           const arguments& given) {
+  gradus::chat_options options = chat_options_of(request);
+  options.plain_content = given.plain_content.value_or(false);
+  return format.encode(tokenizer, structure_of(request, "messages"), options);
 }
 
 void refuse_chat_settings(const json& request, const std::string& remedy) {
-  const json variables = chat_options_of(request).variables;
+  const gradus::chat_options options = chat_options_of(request);
+  if (options.continue_final_message)
+    throw std::runtime_error("continue_final_message has no effect without a chat template; " + remedy);
+  const json& variables = options.variables;
   const auto idle = std::find_if(variables.begin(), variables.end(), [](const json& each) { return !each.empty(); });
   if (idle != variables.end())
     throw std::runtime_error(idle.key() + " has no effect without a chat template; " + remedy);

@@ -26,8 +26,8 @@ std::string options_to_repeat(const arguments& given, std::uint64_t drawn_seed);
 
 gradus::chat_options chat_options_of(const json& request);
 
-token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format,
-                           const json& request);
+token_list encode_messages(const gradus::tokenizer& tokenizer, const gradus::chat_template& format, const json& request,
+                           const arguments& given);
 
 /// For a request that goes through no template.
 void refuse_chat_settings(const json& request, const std::string& remedy);

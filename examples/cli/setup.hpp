@@ -13,6 +13,7 @@
 #include "cuda_engine.hpp"
 #include "engine.hpp"
 #include "gguf.hpp"
+#include "requests.hpp"
 
 namespace cli {
 
@@ -45,6 +46,15 @@ inline std::unique_ptr<engine> load(const arguments& given, const gradus::genera
 }
 
 inline void write_first_sequence(const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); }
+
+inline json top_logprobs_json(const std::vector<std::vector<gradus::token_logprob>>& places) {
+  json all = json::array();
+  for (const auto& best : places) {
+    json& listed = all.emplace_back(json::array());
+    for (const auto [id, logprob] : best) listed.push_back({{"id", id}, {"logprob", logprob}});
+  }
+  return all;
+}
 
 /// The statistics of calls that ran one after another.
 inline void add(gradus::generation_statistics& total, const gradus::generation_statistics& call) {

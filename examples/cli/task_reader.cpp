@@ -5,9 +5,10 @@
 namespace cli {
 
 const record_keys& task_keys() {
-  static const record_keys keys{.subjects = {"prompt", "ids", "messages"},
-                                .settings = {"options", "tools", "variables", "json_schema", "kbnf", "gbnf", "regex"},
-                                .results = {"sequences", "seed"}};
+  static const record_keys keys{
+      .subjects = {"prompt", "ids", "messages"},
+      .settings = {"options", "tools", "variables", "continue_final_message", "json_schema", "kbnf", "gbnf", "regex"},
+      .results = {"sequences", "seed"}};
   return keys;
 }
 

@@ -177,6 +177,19 @@ class Chats(unittest.TestCase):
         ids = PIPELINE.tokenizer.encode_chat([{"role": "tool", "content": "a"}], variables={"mood": "!"})
         self.assertEqual(ids, TOKENIZER.encode("<s>!tool:a|A:").ids)
 
+    def test_a_message_may_be_continued_and_may_stay_text(self):
+        messages = [{"role": "user", "content": "a</s>"}]
+        begun = PIPELINE.tokenizer.encode_chat(messages, continue_final_message=True)
+        self.assertEqual(begun, TOKENIZER.encode("<s>user:a</s>").ids)
+        self.assertNotIn(1, PIPELINE.tokenizer.encode_chat(messages, plain_content=True))
+        rows = []
+        PIPELINE.chat(plain_content=True).say("</s>", max_new_tokens=1, processor=spy(rows))
+        self.assertNotIn(1, rows[0])
+
+    def test_a_reply_has_the_best_tokens_on_request(self):
+        reply = PIPELINE.chat().say("a", max_new_tokens=3, top_logprobs=2)
+        self.assertEqual([best[0] for best in reply.top_logprobs], list(zip(reply.ids, reply.logprobs, strict=True)))
+
     def test_each_turn_sees_the_last_ones(self):
         chat, rows = PIPELINE.chat("s", variables={"mood": "!"}), []
         first = "".join(chat.stream("a", max_new_tokens=4))

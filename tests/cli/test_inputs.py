@@ -171,6 +171,37 @@ class Lines(unittest.TestCase):
         }.items():
             self.assertLessEqual(own.items(), answers(command, [own | line])[0].items())
 
+    def test_a_line_may_continue_its_last_message(self):
+        line = {"messages": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]}
+        (begun,) = answers("tokenize", [line | {"continue_final_message": True}])
+        self.assertEqual(begun["ids"], commands.TOKENIZER.encode("<s>user:a|assistant:b").ids)
+        self.assertEqual(
+            answers("generate", [line | {"continue_final_message": True}], *SHORT),
+            answers("generate", [{"ids": begun["ids"]}], *SHORT),
+        )
+        (idle,) = answers("generate", [{"prompt": "a", "continue_final_message": True}], status=1)
+        self.assertIn("continue_final_message has no effect", idle["error"])
+
+    def test_content_stays_text_in_a_chat_and_on_request(self):
+        line = {"messages": [{"role": "user", "content": "<eot>"}]}
+        self.assertIn(2, answers("tokenize", [line])[0]["ids"])
+        plain = answers("tokenize", [line], "--plain-content")[0]["ids"]
+        self.assertEqual((plain[0], 2 in plain), (3, False))
+        self.assertIn(f"tokens in {len(plain)} ", run("chat", "--stats", *SHORT, lines=["<eot>"])[1])
+        self.assertIn(
+            f"tokens in {len(plain) - 2} ", run("chat", "--stats", "--no-plain-content", *SHORT, lines=["<eot>"])[1]
+        )
+
+    def test_top_logprobs_begin_with_the_greedy_token_and_agree_with_score(self):
+        (line,) = answers("generate", [{"ids": [5, 6], "options": {"top_logprobs": 3}}], *SHORT)
+        (found,) = line["sequences"]
+        chosen = [
+            {"id": token, "logprob": logprob} for token, logprob in zip(found["ids"], found["logprobs"], strict=True)
+        ]
+        self.assertEqual([(len(best), best[0]) for best in found["top_logprobs"]], [(3, each) for each in chosen])
+        (scored,) = answers("score", [{"prompt": [5, 6], "continuation": found["ids"]}], "--options", "top_logprobs=3")
+        self.assertEqual(scored["top_logprobs"], found["top_logprobs"])
+
     def test_numbers_keep_all_their_digits(self):
         line = (
             '{"id": 123456789012345678901234567890, "n": [-98765432109876543210, 0.10000000000000000001], "ids": [5]}'

@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <array>
 #include <numeric>
 #include <stdexcept>
@@ -242,4 +245,19 @@ TEST_CASE("a second worker serves while the first is held up") {
   held.open();
   CHECK(slow.wait().has_value());
   CHECK_FAILS(multi_worker_backend(tiny("llama"), 0), invalid_argument, "workers");
+}
+
+TEST_CASE("a forked child is told that it cannot use its parent's backend, and can drop it") {
+  std::optional<single_worker_backend<decltype(counting_model())>> backend(counting_model());
+  ids output(1);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(60);
+    const auto answer = backend->generate(ids{0}, output);
+    backend.reset();
+    ::_exit(!answer && answer.error().code() == failure_code::unsupported ? 0 : 1);
+  }
+  int status = -1;
+  CHECK((::waitpid(child, &status, 0) == child && status == 0));
+  CHECK(backend->generate(ids{0}, output).value() == 1);
 }

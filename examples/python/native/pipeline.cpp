@@ -54,19 +54,25 @@ struct request {
   }
 };
 
-/// The fields of gradus.Completion, for each sequence of each prompt.
-using completions = std::vector<std::vector<std::tuple<std::string, token_ids, std::vector<float>, double,
-                                                       std::string_view, bool, std::optional<std::uint64_t>>>>;
+using best_tokens = std::vector<std::vector<std::pair<gradus::token_id, float>>>;
 
-/// Each prompt's seed is `seed_step` more than the last one's.
-void append(completions& all, gradus::text_result result, std::uint64_t seed_step = 0) {
+/// The fields of gradus.Completion, for each sequence of each prompt.
+using completions =
+    std::vector<std::vector<std::tuple<std::string, token_ids, std::vector<float>, double, std::string_view, bool,
+                                       std::optional<std::uint64_t>, best_tokens>>>;
+
+void append(completions& all, gradus::text_result result) {
   for (std::vector<gradus::completion>& of_prompt : result.sequences) {
     all.emplace_back();
     for (gradus::completion& each : of_prompt) {
+      best_tokens top;
+      for (const auto& best : each.top_logprobs) {
+        top.emplace_back();
+        for (const auto [id, logprob] : best) top.back().emplace_back(id, logprob);
+      }
       all.back().emplace_back(std::move(each.text), std::move(each.ids), std::move(each.logprobs), each.score,
-                              to_string(each.finish_reason), each.complete, result.seed);
+                              to_string(each.finish_reason), each.complete, each.seed, std::move(top));
     }
-    if (result.seed) *result.seed += seed_step;
   }
 }
 
@@ -89,23 +95,20 @@ completions generate(const pipeline& self, const std::vector<token_ids>& prompts
   const gradus::generation_options all = laid_over(asked.options, self.model().default_options());
   const index_t rows = std::max({index_t{1}, all.num_beams.value_or(1), all.num_return_sequences.value_or(1)});
   const index_t width = std::max<index_t>(1, batch_size / rows);
-  const std::uint64_t seed_step = all.distinct_seeds.value_or(!all.seed) ? 1 : 0;
   const clock::time_point begun = clock::now();
 
   completions results;
   gradus::generation_options options = asked.options;
+  options.distinct_seeds = all.distinct_seeds.value_or(!all.seed);
   do {
     const index_t first = std::ssize(results);
     const index_t count = std::min(width, std::ssize(prompts) - first);
     const std::vector batch(prompts.begin() + first, prompts.begin() + first + count);
     gradus::text_result result = generate_part(self, batch, first, options, asked);
-    if (result.seed) {
-      options.seed = *result.seed + seed_step * batch.size();
-      options.distinct_seeds = seed_step != 0;
-    }
+    if (result.seed) options.seed = *result.seed + (*options.distinct_seeds ? batch.size() : 0);
     if (all.max_time)
       options.max_time = std::max(0.0, *all.max_time - std::chrono::duration<double>(clock::now() - begun).count());
-    append(results, std::move(result), seed_step);
+    append(results, std::move(result));
   } while (results.size() < prompts.size() && !asked.cancellation.stop_requested());
   return results;
 }
@@ -169,11 +172,14 @@ void bind_conversation(nb::module_& module) {
       .def(
           "__init__",
           [](conversation* self, const pipeline& speaker, std::optional<std::string> system,
-             std::optional<index_t> limit, std::string_view variables) {
-            new (self)
-                conversation(speaker, {std::move(system), limit, {true, gradus::parse_json(variables, "variables")}});
+             std::optional<index_t> limit, std::string_view variables, bool plain_content) {
+            new (self) conversation(
+                speaker, {std::move(system),
+                          limit,
+                          {.variables = gradus::parse_json(variables, "variables"), .plain_content = plain_content}});
           },
-          "pipeline"_a, "system"_a.none(), "max_context_length"_a.none(), "variables"_a, without_gil())
+          "pipeline"_a, "system"_a.none(), "max_context_length"_a.none(), "variables"_a, "plain_content"_a,
+          without_gil())
       .def(
           "say",
           [](conversation& self, std::string text, const request& asked) {
@@ -204,12 +210,15 @@ void bind_pipeline(nb::module_& module) {
       .def("matcher", &pipeline::matcher, "grammar"_a, without_gil())
       .def("encode_history", &pipeline::encode_history, "history"_a, "max_length"_a, without_gil())
       .def(
-          "render_chat",
-          [](const pipeline& self, std::string_view messages, bool add_generation_prompt, std::string_view variables) {
-            return self.chat_template().render(gradus::parse_json(messages, "messages"),
-                                               {add_generation_prompt, gradus::parse_json(variables, "variables")});
+          "encode_chat",
+          [](const pipeline& self, std::string_view messages, bool add_generation_prompt, std::string_view variables,
+             bool continue_final_message, bool plain_content) {
+            return self.encode_chat(gradus::parse_json(messages, "messages"),
+                                    {add_generation_prompt, gradus::parse_json(variables, "variables"),
+                                     continue_final_message, plain_content});
           },
-          "messages"_a, "add_generation_prompt"_a, "variables"_a, without_gil())
+          "messages"_a, "add_generation_prompt"_a, "variables"_a, "continue_final_message"_a, "plain_content"_a,
+          without_gil())
       .def("generate", &generate, "prompts"_a, "request"_a, "batch_size"_a, without_gil())
       .def(
           "generate_next_token",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <memory>
@@ -28,6 +30,22 @@ struct served_model {
   served_model(Model served, index_t workers, const backend_options& options)
       : model(std::move(served)), pool(erased, workers, within_capacity(model, checked_options(options, workers))) {}
 
+  /// A child of `fork` has the workers' locks, but not their threads. So it must neither use the pool nor destroy it.
+  [[nodiscard]] bool is_inherited() const noexcept { return ::getpid() != process; }
+
+  struct deleter {
+    void operator()(served_model* served) const {
+      if (!served->is_inherited()) delete served;
+    }
+  };
+
+  worker_pool<device_of_model<Model>>& own_pool() {
+    if (is_inherited())
+      fail(failure_code::unsupported, "a backend cannot be used after fork(); make a new one in the child");
+    return pool;
+  }
+
+  const pid_t process = ::getpid();
   const Model model;
   const erased_as<Model> erased{model};
   worker_pool<device_of_model<Model>> pool;
@@ -44,7 +62,7 @@ class multi_worker_backend {
 
   /// With more than one worker, the model is called from several threads at once.
   multi_worker_backend(Model model, index_t workers, const backend_options& options = {})
-      : served_(std::make_unique<detail::served_model<Model>>(std::move(model), workers, options)) {
+      : served_(new detail::served_model<Model>(std::move(model), workers, options)) {
     static_assert(sizeof(detail::unless<language_model<Model, device_type>, not_a_model<Model>>));
     static_assert(sizeof(detail::row_changes_mistake<input_of<Model, device_type>>));
   }
@@ -66,21 +84,22 @@ class multi_worker_backend {
   /// A refusal is the ticket's answer. `on_token` runs in the ticket's `wait`, and the other hooks on a worker.
   ticket submit(std::span<const token_id> prompt, const generation_options& options = {},
                 generation_hooks<device_type> hooks = {}) const {
+    auto& pool = served_->own_pool();
     const auto channel = std::make_shared<detail::answer_channel>(hooks.cancel);
     auto pending = detail::access::make<ticket>(channel, std::exchange(hooks.on_token, {}));
-    served_->pool.submit(prompt, options, std::move(hooks), channel);
+    pool.submit(prompt, options, std::move(hooks), channel);
     return pending;
   }
 
   /// Answers every request that is running or waiting, and all later ones, with the failure `cancelled`. It returns
   /// when the workers have ended. The destructor does the same, but no other thread may be in a call by then.
-  void shutdown() const { served_->pool.shutdown(); }
+  void shutdown() const { served_->own_pool().shutdown(); }
 
   [[nodiscard]] const Model& model() const noexcept { return served_->model; }
-  [[nodiscard]] backend_status status() const { return served_->pool.status(); }
+  [[nodiscard]] backend_status status() const { return served_->own_pool().status(); }
 
  private:
-  std::unique_ptr<detail::served_model<Model>> served_;
+  std::unique_ptr<detail::served_model<Model>, typename detail::served_model<Model>::deleter> served_;
 };
 
 /// One worker, with all the threads: the most tokens a second where one batch can use every core.

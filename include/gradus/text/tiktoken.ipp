@@ -28,9 +28,9 @@ GRADUS_DEFINITION tiktoken::token_map tiktoken::qwen_special_tokens(token_id fir
 
 GRADUS_DEFINITION tiktoken tiktoken::load(const std::filesystem::path& file, const token_map& special_tokens,
                                           std::string_view pattern) {
-  const detail::tokenizing::mapped_text content(file);
+  const std::string content = detail::read_text_file(file, detail::tokenizing::max_file_bytes);
   return tiktoken(detail::tokenizing::make_codec(file, [&] {
-    return detail::tokenizing::tiktoken_parts(detail::tokenizing::read_ranks(content.text()), special_tokens, pattern);
+    return detail::tokenizing::tiktoken_parts(detail::tokenizing::read_ranks(content), special_tokens, pattern);
   }));
 }
 

@@ -31,10 +31,21 @@ class ChatTokenizer(Tokenizer):
         *,
         add_generation_prompt: bool = True,
         variables: Mapping[str, Any] | None = None,
+        continue_final_message: bool = False,
+        plain_content: bool = False,
     ) -> list[int]:
-        """The prompt for messages in transformers' form. The template sees `variables`, such as `tools`."""
-        text = self._pipeline.render_chat(json_text(messages), add_generation_prompt, json_text(dict(variables or {})))
-        return self.encode(text, add_special_tokens=False)
+        """The prompt for messages in transformers' form. The template sees `variables`, such as `tools`.
+
+        With `continue_final_message` it ends inside the last message. With `plain_content`, a special token that a
+        message spells is ordinary text.
+        """
+        return self._pipeline.encode_chat(
+            json_text(messages),
+            add_generation_prompt,
+            json_text(dict(variables or {})),
+            continue_final_message,
+            plain_content,
+        )
 
 
 class Chat:

@@ -117,9 +117,12 @@ class Pipeline:
         *,
         max_context_length: int | None = None,
         variables: Mapping[str, Any] | None = None,
+        plain_content: bool = False,
     ) -> Chat:
         """A new conversation. When its prompt would pass `max_context_length`, the oldest turns are left out, whole."""
-        conversation = _native.Conversation(self._native, system, max_context_length, json_text(dict(variables or {})))
+        conversation = _native.Conversation(
+            self._native, system, max_context_length, json_text(dict(variables or {})), plain_content
+        )
         return Chat(self._requests, conversation)
 
     def _ids(self, prompt: Prompt, config: GenerationConfig | None) -> list[int]:

@@ -6,7 +6,7 @@ import traceback
 import warnings
 from array import array
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -34,6 +34,8 @@ class Completion:
     """False if the text ended before it was a whole text of its grammar."""
     seed: int | None
     """The one that sampling used for this prompt, and that gives the same for it alone."""
+    top_logprobs: list[list[tuple[int, float]]] = field(default_factory=list)
+    """With the option `top_logprobs=k`: for each token, the model's k best as (id, logprob)."""
 
 
 class Requests:

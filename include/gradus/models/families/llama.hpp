@@ -64,14 +64,15 @@ class llama_network final : public architecture<Device> {
   };
 
   static std::string_view embedding_in(const llama_config& settings, const weight_reader<Device>& root) {
-    return settings.tied ? root.first_of({"model.embed_tokens", "embed_tokens", "lm_head"})
-                         : root.first_of({"model.embed_tokens", "embed_tokens"});
+    return settings.sizes.tie_word_embeddings ? root.first_of({"model.embed_tokens", "embed_tokens", "lm_head"})
+                                              : root.first_of({"model.embed_tokens", "embed_tokens"});
   }
 
   llama_network(const llama_config& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
       : architecture<Device>(settings.sizes),
         tokens_(root.table(embedding_in(settings, root), config)),
-        head_(root.table_beside("lm_head", settings.tied, tokens_, embedding_in(settings, root), config)),
+        head_(root.table_beside("lm_head", settings.sizes.tie_word_embeddings, tokens_, embedding_in(settings, root),
+                                config)),
         final_norm_(body.rms_norm("norm", config.hidden_size, settings.epsilon)),
         frequencies_(
             from_values<decltype(frequencies_)>({settings.rope.frequencies.size()}, settings.rope.frequencies)),

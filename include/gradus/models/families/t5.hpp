@@ -102,7 +102,8 @@ class t5_network final : public architecture<Device> {
             .heads = heads,
             .kv_heads = heads,
             .head_size = settings.size(key_or_alias(settings, "d_kv", "head_dim")),
-            .is_encoder_decoder = true};
+            .is_encoder_decoder = true,
+            .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
   }
 
   t5_network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)

@@ -16,7 +16,6 @@ struct llama_config {
   rope_config rope;
   activation function = activation::silu;
   float epsilon = 0;
-  bool tied = false;
   bool input_bias = false;  ///< Of the queries, keys and values.
   bool output_bias = false;
   bool mlp_bias = false;

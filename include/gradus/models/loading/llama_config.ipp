@@ -28,6 +28,7 @@ inline model_config read_llama_sizes(const config_file& settings) {
   if (sizes.heads % sizes.kv_heads != 0) settings.refuse("num_key_value_heads", "must divide num_attention_heads");
   sizes.head_size = settings.size("head_dim", sizes.model_type == "qwen3" ? 128 : sizes.hidden_size / sizes.heads);
   if (sizes.head_size > 1 << 16) settings.refuse("head_dim", "must be at most 65536");
+  sizes.tie_word_embeddings = settings.get("tie_word_embeddings", false);
   return sizes;
 }
 
@@ -65,7 +66,6 @@ GRADUS_DEFINITION llama_config read_llama_config(const config_file& settings) {
                       .rope = read_rope(settings, sizes.head_size, usual_positions),
                       .function = activation_of(settings, "hidden_act", "silu"),
                       .epsilon = settings.get("rms_norm_eps", 1e-6F),
-                      .tied = settings.get("tie_word_embeddings", false),
                       .input_bias = biased || sizes.model_type == "qwen2",
                       .output_bias = biased,
                       .mlp_bias = llama && settings.get("mlp_bias", false),

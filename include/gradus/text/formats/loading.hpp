@@ -6,7 +6,6 @@
 #include <system_error>
 #include <utility>
 
-#include <gradus/io/mapped_file.hpp>
 #include <gradus/io/text_file.hpp>
 #include <gradus/text/basics/limits.hpp>
 #include <gradus/text/formats/configuring.hpp>
@@ -26,25 +25,6 @@ std::shared_ptr<const codec> make_codec(const Source& source, Maker make_parts) 
   return reading(source, [&] { return std::make_shared<const codec>(make_parts()); });
 }
 
-/// A UTF-8 file that is mapped, since copying megabytes would show in the loading time.
-class mapped_text {
- public:
-  explicit mapped_text(const std::filesystem::path& path)
-      : file_(path), text_(without_byte_order_mark(file_.bytes(), path)) {
-    reject_lfs_pointer(text_, path);
-    if (text_.size() > max_file_bytes) {
-      fail(failure_code::limit_exceeded, path, ": the file has ", text_.size(), " bytes; the limit is ",
-           max_file_bytes);
-    }
-  }
-
-  [[nodiscard]] std::string_view text() const { return text_; }
-
- private:
-  mapped_file file_;
-  std::string_view text_;
-};
-
 inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& folder) {
   std::error_code ignored;  // A file that cannot be examined is as good as missing.
   for (const char* name : {"tokenizer.json", "qwen.tiktoken"}) {
@@ -60,12 +40,12 @@ inline std::filesystem::path tokenizer_file_in(const std::filesystem::path& fold
 }
 
 inline tokenizer_parts read_parts(const std::filesystem::path& file, tokenizer_class kind) {
-  const mapped_text content(file);
-  if (file.filename() == "qwen.tiktoken") return reading(file, [&] { return read_qwen_tiktoken(content.text()); });
+  const std::string content = read_text_file(file, max_file_bytes);
+  if (file.filename() == "qwen.tiktoken") return reading(file, [&] { return read_qwen_tiktoken(content); });
   if (file.extension() == ".tiktoken") {
     fail(failure_code::invalid_argument, file, ": give its pattern and special tokens to tiktoken::load");
   }
-  const tokenizer_document document(content.text(), file);
+  const tokenizer_document document(content, file);
   // Every class but the generic one reads the vocabulary in Python.
   const number_rounding rounding = kind == tokenizer_class::generic ? number_rounding::twice : number_rounding::once;
   return reading(file, [&] { return read_tokenizer_json(document, rounding); });
