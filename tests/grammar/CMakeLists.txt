@@ -18,5 +18,6 @@ endfunction()
 
 gradus_grammar_check(real_schemas test_json_schema.py real)
 gradus_grammar_check(random_schemas test_json_schema.py random)
+gradus_grammar_check(conditions test_json_schema.py conditions)
 gradus_grammar_check(against_re test_peers.py re)
 gradus_grammar_check(against_kbnf test_peers.py kbnf)

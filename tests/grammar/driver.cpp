@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <iostream>
 #include <optional>
 #include <random>
@@ -45,6 +46,7 @@ token_index read_vocabulary(const json& request) {
 }
 
 grammar compile(const std::string& language, const std::string& text) {
+  if (language == "strict_schema") return grammar::json_schema(text, {.strict_schema = true});
   if (language == "kbnf") return grammar::kbnf(text);
   if (language == "gbnf") return grammar::gbnf(text);
   return language == "regex" ? grammar::regex(text) : grammar::json_schema(text);
@@ -55,6 +57,7 @@ json follow(grammar_matcher matcher, const std::vector<token_id>& tokens, std::v
   std::vector<double> times;
   times.reserve(tokens.size());
   bool is_allowed = true;
+  const std::clock_t start = std::clock();
   stopwatch watch;
   for (const token_id token : tokens) {
     matcher.mask().write(bits);
@@ -62,7 +65,8 @@ json follow(grammar_matcher matcher, const std::vector<token_id>& tokens, std::v
     if (!is_allowed || !is_accepted(matcher.accept(token))) break;
     times.push_back(watch.lap());
   }
-  return {{"accepted", times.size() == tokens.size() && matcher.is_complete()}, {"mask_us", times}};
+  const double cpu_us = 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  return {{"accepted", times.size() == tokens.size() && matcher.is_complete()}, {"mask_us", times}, {"cpu_us", cpu_us}};
 }
 
 /// Picks allowed tokens at random until the text finishes. With time it leans towards tokens that close something.

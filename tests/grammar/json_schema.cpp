@@ -1,5 +1,6 @@
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fixtures.hpp"
 
@@ -8,15 +9,20 @@ using namespace fixtures;
 
 namespace {
 
-void check_schema(std::string_view schema, texts valid, texts invalid) {
+void check_schema(std::string_view schema, texts valid, texts invalid, const grammar_options& options = {}) {
   CAPTURE(schema);
-  const grammar language = grammar::json_schema(schema);
+  const grammar language = grammar::json_schema(schema, options);
   check_texts(language, valid, {}, {});
   for (const std::string_view text : invalid) {
     CAPTURE(text);
     grammar_matcher matcher(language, byte_index());
     CHECK_FALSE((feed(matcher, text) && matcher.is_complete()));
   }
+}
+
+void check_strict(std::string_view schema, texts valid, texts only_loosely_valid) {
+  check_schema(schema, valid, only_loosely_valid, {.strict_schema = true});
+  check_schema(schema, only_loosely_valid, {});
 }
 
 void check_format(const std::string& name, texts valid, texts invalid) {
@@ -159,6 +165,92 @@ TEST_CASE("JSON Schema: bad documents and limits") {
   std::string dependencies;
   for (char c = 'a'; c <= 'z'; ++c)
     dependencies += std::string(",\"") + c + R"(": {"properties": {"_)" + c + "\": false}}";
-  CHECK_FAILS(grammar::json_schema(R"({"dependencies": {)" + dependencies.substr(1) + "}}"), limit_exceeded,
-              "#/dependencies", "alternative shapes");
+  check_schema(R"({"dependencies": {)" + dependencies.substr(1) + "}}", {R"({"a":1,"_z":1})"}, {R"({"_z":1,"z":1})"});
+  CHECK_FAILS(grammar::json_schema(R"({"maxProperties": 9, "dependencies": {)" + dependencies.substr(1) + "}}"),
+              limit_exceeded, "alternative shapes");
+}
+
+TEST_CASE("JSON Schema: strict mode keeps to the declared keys, in their order") {
+  check_strict(R"({"properties": {"reasoning": {}, "note": {}, "answer": {}}, "required": ["answer", "reasoning"]})",
+               {R"({"reasoning":1,"answer":2})", R"({"reasoning":{"z":1,"a":2},"note":1,"answer":2})"},
+               {R"({"answer":2,"reasoning":1})", R"({"reasoning":1,"answer":2,"note":1})",
+                R"({"reasoning":1,"answer":2,"x":1})"});
+  check_strict(R"({"items": {"anyOf": [{"$ref": "#/$defs/p"}, {"const": {"z": 1, "y": 2}}]},
+                   "$defs": {"p": {"properties": {"b": {}, "a": {}}, "required": ["b"]}}})",
+               {R"([{"b":1,"a":1},{"z":1,"y":2}])"},
+               {R"([{"a":1,"b":1}])", R"([{"b":1,"c":1}])", R"([{"y":2,"z":1}])"});
+  check_strict(R"({"allOf": [{"properties": {"z": {}}}, {"properties": {"a": {}}}], "required": ["more"]})",
+               {R"({"z":1,"a":1,"more":1})"}, {R"({"a":1,"z":1,"more":1})", R"({"more":1,"x":1})"});
+  check_strict(R"({"oneOf": [{"properties": {"a": {"type": "null"}}, "required": ["a"]},
+                             {"properties": {"b": {"type": "null"}}, "required": ["b"]}]})",
+               {R"({"a":null})", R"({"b":null})"}, {R"({"a":null,"b":1})"});
+
+  std::string many;
+  for (int i = 200; i > 0; --i) many += detail::concat(",\"k", i, "\": {}");
+  check_strict(R"({"required": ["k100"], "properties": {)" + many.substr(1) + "}}",
+               {R"({"k200":1,"k101":1,"k100":1,"k1":1})"}, {R"({"k99":1,"k100":1})", R"({"k100":1,"k1":1,"k2":1})"});
+}
+
+TEST_CASE("JSON Schema: strict mode leaves the keys that a schema provides for") {
+  check_strict(R"({"properties": {"b": {}, "a": {}}, "additionalProperties": true})", {R"({"a":1,"x":1,"y":1})"},
+               {R"({"x":1,"a":1})"});
+  check_strict(R"({"properties": {"a": {}}, "patternProperties": {"^x": {}}})", {R"({"a":1,"xy":1})"}, {R"({"y":1})"});
+  check_strict(R"({"properties": {"a": {}}, "minProperties": 2})", {R"({"a":1,"x":1})"}, {});
+  check_strict(R"({"type": "object", "properties": {}})", {R"({"y":1,"x":1})"}, {});
+  check_schema(R"({"not": {"properties": {"a": {"type": "null"}}}})", {R"({"a":1})"}, {R"({"a":null,"x":1})"},
+               {.strict_schema = true});
+  check_texts(grammar::json_schema(R"({"properties": {"a": {}, "b": {}, "c": {}}, "minProperties": 2})",
+                                   {.strict_schema = true}),
+              {R"({"b":1,"c":1})"}, {}, {R"({"c)"});
+}
+
+TEST_CASE("JSON Schema: a wrapped schema is the inner one") {
+  const std::string inner = R"({"type": "object", "properties": {"b": {"$ref": "#/$defs/n"}, "a": {}},
+                                "$defs": {"n": {"type": "null"}}})";
+  const std::string named = R"({"name": "p", "schema": )" + inner + '}';
+  const std::string typed = R"({"type": "json_schema", "json_schema": )" + named + '}';
+  for (const std::string& wrapped : {named, typed, R"({"response_format": )" + typed + '}'}) {
+    check_schema(wrapped, {R"({"a":1,"b":null,"c":1})"}, {"1", R"({"b":1})"});
+    CHECK(grammar::json_schema(wrapped).warnings().empty());
+  }
+  check_schema(R"({"name": "p", "strict": true, "schema": )" + inner + '}', {R"({"b":null,"a":1})"},
+               {"1", R"({"a":1,"b":null})", R"({"c":1})"});
+  check_schema(R"({"type": "integer", "schema": {"type": "null"}})", {"1"}, {"null"});
+  CHECK_FAILS(grammar::json_schema(R"({"schema": {"type": "text"}})"), bad_format, "#/schema/type");
+}
+
+TEST_CASE("JSON Schema: a root with keys and no keyword gives a warning") {
+  for (const char* schema : {R"({"age": "integer"})", R"({"name": "p", "schema": {"age": 1}})"}) {
+    const std::vector<std::string> warnings = grammar::json_schema(schema).warnings();
+    CHECK((warnings.size() == 1 && warnings.at(0).find("\"age\"") != std::string::npos));
+  }
+  for (const char* schema : {"{}", "true", R"({"title": "t", "type": "null"})"}) {
+    CHECK(grammar::json_schema(schema).warnings().empty());
+  }
+}
+
+TEST_CASE("JSON Schema: an id where no schema stands never hides a real one") {
+  const std::string_view wrong = R"({"$id": "urn:b", "$anchor": "n", "type": "null"})";
+  for (const std::string& a :
+       {detail::concat(R"({"x-note": )", wrong, '}'), detail::concat(R"({"x": [{"not": )", wrong, "}]}"),
+        std::string(R"({"id": "urn:b", "type": "null"})")}) {
+    check_schema(R"({"$ref": "urn:b", "$defs": {"a": )" + a + R"(, "b": {"$id": "urn:b", "type": "string"}}})",
+                 {"\"\""}, {"null"});
+  }
+  check_schema(R"({"$ref": "#n", "$a": {"$anchor": "n", "const": 1}, "$defs": {"b": {"$anchor": "n", "const": 2}}})",
+               {"2"}, {"1"});
+  check_schema(R"({"$ref": "urn:b", "dependentSchemas": {"const": {"$id": "urn:b", "const": 2}}})", {"2"}, {"1"});
+  check_schema(R"({"$ref": "urn:b", "components": {"b": {"$id": "urn:b", "const": 2}}})", {"2"}, {"1"});
+}
+
+TEST_CASE("JSON Schema: the classes of a pattern are ECMAScript's") {
+  const texts spaces{"\"\uFEFF\"", "\"\u00A0\"", "\"\u2029\"", "\"\u2003\"", R"("\u000b")", "\" \""};
+  const texts others{"\"\xC2\x85\"", R"("\u001c")", R"("\u001f")", "\"\u180E\"", "\"\u2013\""};
+  for (const char* pattern : {R"(\\s)", R"([\\s])", R"([^\\S])"}) {
+    check_schema(detail::concat(R"({"pattern": "^)", pattern, "$\"}"), spaces, others);
+  }
+  for (const char* pattern : {R"(\\S)", R"([\\S])", R"([^\\s])"}) {
+    check_schema(detail::concat(R"({"pattern": "^)", pattern, "$\"}"), others, spaces);
+  }
+  check_schema(R"({"pattern": "^\\p{digit}\\d\\w$"})", {"\"৪4e\""}, {"\"4৪e\"", "\"44é\""});
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "fixtures.hpp"
 
@@ -110,4 +111,48 @@ TEST_CASE("limits: UTF-16 is named in every language") {
       CHECK_FAILS(compile(std::string_view(start, 4), {}), bad_format, "UTF-16");
     }
   }
+}
+
+TEST_CASE("limits: independent conditions on an object do not multiply") {
+  const auto object = [](const std::string& keywords) {
+    return grammar::json_schema("{\"type\": \"object\"," + keywords + '}');
+  };
+  const std::string_view branch = R"({"required": ["a@", "b@"], "properties": {"a@": {"type": "null"}}})";
+  check_texts(object("\"oneOf\": [" + numbered(branch, 12) + ']'),
+              {R"({"a11":null,"b11":1})", R"({"a0":null,"b0":1,"b5":1,"a5":1,"a7":null})"}, {},
+              {R"({"a3":null})", R"({"a3":null,"b3":1,"a11":null,"b11")", R"({"a3":null,"b3":1,"b11":1,"a11":n)"});
+  for (const std::string& conditions :
+       {R"("dependentRequired": {)" + numbered(R"("a@": ["b@"])", 40) + '}',
+        R"("dependentSchemas": {)" + numbered(R"("a@": {"required": ["b@"]})", 40) + '}',
+        R"("allOf": [)" + numbered(R"({"if": {"required": ["a@"]}, "then": {"required": ["b@"]}})", 40) + ']'}) {
+    check_texts(object(conditions), {"{}", R"({"a39":1,"b0":1,"b39":1})"}, {}, {R"({"a39":1})", R"({"a0":1,"b1":1})"});
+  }
+}
+
+TEST_CASE("limits: a rule that joins its own texts is read in linear time") {
+  const std::string rules = "root ::= text\nword ::= [a-z]+\ntext ::= word | text \" \" text | text word";
+  const std::string words = repeated("many a word ", 500) + "more";
+  check_texts(grammar::gbnf(rules), {words}, {"a "}, {" ", "a  "});
+  check_texts(grammar::gbnf(rules + R"x( | "(" text ")" | "-" text)x"), {"-(" + words + ") --(a)b"}, {"(a", "a -"},
+              {"a(", "(a)-", "()"});
+}
+
+TEST_CASE("limits: one mask of an ambiguous grammar is refused before it takes long") {
+  std::vector<std::string> words;
+  for (std::size_t number = 0; number < 1U << 13U; ++number) {
+    std::string& word = words.emplace_back();
+    for (unsigned bit = 0; bit < 13; ++bit) word += (number >> bit & 1U) != 0 ? 'a' : 'b';
+  }
+  grammar_matcher matcher(grammar::gbnf("root ::= [ab] | pair | \"a\" root \"b\"\npair ::= root root"),
+                          index_with(words));
+  REQUIRE(is_accepted(matcher.accept_bytes(repeated("ab", 40))));
+  CHECK_FAILS(matcher.mask(), limit_exceeded, "too ambiguous", "one mask");
+  CHECK(is_accepted(matcher.accept('a')));
+}
+
+TEST_CASE("limits: counts of items beyond the reach of a token stay exact") {
+  const std::string items = '[' + repeated("[1],", 4999);
+  check_texts(
+      grammar::json_schema(R"({"type": "array", "items": {"maxItems": 1}, "minItems": 5000, "maxItems": 5001})"),
+      {items + "[1]]", items + "1,1]"}, {}, {items + "1,1,", items.substr(0, items.size() - 1) + ']'});
 }

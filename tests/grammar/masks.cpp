@@ -183,6 +183,9 @@ TEST_CASE("masks equal the tokens that are accepted one by one") {
            R"({"type": "array", "items": {"type": "string", "pattern": "^[^,]*,[a-z ]+$", "minLength": 6}})",
            R"({"type": "array", "uniqueItems": true, "items": {"enum": ["a", "b", "ab", 1, 2, 10]}})",
            R"({"type": "array", "uniqueItems": true, "minItems": 4, "items": {"type": "string"}})",
+           R"({"type": "array", "uniqueItems": true, "items": {"type": ["integer", "null"]}})",
+           R"({"type": "array", "maxItems": 9000, "items": {"type": "array", "minItems": 2, "maxItems": 3}})",
+           R"({"type": "object", "minProperties": 4})",
            R"({"type": "object", "minProperties": 3, "propertyNames": {"pattern": "^[ab]{1,2}$"}})",
            R"({"type": "object", "properties": {"a": {"$ref": "#"}, "ab": {"maximum": 10}}, "required": ["ab"]})",
            R"({"type": "object", "not": {"additionalProperties": {"type": "string"}}})",
@@ -205,4 +208,19 @@ TEST_CASE("masks equal the tokens that are accepted one by one") {
         matcher.reset();
     }
   }
+}
+
+TEST_CASE("masks of an ambiguous grammar are exact too") {
+  std::vector<std::string> words{"a", "b", " "};
+  for (std::size_t i = 0; words.size() < 1000; ++i)
+    words.insert(words.end(), {words[i] + 'a', words[i] + 'b', words[i] + ' '});
+  const token_index index = index_with(words);
+  grammar_matcher matcher(grammar::gbnf("root ::= word | pair | root word\npair ::= root \" \" root\nword ::= [ab]+"),
+                          index);
+  REQUIRE(is_accepted(matcher.accept_bytes(repeated("ab ", 12))));
+  std::vector<token_id> expected{'a', 'b'};
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if ((' ' + words[i]).find("  ") == std::string::npos) expected.push_back(static_cast<token_id>(256 + i));
+  }
+  CHECK(matcher.mask().allowed_ids() == expected);
 }

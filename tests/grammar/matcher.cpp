@@ -169,3 +169,32 @@ TEST_CASE("token_index: bad input") {
   CHECK_FAILS(token_index(vocabulary({std::string(5000, 'a')})), limit_exceeded, "token 0");
   CHECK(grammar_matcher(grammar::regex(".*"), token_index(vocabulary())).mask().allowed_ids().empty());
 }
+
+TEST_CASE("matcher: the token that opens a text is read as the opening vocabulary has it") {
+  using id_list = std::vector<token_id>;
+  const id_list special{4, 5};
+  const token_index index(vocabulary({" ", " a", "a", " b", "<s>", "</s>"}, special), {5},
+                          vocabulary({"", "a", "a", "b", "<s>", "</s>"}, special));
+  const grammar_matcher plain(grammar::regex("a a| b"), index);
+  CHECK(plain.mask().allowed_ids() == id_list{0, 2, 3});
+  CHECK(plain.following(id_list{4, 2}).mask().allowed_ids() == id_list{0, 2, 3});
+
+  grammar_matcher opening = plain.following(id_list{4});
+  CHECK(opening.mask().allowed_ids() == id_list{0, 1, 2});
+  CHECK(opening.accept(3) == match_status::rejected);
+  CHECK((is_accepted(opening.accept(1)) && is_accepted(opening.accept(1)) && opening.is_complete()));
+  opening.rollback(2);
+  CHECK((is_accepted(opening.accept(0)) && is_accepted(opening.accept(3)) && opening.is_complete()));
+  CHECK_FAILS(token_index(index.vocabulary(), {5}, vocabulary({"a"})), invalid_argument, "1 opening tokens for 6");
+}
+
+TEST_CASE("matcher: it names the bytes without which no text can be written") {
+  const token_index index(vocabulary({"[", "]", " ", "\"a", "\"", "1", ",", ":", "}"}));
+  const auto missing = [&](const grammar& language) { return grammar_matcher(language, index).missing_bytes(); };
+  CHECK(missing(grammar::json_schema(R"({"type": "object"})")) == "{");
+  CHECK(missing(grammar::json_schema(R"({"type": "array", "minItems": 1, "items": {"type": "object"}})")) == "{");
+  CHECK(missing(grammar::gbnf(R"(root ::= "[" root "]" | [a ]* "<" [0-9] ">")")) == "<>");
+  CHECK(missing(grammar::json_schema(R"({"type": "array", "items": {"type": "object"}})")).empty());
+  CHECK(missing(grammar::json_schema(R"({"type": ["object", "string"], "minLength": 30})")).empty());
+  CHECK(missing(grammar::regex("[0-9]{3}|x")).empty());
+}

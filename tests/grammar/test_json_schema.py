@@ -1,4 +1,4 @@
-"""JSON Schema against Python's jsonschema. Usage: test_json_schema.py DRIVER real|random [COUNT]"""
+"""JSON Schema against Python's jsonschema. Usage: test_json_schema.py DRIVER real|random|conditions [COUNT]"""
 
 import json
 import random
@@ -17,12 +17,10 @@ def validator_of(schema):
     return jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)(schema)
 
 
-def ask(driver, schema, values, walks, seed):
+def ask(driver, schema, values, walks, seed, language="json_schema"):
     first_byte = driver.tokens.index(b"\0")
     texts = [[first_byte + byte for byte in instance_text(value).encode()] for value in values]
-    return driver.ask(
-        language="json_schema", text=json.dumps(schema), follow=texts, walks=walks, seed=seed, max_tokens=5000
-    )
+    return driver.ask(language=language, text=json.dumps(schema), follow=texts, walks=walks, seed=seed, max_tokens=5000)
 
 
 def check_walks(driver, schema, reply):
@@ -63,6 +61,9 @@ def real_schemas(driver, walks=5):
         right += not wrong
         walked += walks
         finished += check_walks(driver, row["schema"], reply)
+        strict = ask(driver, row["schema"], [], 2, seed, "strict_schema")
+        assert "error" not in strict, (row["name"], strict["error"])
+        check_walks(driver, row["schema"], strict)
     print(f"{right} of {len(rows)} schemas are fully right; {finished} of {walked} walks finished, all valid")
     assert right >= len(rows) * 370 / 400
     assert finished >= walked * 0.9
@@ -144,12 +145,73 @@ def random_schemas(driver, count=1500):
                 is_excused = valid and "e-" in instance_text(value) and "multipleOf" in json.dumps(schema)
                 assert result["accepted"] == valid or is_excused, (seed, schema, value, valid)
             finished += check_walks(driver, schema, reply)
+            if "error" not in (strict := ask(driver, schema, [], 4, seed, "strict_schema")):
+                check_walks(driver, schema, strict)
         compiled += 1
     print(f"{compiled} of {count} random schemas were decided; {finished} walks finished, all valid")
     assert compiled >= count * 0.9
     assert finished >= count * 2
 
 
+MEMBERS = list("abcdefg")
+MEMBER_SCHEMAS = [True, True, {"type": "integer"}, {"type": "string"}, {"const": 1}, {"minimum": 2}, {"maxItems": 0}]
+MEMBER_VALUES = [1, 1, 2, "a", [], [1]]
+
+
+def conditional_schema(rng):
+    """An object with so many conditions on its members that they are not multiplied out."""
+
+    def part():
+        keys = rng.sample(MEMBERS, rng.randint(1, 2))
+        return {"properties": {key: rng.choice(MEMBER_SCHEMAS) for key in keys}, "required": keys[rng.randrange(2) :]}
+
+    makers = [
+        lambda: {"dependentRequired": {rng.choice(MEMBERS): rng.sample(MEMBERS, rng.randint(1, 2))}},
+        lambda: {"dependentSchemas": {rng.choice(MEMBERS): part()}},
+        lambda: {"if": part(), "then": part(), "else": rng.choice([True, True, part()])},
+        lambda: {rng.choice(["anyOf", "anyOf", "oneOf"]): [part() for _ in range(rng.randint(2, 3))]},
+    ]
+    conditions = [rng.choice(makers)() for _ in range(rng.randint(0, 7))]
+    if conditions and rng.random() < 0.15:
+        conditions = [{"not": {"allOf": conditions}}]
+    schema = {"type": "object", "properties": dict.fromkeys(rng.sample(MEMBERS, 7), True), "allOf": [{}, *conditions]}
+    extras = {"minProperties": rng.randint(1, 6), "maxProperties": 5, "additionalProperties": rng.random() < 0.5}
+    return schema | {key: value for key, value in extras.items() if rng.random() < 0.2}
+
+
+def conditions(driver, count=400):
+    """Strict mode takes just the valid values that have their keys in order, and no others unless allowed."""
+    driver.use([f'{key}"'.encode() for key in MEMBERS] + TOKENS)
+    compiled = accepted = 0
+    for seed in range(count):
+        rng = random.Random(seed)
+        schema = conditional_schema(rng)
+        order = [*schema["properties"], "x"]
+        key_lists = [rng.sample(order, rng.randint(0, 7)) for _ in range(60)]
+        key_lists = [sorted(keys, key=order.index) if rng.random() < 0.7 else keys for keys in key_lists]
+        values = [{key: rng.choice(MEMBER_VALUES) for key in keys} for keys in key_lists]
+
+        def is_strict(value, order=order, is_open="additionalProperties" in schema):
+            declared = [key for key in order[:-1] if key in value]
+            return list(value)[: len(declared)] == declared and (is_open or len(value) == len(declared))
+
+        for language, fits in [("json_schema", lambda _: True), ("strict_schema", is_strict)]:
+            expected = [validator_of(schema).is_valid(value) and fits(value) for value in values]
+            reply = ask(driver, schema, values, 4, seed, language)
+            if "error" in reply:
+                assert "more than" in reply["error"] or ("no value" in reply["error"] and not any(expected)), seed
+                continue
+            assert [result["accepted"] for result in reply["followed"]] == expected, (seed, language, schema)
+            check_walks(driver, schema, reply)
+            finished = [walk["tokens"] for walk in reply["walks"] if walk["outcome"] == "finished"]
+            assert all(fits(json.loads(driver.text_of(tokens))) for tokens in finished), (seed, schema)
+            compiled += 1
+            accepted += sum(expected)
+    print(f"{compiled} of {2 * count} grammars were compiled, and accepted {accepted} values")
+    assert compiled >= count * 1.5
+    assert accepted >= count * 10
+
+
 if __name__ == "__main__":
-    check = {"real": real_schemas, "random": random_schemas}[sys.argv[2]]
+    check = {"real": real_schemas, "random": random_schemas, "conditions": conditions}[sys.argv[2]]
     check(Driver(sys.argv[1], TOKENS), *map(int, sys.argv[3:]))

@@ -2,7 +2,8 @@ if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
   return()
 endif()
 
-gradus_test(models SOURCES layers.cpp families.cpp strategies.cpp methods.cpp files.cpp process.cpp text.cpp published.cpp LIBRARIES gradus_emulated)
+gradus_test(models LIBRARIES gradus_emulated
+  SOURCES layers.cpp families.cpp strategies.cpp methods.cpp files.cpp process.cpp text.cpp grammars.cpp published.cpp)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
   target_compile_definitions(test_models PRIVATE GRADUS_TEST_SANITIZED)
 endif()

@@ -93,6 +93,23 @@ class earley_parser {
     return closure({&entry, 1});
   }
 
+  /// What follows a capture, but for tokens that could repeat its text. `dead` if the text decides more than that.
+  parse_state after_any_capture(strand ended) {
+    ended.captured = no_index;
+    return network_->only_bars_repeats(ended.target) ? after(ended) : dead;
+  }
+
+  /// The strand with the network's `alike` points, in the rules around it too.
+  strand alike(strand each) {
+    if (!network_->counts_far() || each == done) return each;
+    each.target = network_->alike(each.target);
+    each.origin = alike_row(each.origin, 16);
+    return each;
+  }
+
+  /// How many unfinished rules have gone on since the parser was made: the work that ambiguity makes grow.
+  [[nodiscard]] std::size_t resumed() const { return resumed_; }
+
   /// Notes a byte that a strand has read, if it keeps its text.
   void capture(strand& reader, std::uint8_t byte) {
     if (reader.captured == no_index) return;
@@ -121,6 +138,20 @@ class earley_parser {
     item resumes;
     friend auto operator<=>(const waiter&, const waiter&) = default;
   };
+
+  /// Leaving the rows beyond `depth` alone is always right.
+  std::uint32_t alike_row(std::uint32_t row, int depth) {
+    if (row == outermost || row == this_row || depth == 0) return row;
+    if (row < alike_rows_.size() && alike_rows_[row] != no_index) return alike_rows_[row];
+    std::vector<waiter> waiters = rows_.copy(row);
+    for (waiter& each : waiters) {
+      each.resumes = {network_->alike(each.resumes.point), alike_row(each.resumes.origin, depth - 1)};
+    }
+    sort_unique(waiters);
+    const std::uint32_t result = rows_.intern(waiters);
+    alike_rows_.resize(rows_.size(), no_index);
+    return alike_rows_[row] = result;
+  }
 
   item end_of(const strand& ended) {
     if (ended.captured == no_index) return {ended.target, ended.origin};
@@ -158,7 +189,7 @@ class earley_parser {
     waiters_.clear();
     earlier_waiters_.clear();
     begun_.clear();
-    resumed_ = 0;
+    resumed_before_ = resumed_;
     while (!agenda_.empty()) {
       const item current = agenda_.back();
       agenda_.pop_back();
@@ -208,7 +239,7 @@ class earley_parser {
       }
     } else {
       for (const waiter& caller : waiting_for(end)) {
-        if (++resumed_ > max_resumed) {
+        if (++resumed_ - resumed_before_ > max_resumed) {
           fail(failure_code::limit_exceeded, "grammar: too ambiguous: over ", max_resumed, " rules go on at one byte");
         }
         agenda_.push_back(seen_from(end.origin, caller.resumes));
@@ -245,6 +276,7 @@ class earley_parser {
   list_table<item> entries_;
   std::vector<parse_state> closures_;  // By the id of their entries.
   list_table<std::uint64_t> texts_;    // Each is an earlier text and one more byte.
+  std::vector<std::uint32_t> alike_rows_;
   parse_state start_ = dead;
 
   // Scratch space, kept for its capacity.
@@ -254,6 +286,7 @@ class earley_parser {
   std::vector<std::uint32_t> last_waiters_, earlier_waiters_;  // By rule and by waiter: a list for each rule.
   word_set visited_, empty_rules_;
   std::size_t resumed_ = 0;
+  std::size_t resumed_before_ = 0;  // Before the current byte.
 };
 
 }  // namespace gradus::detail

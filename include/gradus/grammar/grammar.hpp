@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include <gradus/grammar/options.hpp>
 #include <gradus/types/failure.hpp>
@@ -23,10 +25,14 @@ class grammar {
   /// The whole text must match. The dialect is that of Rust's `regex`, with look-ahead.
   static grammar regex(std::string_view text, const grammar_options& options = {});
 
-  /// The JSON texts that are valid against a schema, which is given as JSON text.
+  /// The JSON texts that are valid against a schema, which is given as JSON text. It may be wrapped as in a request
+  /// to a server: `{"name": ..., "strict": ..., "schema": {...}}`. For generation, set `strict_schema`.
   static grammar json_schema(std::string_view text, const grammar_options& options = {});
 
   [[nodiscard]] grammar_ending ending() const noexcept { return ending_; }
+
+  /// What is legal in its text but probably a mistake, as sentences to show a user.
+  [[nodiscard]] std::vector<std::string> warnings() const { return warnings_; }
 
  private:
   friend class grammar_matcher;
@@ -35,6 +41,7 @@ class grammar {
 
   std::shared_ptr<const detail::network> network_;
   grammar_ending ending_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace gradus

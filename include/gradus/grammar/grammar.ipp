@@ -75,9 +75,11 @@ GRADUS_DEFINITION grammar grammar::regex(std::string_view text, const grammar_op
 }
 
 GRADUS_DEFINITION grammar grammar::json_schema(std::string_view text, const grammar_options& options) {
-  return {"json_schema",
-          detail::compile_json_schema(detail::grammar_source("json_schema", text), options.max_whitespace),
-          options.ending.value_or(grammar_ending::end_token)};
+  detail::schema_document document(detail::grammar_source("json_schema", text), options.strict_schema);
+  grammar result("json_schema", detail::compile_json_schema(document, options.max_whitespace),
+                 options.ending.value_or(grammar_ending::end_token));
+  result.warnings_ = detail::schema_warnings(document);
+  return result;
 }
 
 }  // namespace gradus

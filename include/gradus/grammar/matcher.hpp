@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include <gradus/grammar/grammar.hpp>
@@ -50,6 +52,10 @@ class grammar_matcher {
  public:
   grammar_matcher(const grammar& language, const token_index& index);
 
+  /// A fork for what is generated after `prompt`. If no token of that stands for text, the next token opens the text,
+  /// and the grammar sees it as decoding gives it there: with many tokenizers, without its leading space.
+  [[nodiscard]] grammar_matcher following(std::span<const token_id> prompt) const;
+
   /// Takes a token: one that stands for text, or an end token where the text may end.
   [[nodiscard]] match_status accept(token_id token);
 
@@ -81,16 +87,21 @@ class grammar_matcher {
 
   [[nodiscard]] const token_index& index() const noexcept;
 
+  /// Empty, unless every text of the grammar needs a byte that no token holds. Then it has such bytes.
+  [[nodiscard]] std::string missing_bytes() const;
+
  private:
   struct step;
 
   [[nodiscard]] detail::text_progress progress() const noexcept;
+  [[nodiscard]] detail::token_place place() const noexcept;
   match_status push(detail::text_progress reached);
 
   const detail::session_calls* calls_;
   std::shared_ptr<detail::session_source> source_;
   std::shared_ptr<detail::grammar_session> session_;
   std::shared_ptr<const step> last_;
+  std::optional<std::size_t> steps_before_opening_;
 };
 
 }  // namespace gradus

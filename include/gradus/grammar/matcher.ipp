@@ -40,6 +40,15 @@ GRADUS_DEFINITION grammar_matcher::grammar_matcher(const grammar& language, cons
       source_(std::make_shared<detail::session_source>(language.network_, index, language.ending_)),
       session_(source_->current()) {}
 
+GRADUS_DEFINITION grammar_matcher grammar_matcher::following(std::span<const token_id> prompt) const {
+  const vocabulary& tokens = index().vocabulary();
+  const auto is_text = [&](token_id id) { return !tokens.is_special(id) && !tokens[id].empty(); };
+  grammar_matcher fork = *this;
+  if (index().has_opening() && std::none_of(prompt.begin(), prompt.end(), is_text))
+    fork.steps_before_opening_ = steps();
+  return fork;
+}
+
 GRADUS_DEFINITION match_status grammar_matcher::accept(token_id token) {
   if (is_finished()) return match_status::already_finished;
   const std::span<const token_id> end_tokens = index().end_tokens();
@@ -48,7 +57,7 @@ GRADUS_DEFINITION match_status grammar_matcher::accept(token_id token) {
   }
   const vocabulary& tokens = index().vocabulary();
   if (tokens.is_special(token)) return match_status::rejected;
-  return tokens[token].empty() ? match_status::unknown_token : accept_bytes(tokens[token]);
+  return tokens[token].empty() ? match_status::unknown_token : accept_bytes(index().tokens_at(place())[token]);
 }
 
 GRADUS_DEFINITION match_status grammar_matcher::accept_bytes(std::string_view bytes) {
@@ -58,7 +67,7 @@ GRADUS_DEFINITION match_status grammar_matcher::accept_bytes(std::string_view by
   return next.state == detail::earley_parser::dead ? match_status::rejected : push(next);
 }
 
-GRADUS_DEFINITION token_mask grammar_matcher::mask() const { return calls_->mask(*session_, progress()); }
+GRADUS_DEFINITION token_mask grammar_matcher::mask() const { return calls_->mask(*session_, progress(), place()); }
 
 GRADUS_DEFINITION void grammar_matcher::mask_logits(std::span<float> logits) const { mask().apply(logits); }
 
@@ -74,6 +83,10 @@ GRADUS_DEFINITION bool grammar_matcher::is_finished() const noexcept { return pr
 GRADUS_DEFINITION std::size_t grammar_matcher::steps() const noexcept { return last_ ? last_->count : 0; }
 GRADUS_DEFINITION const token_index& grammar_matcher::index() const noexcept { return source_->index(); }
 
+GRADUS_DEFINITION std::string grammar_matcher::missing_bytes() const {
+  return calls_->missing_bytes(*source_, index().trie(detail::token_place::later));
+}
+
 GRADUS_DEFINITION void grammar_matcher::rollback(std::size_t count) {
   if (count > steps()) detail::fail(failure_code::out_of_range, "rollback: cannot undo ", count, " steps of ", steps());
   for (; count > 0; --count) last_ = last_->previous;
@@ -81,6 +94,10 @@ GRADUS_DEFINITION void grammar_matcher::rollback(std::size_t count) {
 
 GRADUS_DEFINITION detail::text_progress grammar_matcher::progress() const noexcept {
   return last_ ? last_->progress : session_->start();
+}
+
+GRADUS_DEFINITION detail::token_place grammar_matcher::place() const noexcept {
+  return steps_before_opening_ == steps() ? detail::token_place::opening : detail::token_place::later;
 }
 
 GRADUS_DEFINITION match_status grammar_matcher::push(detail::text_progress reached) {

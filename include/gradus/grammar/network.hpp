@@ -49,6 +49,15 @@ class network {
   /// Where a `capture` edge with this target leads after reading `text`.
   virtual point_id after_capture(point_id target, std::string_view /*text*/) { return target; }
 
+  /// Whether the text of such an edge only counts as one that must not come again, out of endlessly many.
+  virtual bool only_bars_repeats(point_id /*target*/) { return false; }
+
+  /// Whether it counts so far that `alike` may give another point.
+  [[nodiscard]] virtual bool counts_far() const { return false; }
+
+  /// A point that no one token can tell from this one, and that is the same all along a long count.
+  virtual point_id alike(point_id point) { return point; }
+
   /// The span lasts until the next call.
   std::span<const network_edge> edges(point_id point) {
     if (points_[point].first_edge == no_index) {

@@ -21,6 +21,10 @@ struct grammar_options {
 
   /// For JSON Schema: the longest run of whitespace between two parts of the text. 0 gives compact JSON.
   std::size_t max_whitespace = 32;
+
+  /// For JSON Schema: keys come in their declared order, and an object whose schema lists properties and is silent on
+  /// others gets no others. The standard allows both, but a model that may invent keys often never stops.
+  bool strict_schema = false;
 };
 
 }  // namespace gradus

@@ -4,15 +4,19 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include <gradus/grammar/earley.hpp>
 #include <gradus/grammar/mask_builder.hpp>
+#include <gradus/grammar/missing_bytes.hpp>
 #include <gradus/grammar/network.hpp>
 #include <gradus/grammar/options.hpp>
 #include <gradus/grammar/token_index.hpp>
 #include <gradus/grammar/token_mask.hpp>
+#include <gradus/grammar/token_trie.hpp>
 
 namespace gradus::detail {
 
@@ -32,8 +36,8 @@ class grammar_session {
   grammar_session(const network& grammar, const token_index& index, grammar_ending ending)
       : parser_(grammar.clone()),
         is_eager_(ending == grammar_ending::eager),
-        has_end_tokens_(!index.end_tokens().empty()),
-        masks_(parser_, index, !is_eager_),
+        index_(index),
+        masks_(parser_, index, token_place::later, !is_eager_),
         start_(is_eager_ ? text_progress{.state = parser_.start()} : progress_at(parser_.start())) {}
 
   [[nodiscard]] text_progress start() const noexcept { return start_; }
@@ -45,9 +49,12 @@ class grammar_session {
     return progress_at(parser_.advance(from.state, bytes));
   }
 
-  token_mask mask(text_progress at) {
+  token_mask mask(text_progress at, token_place place) {
     const std::scoped_lock lock(mutex_);
-    return masks_(at.is_finished ? earley_parser::dead : at.state);
+    const parse_state state = at.is_finished ? earley_parser::dead : at.state;
+    if (place == token_place::later) return masks_(state);
+    if (!opening_masks_) opening_masks_.emplace(parser_, index_, place, !is_eager_);
+    return (*opening_masks_)(state);
   }
 
   [[nodiscard]] bool is_large() const noexcept { return is_large_; }
@@ -56,14 +63,16 @@ class grammar_session {
   /// With no end token to wait for, a text that cannot go on has finished.
   [[nodiscard]] text_progress progress_at(parse_state state) const {
     const bool is_complete = parser_.is_complete(state);
-    return {state, is_complete, is_complete && (is_eager_ || (!has_end_tokens_ && !parser_.can_go_on(state)))};
+    return {state, is_complete,
+            is_complete && (is_eager_ || (index_.end_tokens().empty() && !parser_.can_go_on(state)))};
   }
 
   std::mutex mutex_;
   earley_parser parser_;
   bool is_eager_;
-  bool has_end_tokens_;
+  token_index index_;
   mask_builder masks_;
+  std::optional<mask_builder> opening_masks_;
   text_progress start_;
   std::atomic<bool> is_large_ = false;
 };
@@ -83,12 +92,23 @@ class session_source {
     return current_;
   }
 
+  /// `tokens` is the index's own trie.
+  std::string missing_bytes(const token_trie& tokens) {
+    const std::scoped_lock lock(mutex_);
+    if (!missing_bytes_) {
+      const byte_set alphabet = tokens.alphabet();
+      missing_bytes_ = alphabet.all() ? std::string() : missing_byte_search(*grammar_, alphabet).run();
+    }
+    return *missing_bytes_;
+  }
+
  private:
   std::shared_ptr<const network> grammar_;
   token_index index_;
   grammar_ending ending_;
   std::mutex mutex_;
   std::shared_ptr<grammar_session> current_;
+  std::optional<std::string> missing_bytes_;
 };
 
 /// How a matcher reaches the parser. Only its constructor names `earley_calls`, so a program that could be handed a
@@ -97,12 +117,14 @@ class session_source {
 struct session_calls {
   std::shared_ptr<grammar_session> (*current)(session_source&);
   text_progress (*advance)(grammar_session&, text_progress from, std::string_view bytes);
-  token_mask (*mask)(grammar_session&, text_progress at);
+  token_mask (*mask)(grammar_session&, text_progress at, token_place place);
+  std::string (*missing_bytes)(session_source&, const token_trie& tokens);
 };
 
 inline constexpr session_calls earley_calls{
     [](session_source& source) { return source.current(); },
     [](grammar_session& session, text_progress from, std::string_view bytes) { return session.advance(from, bytes); },
-    [](grammar_session& session, text_progress at) { return session.mask(at); }};
+    [](grammar_session& session, text_progress at, token_place place) { return session.mask(at, place); },
+    [](session_source& source, const token_trie& tokens) { return source.missing_bytes(tokens); }};
 
 }  // namespace gradus::detail

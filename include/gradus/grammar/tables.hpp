@@ -4,6 +4,7 @@
 // and copying a compiled grammar costs a few memcpy calls.
 
 #include <algorithm>
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -21,6 +22,10 @@ inline constexpr std::uint32_t no_index = std::numeric_limits<std::uint32_t>::ma
 
 /// A count with no upper bound. Arithmetic on counts saturates at it.
 inline constexpr std::uint32_t unbounded = std::numeric_limits<std::uint32_t>::max();
+
+inline constexpr std::size_t max_token_bytes = 2048;
+
+using byte_set = std::bitset<256>;
 
 constexpr std::uint32_t saturated(std::uint64_t count) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, unbounded));

@@ -12,6 +12,7 @@
 #include <gradus/grammar/regex/plain_runs.hpp>
 #include <gradus/grammar/regex/pool.hpp>
 #include <gradus/grammar/tables.hpp>
+#include <gradus/grammar/token_bits_pool.hpp>
 #include <gradus/grammar/token_set.hpp>
 #include <gradus/grammar/token_trie.hpp>
 
@@ -37,7 +38,8 @@ class terminal_masks {
   /// Stands for both roots.
   static constexpr std::uint32_t whole_vocabulary = token_trie::plain_root;
 
-  terminal_masks(regex_pool& pool, const token_trie& trie) : pool_(pool), trie_(trie) {}
+  terminal_masks(regex_pool& pool, const token_trie& trie, token_bits_pool& bits)
+      : pool_(pool), trie_(trie), bits_(bits) {}
 
   /// The reference lasts until `clear`.
   const terminal_mask& operator()(regex_id rest, std::uint32_t from) {
@@ -76,12 +78,15 @@ class terminal_masks {
     const auto [begin, end] = trie_.children(parent, pool_[state]);
     if ((trie_[parent].kinds_below & ~kinds) == 0) return add_ranks(trie_[parent].own_end, trie_[parent].end_rank);
     for (std::uint32_t child = begin; child < end; ++child) {
+      const token_trie::node& node = trie_[child];
+      if (kinds != 0 && ((kind_of_byte(trie_.byte(child)) | node.kinds_below) & ~kinds) == 0) {
+        add_ranks(node.first_rank, node.end_rank);
+        continue;
+      }
       const regex_id rest = pool_.next(state, trie_.byte(child));
       if (rest == no_text) continue;
-      const token_trie::node& node = trie_[child];
-      const bool is_taken = kinds != 0 && ((kind_of_byte(trie_.byte(child)) | node.kinds_below) & ~kinds) == 0;
-      add_ranks(node.first_rank, is_taken ? node.end_rank : node.own_end);
-      if (is_taken || node.child_count == 0) continue;
+      add_ranks(node.first_rank, node.own_end);
+      if (node.child_count == 0) continue;
       walk(child, rest);
       const bool has_all_below =
           !ranks_.empty() && ranks_.back().first <= node.own_end && ranks_.back().end == node.end_rank;
@@ -90,6 +95,8 @@ class terminal_masks {
   }
 
   std::uint64_t kinds_taken(const token_trie::node& at, regex_id state) {
+    // A run that a state takes endlessly leads to endless texts, of which finitely many may be missing.
+    state = pool_.before_finite_loss(state);
     if (pool_[state].longest != unbounded || at.first_rank >= trie_.plain_count()) return 0;
     if (kinds_.find(state) == nullptr) kinds_.insert(state, endlessly_taken_kinds(pool_, state));
     const std::uint64_t kinds = *kinds_.find(state);
@@ -113,7 +120,7 @@ class terminal_masks {
   }
 
   /// The ranks that were found, and the plain tokens of up to `run` characters.
-  [[nodiscard]] token_set tokens_found(std::uint32_t run) const {
+  [[nodiscard]] token_set tokens_found(std::uint32_t run) {
     std::size_t count = 0;
     for (const rank_range range : ranks_) count += range.end - range.first;
     if (token_set::is_few(count, trie_.words())) {
@@ -136,7 +143,7 @@ class terminal_masks {
       reached = range.end;
     }
     flip_token_bits(bits, trie_.ranked(std::min(reached, edge), edge));
-    return {std::make_shared<const token_bits>(std::move(bits)), {}};
+    return {bits_.share(std::move(bits)), {}};
   }
 
   [[nodiscard]] std::vector<terminal_exit> sorted_exits() const {
@@ -152,6 +159,7 @@ class terminal_masks {
 
   regex_pool& pool_;
   const token_trie& trie_;
+  token_bits_pool& bits_;
   word_map<std::unique_ptr<const terminal_mask>> masks_;
   word_map<std::uint64_t> kinds_;
   std::size_t bytes_ = 0;

@@ -10,6 +10,9 @@ namespace gradus {
 namespace detail {
 class mask_builder;
 class token_trie;
+
+/// Where a token stands in a text, which may change its bytes.
+enum class token_place { opening, later };
 }  // namespace detail
 
 /// A vocabulary, arranged for making masks. Make it once per tokenizer: it serves every grammar. It is immutable, cheap
@@ -19,15 +22,22 @@ class token_index {
   /// `end_tokens` are the ids that end a text (EOS). No other special token is ever allowed.
   explicit token_index(gradus::vocabulary tokens, std::vector<token_id> end_tokens = {});
 
+  /// For a tokenizer that decodes the first token of a text differently: `opening` is its `opening_vocabulary()`.
+  /// `grammar_matcher::following` says where that applies.
+  token_index(gradus::vocabulary tokens, std::vector<token_id> end_tokens, gradus::vocabulary opening);
+
   [[nodiscard]] const gradus::vocabulary& vocabulary() const noexcept;
   [[nodiscard]] std::span<const token_id> end_tokens() const noexcept;
 
  private:
   friend class detail::mask_builder;
+  friend class grammar_matcher;
 
   struct data;
 
-  [[nodiscard]] const detail::token_trie& trie() const noexcept;
+  [[nodiscard]] bool has_opening() const noexcept;
+  [[nodiscard]] const gradus::vocabulary& tokens_at(detail::token_place place) const noexcept;
+  [[nodiscard]] const detail::token_trie& trie(detail::token_place place) const;
 
   std::shared_ptr<const data> data_;
 };

@@ -40,6 +40,9 @@ class token_mask {
 
   [[nodiscard]] bool allows(token_id token) const noexcept;
 
+  /// Whether it allows no token at all.
+  [[nodiscard]] bool empty() const noexcept;
+
   /// In ascending order.
   [[nodiscard]] std::vector<token_id> allowed_ids() const { return ids_where(true); }
   [[nodiscard]] std::vector<token_id> disallowed_ids() const { return ids_where(false); }

@@ -54,6 +54,12 @@ GRADUS_DEFINITION bool token_mask::allows(token_id token) const noexcept {
   return (many && ((*many)[bit / 32] >> bit % 32 & 1U) != 0) || std::find(few.begin(), few.end(), token) != few.end();
 }
 
+GRADUS_DEFINITION bool token_mask::empty() const noexcept {
+  const auto& [many, few] = *tokens_;
+  return few.empty() &&
+         (!many || std::all_of(many->begin(), many->end(), [](std::uint32_t word) { return word == 0; }));
+}
+
 GRADUS_DEFINITION void token_mask::apply(std::span<float> logits) const {
   detail::check_score_count(logits.size(), size());
   std::array<std::uint32_t, 1024> words;  // A piece at a time, so that nothing is allocated.

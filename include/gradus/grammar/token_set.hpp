@@ -20,7 +20,7 @@ struct token_set {
   /// Whether a list of so many tokens is cheaper to keep and write than their bits.
   static constexpr bool is_few(std::size_t count, std::size_t words) { return count <= words / 8; }
 
-  [[nodiscard]] std::size_t own_bytes() const { return 4 * (few.size() + (many.use_count() == 1 ? many->size() : 0)); }
+  [[nodiscard]] std::size_t own_bytes() const { return 4 * few.size(); }
 
   /// Writes the words from `first_word` on.
   void write(std::span<std::uint32_t> words, std::size_t first_word = 0) const {

@@ -33,7 +33,6 @@ inline void flip_token_bits(token_bits& words, std::span<const token_id> ids) {
 /// Tokens are ranked in the order of a walk, plain ones first, so that those under a node are a range of ranks.
 class token_trie {
  public:
-  static constexpr std::size_t max_token_bytes = 2048;
   static constexpr std::size_t max_nodes = std::size_t{1} << 24U;
   static constexpr std::uint32_t plain_root = 0;
   static constexpr std::uint32_t other_root = 1;
@@ -49,14 +48,19 @@ class token_trie {
     std::uint32_t end_rank = 0;
   };
 
-  token_trie(const vocabulary& tokens, std::span<const token_id> left_out)
+  /// `spellings` has the bytes of `tokens` at some place in a text.
+  token_trie(const vocabulary& spellings, const vocabulary& tokens, std::span<const token_id> left_out)
       : words_((tokens.size() + 31) / 32), nodes_(2), bytes_(2), parents_(2) {
     std::vector<entry> plain;
     std::vector<entry> others;
     std::vector<std::vector<token_id>> by_length(1);
     for (token_id id = 0; std::cmp_less(id, tokens.size()); ++id) {
-      const std::string_view text = tokens[id];
-      if (text.empty() || tokens.is_special(id) || std::count(left_out.begin(), left_out.end(), id) > 0) continue;
+      if (tokens[id].empty() || tokens.is_special(id) || std::count(left_out.begin(), left_out.end(), id) > 0) continue;
+      const std::string_view text = spellings[id];
+      if (text.empty()) {
+        blank_.push_back(id);
+        continue;
+      }
       if (text.size() > max_token_bytes) {
         fail(failure_code::limit_exceeded, "token_index: token ", id, " is longer than ", max_token_bytes, " bytes");
       }
@@ -90,6 +94,16 @@ class token_trie {
 
   [[nodiscard]] std::span<const token_id> ranked(std::uint32_t first, std::uint32_t end) const {
     return std::span(ranked_).subspan(first, end - first);
+  }
+
+  /// The tokens that have no bytes at this place, such as a lone word-start mark. They are in neither trie.
+  [[nodiscard]] std::span<const token_id> blank_tokens() const { return blank_; }
+
+  /// The bytes that some token holds.
+  [[nodiscard]] byte_set alphabet() const {
+    byte_set held;
+    for (std::size_t index = other_root + 1; index < bytes_.size(); ++index) held.set(bytes_[index]);
+    return held;
   }
 
   [[nodiscard]] std::uint32_t plain_count() const { return nodes_[plain_root].end_rank; }
@@ -170,6 +184,7 @@ class token_trie {
   std::vector<std::uint8_t> bytes_;
   std::vector<std::uint32_t> parents_;
   std::vector<token_id> ranked_;
+  std::vector<token_id> blank_;
   std::vector<std::shared_ptr<const token_bits>> plain_runs_;
   token_horizon horizon_;
 };

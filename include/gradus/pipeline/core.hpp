@@ -65,8 +65,14 @@ class pipeline_core {
   [[nodiscard]] token_id next_token(const erased_model<Device>& model, const std::vector<token_id>& ids,
                                     generation_options&& options) const;
 
-  /// All of `hooks` but `on_text`, as `generate` takes them.
-  [[nodiscard]] generation_hooks<Device> steps_from(const text_hooks<Device>& hooks) const;
+  /// The options of a call, as a grammar among its hooks leaves them.
+  [[nodiscard]] static generation_options options_for(const erased_model<Device>& model,
+                                                      const generation_options& options,
+                                                      const text_hooks<Device>& hooks);
+
+  /// All of `hooks` but `on_text`, as `generate` takes them. `asked` comes from `options_for`.
+  [[nodiscard]] generation_hooks<Device> steps_from(const erased_model<Device>& model, const generation_options& asked,
+                                                    const text_hooks<Device>& hooks) const;
 
   [[nodiscard]] text_writer writer_for(const erased_model<Device>& model, std::vector<std::vector<token_id>> prompts,
                                        const generation_options& options, const text_hooks<Device>& hooks) const;
@@ -89,7 +95,7 @@ class pipeline_core {
   [[nodiscard]] std::string name() const { return shared_->folder ? shared_->folder->string() : "pipeline"; }
 
   /// Some tokenizers have tokens that their model has no score for.
-  [[nodiscard]] vocabulary scored_tokens(index_t scored) const;
+  [[nodiscard]] static vocabulary scored_tokens(const vocabulary& all, index_t scored);
 
   std::shared_ptr<parts> shared_;
 };
@@ -146,7 +152,11 @@ std::vector<token_id> pipeline_core<Device>::encode_history(const std::vector<st
 template <class Device>
 grammar_matcher pipeline_core<Device>::matcher(const erased_model<Device>& model, const grammar& language) const {
   const std::lock_guard lock(shared_->lazy_mutex);
-  if (!shared_->index) shared_->index.emplace(scored_tokens(model.traits.vocabulary_bound), model.end_tokens());
+  if (!shared_->index) {
+    const index_t scored = model.traits.vocabulary_bound;
+    shared_->index.emplace(scored_tokens(tokenizer().vocabulary(), scored), model.end_tokens(),
+                           scored_tokens(tokenizer().opening_vocabulary(), scored));
+  }
   return {language, *shared_->index};
 }
 
@@ -155,9 +165,9 @@ text_result pipeline_core<Device>::complete(const erased_model<Device>& model,
                                             const std::vector<std::vector<token_id>>& prompts,
                                             const generation_options& options, const text_hooks<Device>& hooks,
                                             prefix_cache<Device>* cache) const {
-  const generation_options asked = under_grammar(options, hooks.grammar);
+  const generation_options asked = options_for(model, options, hooks);
   text_writer writer = writer_for(model, prompts, asked, hooks);
-  generation_hooks<Device> steps = steps_from(hooks);
+  generation_hooks<Device> steps = steps_from(model, asked, hooks);
   steps.on_token = [&](const streamed_token& token) { writer.push(token); };
   return writer.finish(cache != nullptr ? generate_resuming(model, prompts.front(), asked, steps, *cache)
                                         : generate_with(model, sequences<Device>(prompts), asked, steps));
@@ -186,7 +196,20 @@ token_id pipeline_core<Device>::next_token(const erased_model<Device>& model, co
 }
 
 template <class Device>
-generation_hooks<Device> pipeline_core<Device>::steps_from(const text_hooks<Device>& hooks) const {
+generation_options pipeline_core<Device>::options_for(const erased_model<Device>& model,
+                                                      const generation_options& options,
+                                                      const text_hooks<Device>& hooks) {
+  if (!hooks.grammar) return options;
+  // A decoder such as BART's was trained to write a special token first. Without it, it would write another text.
+  const token_id first = model.default_options().forced_bos_token_id.value_or(-1);
+  const bool is_mark = model.traits.has_encoder && hooks.grammar->index().vocabulary().is_special(first);
+  return under_grammar(options, *hooks.grammar, is_mark ? first : -1);
+}
+
+template <class Device>
+generation_hooks<Device> pipeline_core<Device>::steps_from(const erased_model<Device>& model,
+                                                           const generation_options& asked,
+                                                           const text_hooks<Device>& hooks) const {
   generation_hooks<Device> steps{.processor = hooks.processor,
                                  .after_filters = hooks.after_filters,
                                  .selector = hooks.selector,
@@ -196,8 +219,16 @@ generation_hooks<Device> pipeline_core<Device>::steps_from(const text_hooks<Devi
                                  .strategy = hooks.strategy,
                                  .hidden = hooks.hidden};
   if (hooks.grammar) {
-    steps.processor |= constrain(*hooks.grammar);
-    steps.stop |= constrain(*hooks.grammar);
+    const generation_options defaults = model.default_options();
+    const generation_options all = laid_over(asked, defaults);
+    const bool forces_end = defaults.forced_eos_token_id && !defaults.forced_eos_token_id->empty();
+    const auto held =
+        access::make<constrain>(model.traits.has_encoder ? hooks.grammar->following({}) : *hooks.grammar,
+                                constrained_call{.forces_start_mark = all.forced_bos_token_id != -1,
+                                                 .forced_end = forces_end ? std::optional(limit_of(all)) : std::nullopt,
+                                                 .searches_beams = all.num_beams > 1});
+    steps.processor |= held;
+    steps.stop |= held;
   }
   if (has_tokenizer()) steps.vocabulary = tokenizer().vocabulary();
   return steps;
@@ -208,20 +239,14 @@ text_writer pipeline_core<Device>::writer_for(const erased_model<Device>& model,
                                               std::vector<std::vector<token_id>> prompts,
                                               const generation_options& options,
                                               const text_hooks<Device>& hooks) const {
-  if (model.traits.has_encoder) {
-    // A decoder drops the space at the very start of a text, but to a grammar that space is part of it.
-    const bool keeps_space = has_tokenizer() && hooks.grammar;
-    prompts.assign(prompts.size(),
-                   keeps_space ? tokenizer().encode("a", {.add_special_tokens = false}) : std::vector<token_id>{});
-  }
+  if (model.traits.has_encoder) prompts.assign(prompts.size(), {});
   const auto stops = laid_over(options, model.default_options()).stop_strings;
   return {shared_->tokenizer, std::move(prompts), stops.value_or(std::vector<std::string>{}), hooks.on_text,
           hooks.grammar};
 }
 
 template <class Device>
-vocabulary pipeline_core<Device>::scored_tokens(index_t scored) const {
-  const vocabulary& all = tokenizer().vocabulary();
+vocabulary pipeline_core<Device>::scored_tokens(const vocabulary& all, index_t scored) {
   if (std::ssize(all) <= scored) return all;
   std::vector<std::string> pieces;
   std::vector<token_id> special;

@@ -62,8 +62,8 @@ class pipeline {
   template <class Backend>
   auto submit(const Backend& backend, const std::vector<token_id>& prompt, const generation_options& options = {},
               const hooks_type& hooks = {}) const {
-    const generation_options asked = detail::under_grammar(options, hooks.grammar);
-    auto tokens = backend.submit(prompt, asked, core_.steps_from(hooks));
+    const generation_options asked = core_.options_for(erased(), options, hooks);
+    auto tokens = backend.submit(prompt, asked, core_.steps_from(erased(), asked, hooks));
     return detail::access::make<text_ticket<decltype(tokens)>>(std::move(tokens),
                                                                core_.writer_for(erased(), {prompt}, asked, hooks));
   }

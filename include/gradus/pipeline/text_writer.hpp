@@ -12,7 +12,8 @@
 namespace gradus::detail {
 
 /// A grammar decides how a text begins and ends, so the model's forced tokens give way, and the caller's are refused.
-generation_options under_grammar(generation_options options, const std::optional<grammar_matcher>& matcher);
+/// Only `start_mark` is still forced, unless it is -1.
+generation_options under_grammar(generation_options options, const grammar_matcher& matcher, token_id start_mark);
 
 /// Turns the tokens of one call into its texts. Without a tokenizer they stay empty.
 class text_writer {

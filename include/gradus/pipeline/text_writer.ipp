@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -11,23 +12,24 @@ namespace gradus::detail {
 
 inline bool completes(grammar_matcher matcher, const completion& result, bool text_was_cut) {
   if (text_was_cut) return is_accepted(matcher.accept_bytes(result.text)) && matcher.is_complete();
+  const std::span<const token_id> ends = matcher.index().end_tokens();
   for (const token_id id : result.ids) {
+    if (matcher.index().vocabulary().is_special(id) && std::count(ends.begin(), ends.end(), id) == 0) continue;
     if (!matcher.is_finished() && !is_accepted(matcher.accept(id))) return false;
   }
   return matcher.is_finished() || matcher.is_complete();
 }
 
-GRADUS_DEFINITION generation_options under_grammar(generation_options options,
-                                                   const std::optional<grammar_matcher>& matcher) {
-  if (!matcher) return options;
+GRADUS_DEFINITION generation_options under_grammar(generation_options options, const grammar_matcher& matcher,
+                                                   token_id start_mark) {
   const auto refuse = [](std::string_view key) {
     fail(failure_code::invalid_argument, key, ": cannot be used with a grammar");
   };
-  const std::span<const token_id> ends = matcher->index().end_tokens();
+  const std::span<const token_id> ends = matcher.index().end_tokens();
   if (options.eos_token_id && *options.eos_token_id != std::vector(ends.begin(), ends.end())) refuse("eos_token_id");
   if (options.forced_bos_token_id.value_or(-1) != -1) refuse("forced_bos_token_id");
   if (options.forced_eos_token_id && !options.forced_eos_token_id->empty()) refuse("forced_eos_token_id");
-  options.forced_bos_token_id = -1;
+  options.forced_bos_token_id = options.forced_bos_token_id.value_or(start_mark);
   options.forced_eos_token_id.emplace();
   return options;
 }
@@ -58,7 +60,7 @@ GRADUS_DEFINITION text_result text_writer::finish(generation_result generated) {
         each.text = std::move(text_of(prompt, i).so_far);
         cut = text_of(prompt, i).stream.stopped();
       }
-      each.complete = !grammar_ || completes(*grammar_, each, cut);
+      each.complete = !grammar_ || completes(grammar_->following(contexts_[prompt]), each, cut);
       result.sequences[prompt].push_back(std::move(each));
     }
   }

@@ -51,6 +51,9 @@ class tokenizer {
   /// The bytes of each token in the middle of a text. Special tokens hold their text, and are marked.
   [[nodiscard]] const gradus::vocabulary& vocabulary() const noexcept { return pieces_; }
 
+  /// The bytes of each token at the start of a text, where decoding may drop the space that marks a word's start.
+  [[nodiscard]] gradus::vocabulary opening_vocabulary() const;
+
   /// The id of a token, spelled as in the tokenizer's file: `"<|im_end|>"`, `"Ġthe"`, `"▁the"`. With another
   /// library's tokenizer, the spelling is the token's bytes.
   [[nodiscard]] std::optional<token_id> find(std::string_view token) const;

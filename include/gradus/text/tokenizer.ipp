@@ -67,6 +67,18 @@ GRADUS_DEFINITION std::string tokenizer::decode(std::span<const token_id> ids, d
   return text;
 }
 
+GRADUS_DEFINITION vocabulary tokenizer::opening_vocabulary() const {
+  if (!codec_) return pieces_;
+  std::vector<std::string> pieces;
+  std::vector<token_id> special;
+  for (token_id id = 0; std::cmp_less(id, pieces_.size()); ++id) {
+    const std::optional<std::string_view> token = pieces_.is_special(id) ? std::nullopt : codec_->token_of(id);
+    pieces.push_back(token ? codec_->parts().decoding.opening_bytes_of(*token) : std::string(pieces_[id]));
+    if (pieces_.is_special(id)) special.push_back(id);
+  }
+  return gradus::vocabulary(std::move(pieces), special);
+}
+
 GRADUS_DEFINITION std::optional<token_id> tokenizer::find(std::string_view token) const {
   if (codec_) return codec_->id_of(token);
   for (token_id id = 0; std::cmp_less(id, pieces_.size()); ++id) {

@@ -35,7 +35,7 @@ class class_parser {
 
   character_set parse() {
     if (in_.take("[")) return bracket();
-    if (!in_.take(".")) return cased(in_.take("\\") ? escape(false) : character_set(in_.character()));
+    if (!in_.take(".")) return cased(in_.take("\\") ? escape() : character_set(in_.character()));
     if (flags_.dot_matches_all) return character_set::all();
     return ~(is_rust_ ? character_set('\n') : character_set::of({{'\n', '\n'}, {'\r', '\r'}, {0x2028, 0x2029}}));
   }
@@ -55,11 +55,11 @@ class class_parser {
 
   character_set bracket() {
     const bool negated = in_.take("^");
-    character_set set = members(negated, is_rust_);
+    character_set set = members(is_rust_);
     while (!in_.take("]")) {
       const std::string_view operation = in_.rest().substr(0, 2);
       in_.take(operation);
-      const character_set other = members(negated, false);
+      const character_set other = members(false);
       spend_on(set);
       set = operation == "&&" ? set & other : operation == "--" ? set - other : set ^ other;
     }
@@ -67,21 +67,21 @@ class class_parser {
   }
 
   /// Up to the closing bracket or an operator. Where `must_have_one`, a first `]` is a member.
-  character_set members(bool negated, bool must_have_one) {
+  character_set members(bool must_have_one) {
     character_set set;
     std::vector<std::pair<char32_t, char32_t>> ranges;
     for (; must_have_one || !(in_.at("]") || at_operator()); must_have_one = false) {
       if (in_.at_end()) in_.unexpected("`]`");
       if (flags_.verbose && !in_.take_while(" \t\r\n").empty()) continue;
       const std::size_t start = in_.offset();
-      const character_set item = member(negated);
+      const character_set item = member();
       const std::optional<char32_t> first = item.only();
       if (!first) {
         set = set | item;
         spend_on(set);
       } else if (in_.at("-]") || at_operator() || !in_.take("-")) {
         ranges.emplace_back(*first, *first);
-      } else if (const character_set end = member(negated); !end.only()) {
+      } else if (const character_set end = member(); !end.only()) {
         set = set | item | character_set('-') | end;
         spend_on(set);
       } else if (*end.only() < *first) {
@@ -95,8 +95,8 @@ class class_parser {
 
   [[nodiscard]] bool at_operator() const { return is_rust_ && (in_.at("&&") || in_.at("--") || in_.at("~~")); }
 
-  character_set member(bool negated) {
-    if (in_.take("\\")) return in_.take("b") ? character_set('\b') : escape(negated);
+  character_set member() {
+    if (in_.take("\\")) return in_.take("b") ? character_set('\b') : escape();
     if (const std::optional<character_set> named = take_posix_class()) return *named;
     if (is_rust_ && in_.take("[")) return in_.nested([&] { return bracket(); });
     return character_set(in_.character());
@@ -129,13 +129,13 @@ class class_parser {
     return name == "punct" ? ascii_class("graph") - ascii_class("alnum") : character_set();
   }
 
-  /// After the backslash. `negated` tells whether the class around it is.
-  character_set escape(bool negated) {
+  /// After the backslash.
+  character_set escape() {
     const std::size_t start = in_.offset() - 1;
     const char32_t c = in_.character();
     if (const std::optional<char32_t> control = control_escape(c, "afnrtv")) return character_set(*control);
-    if (grammar_scanner::holds("dswp", c)) return named_class(c, negated);
-    if (grammar_scanner::holds("DSWP", c)) return ~cased(named_class(c | 0x20U, !negated));
+    if (grammar_scanner::holds("dswp", c)) return named_class(c);
+    if (grammar_scanner::holds("DSWP", c)) return ~cased(named_class(c | 0x20U));
     if (grammar_scanner::holds("xuU", c)) return character_set(numeric_escape(c));
     if (c == '0' && !is_rust_) return character_set(in_.number(8, 0, 2));
     if (c == 'c' && !is_rust_) return character_set(in_.character() % 32);
@@ -165,16 +165,12 @@ class class_parser {
     return c;
   }
 
-  character_set named_class(char32_t letter, bool negated) {
+  character_set named_class(char32_t letter) {
     const bool is_unicode = is_rust_ && flags_.unicode;
     if (letter == 'd') return is_unicode ? general_category("Nd") : ascii_class("digit");
     if (letter == 'w') return is_unicode ? unicode_word_characters() : ascii_class("word");
     if (letter == 's' && is_rust_) return is_unicode ? unicode_spaces() : ascii_class("space");
-    if (letter == 's') {
-      // Validators disagree on whether these are spaces, so they match neither `\s` nor `\S`.
-      const auto disputed = character_set::of({{0x1C, 0x1F}, {0x85, 0x85}, {0xFEFF, 0xFEFF}});
-      return negated ? unicode_spaces() | disputed : unicode_spaces() - disputed;
-    }
+    if (letter == 's') return (unicode_spaces() - character_set(0x85)) | character_set(0xFEFF);
 
     const std::size_t start = in_.offset() - 2;
     std::string name;

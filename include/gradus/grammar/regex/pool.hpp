@@ -43,6 +43,12 @@ class regex_pool : public regex_store {
   regex_id both(regex_id a, regex_id b) { return product(regex_kind::both, a, b); }
   regex_id without(regex_id a, regex_id b) { return product(regex_kind::without, a, b); }
 
+  /// `a`, if the expression is `a` without finitely many texts. Otherwise the expression itself.
+  [[nodiscard]] regex_id before_finite_loss(regex_id id) const {
+    const regex_node& node = nodes_[id];
+    return node.kind == regex_kind::without && nodes_[node.b].longest != unbounded ? node.a : id;
+  }
+
   /// The transition, from a table that the state gets when it is first asked. For states that are asked often.
   regex_id next(regex_id id, std::uint8_t byte) {
     const regex_node& node = nodes_[id];
@@ -85,7 +91,11 @@ class regex_pool : public regex_store {
   }
 
  private:
+  static constexpr std::size_t kept_derivatives = 30'000;
+
   [[gnu::noinline]] regex_id tabulate(regex_id id, std::uint8_t byte) {
+    // The tables keep what recurs. Between derivations, the rest is not worth pushing those out of the CPU's cache.
+    if (derivatives_.size() > kept_derivatives) derivatives_.clear();
     const derivative found = derive(id, byte);
     regex_node& node = nodes_[id];
     if (node.table == no_index) {

@@ -101,7 +101,7 @@ inline std::optional<character_set> unicode_property(std::string_view written) {
       " punctuation=p connectorpunctuation=pc dashpunctuation=pd openpunctuation=ps closepunctuation=pe"
       " initialpunctuation=pi finalpunctuation=pf otherpunctuation=po symbol=s mathsymbol=sm currencysymbol=sc"
       " modifiersymbol=sk othersymbol=so separator=z spaceseparator=zs lineseparator=zl paragraphseparator=zp other=c"
-      " control=cc format=cf privateuse=co unassigned=cn ";
+      " control=cc format=cf privateuse=co unassigned=cn digit=nd punct=p cntrl=cc combiningmark=m ";
   std::string category = name;
   if (const std::size_t at = long_names.find(concat(' ', name, '=')); at != std::string_view::npos) {
     const std::string_view rest = long_names.substr(at + name.size() + 2);

@@ -8,6 +8,7 @@
 
 #include <gradus/grammar/network.hpp>
 #include <gradus/grammar/regex/pool.hpp>
+#include <gradus/grammar/rules/ambiguity.hpp>
 #include <gradus/grammar/rules/fusion.hpp>
 #include <gradus/grammar/rules/rule_set.hpp>
 #include <gradus/grammar/tables.hpp>
@@ -129,6 +130,7 @@ class rule_layout {
 class rule_network final : public network {
  public:
   rule_network(regex_pool pool, rule_set rules) : network(std::move(pool)) {
+    loop_ambiguous_rules(rules);
     rule_fuser(pool_, rules).run();
     rule_layout layout(rules);
     points_ = std::move(layout.points);

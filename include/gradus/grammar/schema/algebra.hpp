@@ -61,12 +61,32 @@ class schema_algebra : public term_algebra {
 
   template <class Term>
   std::vector<Term> intersect(const std::vector<Term>& a, const std::vector<Term>& b) {
+    return product(a, b);
+  }
+
+  /// Where the shapes would multiply, one side stays a choice within each term of the other.
+  std::vector<object_term> intersect(const std::vector<object_term>& a, const std::vector<object_term>& b) {
+    const bool keeps_b = is_choice(b) && (b.size() <= a.size() || !is_choice(a));
+    if (!keeps_b && !is_choice(a)) return product(a, b);
+    const std::size_t most = std::max(few_shapes, a.size() + b.size());
+    if (std::vector<object_term> shapes = product(a, b, most); shapes.size() <= most) return shapes;
+    return keeps_b ? product(a, {as_choice(b)}) : product({as_choice(a)}, b);
+  }
+
+  /// The intersection of each term with each, given up once there are more than `most`.
+  template <class Term>
+  std::vector<Term> product(const std::vector<Term>& a, const std::vector<Term>& b, std::size_t most = unbounded) {
     std::vector<Term> result;
     for (const Term& x : a) {
-      for (const Term& y : b) add_meet(result, x, y);
+      for (const Term& y : b) {
+        add_meet(result, x, y);
+        if (result.size() > most) return result;
+      }
     }
     return result;
   }
+
+  bool is_surely_empty(schema_id id) { return is_empty(id, lookahead); }
 
   void spend(std::size_t work) {
     work_ += work;
@@ -78,6 +98,7 @@ class schema_algebra : public term_algebra {
   virtual value_set read(const schema_condition& condition) = 0;
 
  private:
+  static constexpr std::size_t few_shapes = 8;
   static constexpr int lookahead = 3;  // How far down a conflict between required members is looked for.
 
   struct form {
@@ -129,15 +150,11 @@ class schema_algebra : public term_algebra {
 
   template <class Term>
   void subtract(std::vector<Term>& terms, const Term& removed) {
-    std::vector<Term> result;
-    for (Term& term : terms) {
-      if (are_disjoint(term, removed)) {
-        result.push_back(std::move(term));
-      } else {
-        for (const Term& way : violations(removed)) add_meet(result, term, way);
-      }
-    }
-    terms = std::move(result);
+    std::vector<Term> touched;
+    for (Term& term : std::exchange(terms, {}))
+      (are_disjoint(term, removed) ? terms : touched).push_back(std::move(term));
+    if (touched.empty()) return;
+    for (Term& rest : intersect(touched, violations(removed))) terms.push_back(std::move(rest));
   }
 
   template <class Term>
@@ -148,7 +165,7 @@ class schema_algebra : public term_algebra {
 
   /// Spares building the intersection: most alternatives are told apart by one required member.
   bool are_disjoint(const object_term& a, const object_term& b) {
-    spend(10 + a.named.size() + b.named.size());
+    spend(10 * (1 + a.choices.size() + b.choices.size()) + a.named.size() + b.named.size());
     const auto conflicts = [&](const object_term& x, const object_term& y) {
       return std::any_of(x.named.begin(), x.named.end(), [&](const property& each) {
         return each.is_required && is_empty(meet(each, member(y, each.name)).schema, lookahead);

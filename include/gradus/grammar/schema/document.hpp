@@ -4,12 +4,18 @@
 #include <charconv>
 #include <cstddef>
 #include <map>
+#include <optional>
+#include <queue>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
+#include <gradus/grammar/schema/key_order.hpp>
+#include <gradus/grammar/schema/keyword_names.hpp>
+#include <gradus/grammar/schema/wrapping.hpp>
 #include <gradus/io/json.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -20,16 +26,33 @@ class schema_document {
  public:
   using json = nlohmann::json;
 
-  explicit schema_document(std::string_view text) : root_(parse_json(text, "json_schema")) {}
+  schema_document(std::string_view text, bool is_strict) : whole_(parse_json(text, "json_schema")) {
+    const unwrapped_schema inner = unwrap_schema(whole_);
+    root_ = inner.schema;
+    if (is_strict || inner.is_strict) order_.emplace(text, whole_);
+  }
   schema_document(const schema_document&) = delete;
   schema_document& operator=(const schema_document&) = delete;
 
-  [[nodiscard]] const json& root() const { return root_; }
+  [[nodiscard]] const json& root() const { return *root_; }
+  [[nodiscard]] bool is_strict() const { return order_.has_value(); }
+
+  /// The keys of an object as its text has them. None unless the reading is strict.
+  [[nodiscard]] std::vector<std::string_view> declared_keys(const json& object) const {
+    if (!order_) return {};
+    std::vector<std::pair<std::size_t, std::string_view>> ranked;
+    for (const auto& [key, value] : object.get_ref<const json::object_t&>())
+      ranked.emplace_back(order_->rank_of(value), key);
+    std::sort(ranked.begin(), ranked.end());
+    std::vector<std::string_view> keys(ranked.size());
+    std::transform(ranked.begin(), ranked.end(), keys.begin(), [](const auto& each) { return each.second; });
+    return keys;
+  }
 
   /// Whether the root's `$schema` holds this text.
   [[nodiscard]] bool declares(std::string_view draft) const {
-    const auto found = root_.find("$schema");
-    return found != root_.end() && found->is_string() &&
+    const auto found = root_->find("$schema");
+    return found != root_->end() && found->is_string() &&
            found->get_ref<const std::string&>().find(draft) != std::string::npos;
   }
 
@@ -37,17 +60,14 @@ class schema_document {
   template <class... Parts>
   [[noreturn]] void refuse(const json& place, failure_code code, const Parts&... parts) const {
     std::string pointer;
-    find_pointer(root_, place, pointer);
+    find_pointer(whole_, place, pointer);
     fail(code, "json_schema: at #", pointer, ": ", parts...);
   }
 
   /// What the value of a `$ref` refers to.
   const json& resolve(const json& reference) {
     if (!reference.is_string()) refuse(reference, failure_code::bad_format, "`$ref` must be a string");
-    if (resources_.empty()) {
-      resources_.emplace("", &root_);
-      index(root_, "", false);
-    }
+    if (resources_.empty()) index();
     const auto base = bases_.find(&reference);
     const std::string uri = join(base == bases_.end() ? "" : base->second, reference.get_ref<const std::string&>());
     const std::size_t mark = std::min(uri.find('#'), uri.size());
@@ -61,7 +81,7 @@ class schema_document {
     const json* target = resource == resources_.end() ? nullptr : resource->second;
     if (is_pointer) target = follow(target, unescaped(fragment));
     // Generated schemas often give every part an id, and still mean the root by `#`.
-    if (target == nullptr && is_pointer) target = follow(&root_, unescaped(fragment));
+    if (target == nullptr && is_pointer) target = follow(root_, unescaped(fragment));
     if (target == nullptr) refuse(reference, failure_code::bad_format, "`$ref` finds nothing at ", reference.dump());
     return *target;
   }
@@ -82,19 +102,35 @@ class schema_document {
     return false;
   }
 
-  /// Finds ids, anchors and the base of each reference. The keys of a `table` are names, not keywords.
-  void index(const json& node, std::string_view base, bool is_table) {
+  /// Parts that the standard does not take for schemas, each with its base.
+  using side_parts = std::queue<std::pair<const json*, std::string_view>>;
+
+  /// Finds ids, anchors and the base of each reference. Documents do keep schemas under keywords of their own, and
+  /// refer to them. So ids there are found too, but last, and never hide one that the standard knows.
+  void index() {
+    resources_.emplace("", root_);
+    side_parts later;
+    for (later.emplace(root_, ""); !later.empty(); later.pop())
+      index(*later.front().first, later.front().second, later);
+  }
+
+  void index(const json& node, std::string_view base, side_parts& later) {
     if (node.is_array()) {
-      for (const json& item : node) index(item, base, false);
+      for (const json& item : node) index(item, base, later);
     }
     if (!node.is_object()) return;
     const auto text_of = [&](const char* keyword) -> const std::string* {
-      const auto found = is_table ? node.end() : node.find(keyword);
+      const auto found = node.find(keyword);
       return found == node.end() ? nullptr : found->get_ptr<const std::string*>();
     };
     const std::string* id = text_of("$id") != nullptr ? text_of("$id") : text_of("id");
+    // After draft 4, `id` is an unknown keyword too.
+    if (id != nullptr && text_of("$id") == nullptr && &node != later.front().first && !declares("/draft-04/")) {
+      later.emplace(&node, base);
+      return;
+    }
     // Up to draft 7, an id beside a reference does not count.
-    if (id != nullptr && (&node == &root_ || text_of("$ref") == nullptr || !declares("json-schema.org/draft-0"))) {
+    if (id != nullptr && (&node == root_ || text_of("$ref") == nullptr || !declares("json-schema.org/draft-0"))) {
       std::string uri = join(base, *id);
       if (uri.size() > max_id_bytes) {
         refuse(node, failure_code::limit_exceeded, "an id is longer than ", max_id_bytes, " bytes");
@@ -107,9 +143,13 @@ class schema_document {
     for (const auto& [key, value] : node.get_ref<const json::object_t&>()) {
       if (key == "$ref" && !base.empty()) bases_.emplace(&value, base);
       if (!value.is_structured()) continue;
-      const std::string_view name = key;
-      if (!is_table && (name == "enum" || name == "const" || name == "default" || name == "examples")) continue;
-      index(value, base, !is_table && (name == "properties" || name == "definitions" || name == "$defs"));
+      if (holds_named_schemas(key)) {
+        for (const json& schema : value) index(schema, base, later);
+      } else if (holds_schemas(key)) {
+        index(value, base, later);
+      } else if (key != "enum" && key != "const" && key != "default" && key != "examples") {
+        later.emplace(&value, base);
+      }
     }
   }
 
@@ -152,7 +192,9 @@ class schema_document {
     }
   }
 
-  json root_;
+  json whole_;
+  const json* root_ = nullptr;
+  std::optional<key_order> order_;
   std::map<std::string, const json*> resources_;
   std::map<const json*, std::string_view> bases_;
 };

@@ -13,25 +13,27 @@
 
 #include <gradus/grammar/network.hpp>
 #include <gradus/grammar/regex/pool.hpp>
+#include <gradus/grammar/schema/places.hpp>
 #include <gradus/grammar/schema/plan.hpp>
 #include <gradus/grammar/schema/spelling.hpp>
 #include <gradus/grammar/tables.hpp>
 
 namespace gradus::detail {
 
-/// The network of a schema: a rule for each kind of array or object, whose points are made as a text reaches them. A
-/// point knows which members were written and how many, and offers only what leaves room for all that is still owed.
-class json_network final : public network {
+/// The network of a schema: a rule for each kind of array or object, whose points are made as a text reaches them.
+class json_network final : public network, private json_places {
  public:
   json_network(regex_pool pool, schema_plan plan, std::size_t max_whitespace)
-      : network(std::move(pool)), plan_(std::make_shared<const schema_plan>(std::move(plan))) {
+      : network(std::move(pool)), json_places(std::move(plan)) {
     const regex_id blank = pool_.characters(character_set::of({{'\t', '\n'}, {'\r', '\r'}, {' ', ' '}}));
     space_ = pool_.repeat(blank, 0, saturated(max_whitespace));
     quote_ = pool_.literal("\"");
     comma_ = pool_.sequence(space_, pool_.literal(","), space_);
     colon_ = pool_.sequence(space_, pool_.literal(":"), space_);
-    written_.intern({});
     point_at({.stage = before_document});
+    counts_far_ = std::any_of(plan_->containers.begin(), plan_->containers.end(), [](const container_plan& each) {
+      return (each.size.max == unbounded ? each.size.min : each.size.max) > max_token_bytes;
+    });
   }
 
   [[nodiscard]] std::unique_ptr<network> clone() const override { return std::make_unique<json_network>(*this); }
@@ -44,35 +46,30 @@ class json_network final : public network {
       while (plan_of(at).fixed[entry].key != key) ++entry;
       return point_at(moved(at, after_key, entry));
     }
-    at.taken = json_spelling::add_to_trie(pool_, at.taken, text);
+    at.newest = texts_.intern(text);
+    return point_at(at);
+  }
+
+  bool only_bars_repeats(point_id target) override {
+    const place& at = places_[target][0];
+    if (at.stage == after_key_of_group) return false;
+    const container_plan& plan = plan_of(at);
+    return pool_[plan.is_object ? plan.open[at.subject - plan.fixed.size()].key : plan.unique_items].is_infinite();
+  }
+
+  [[nodiscard]] bool counts_far() const override { return counts_far_; }
+
+  point_id alike(point_id point) override {
+    place at = places_[point][0];
+    if (at.container == no_index) return point;
+    const container_plan& plan = plan_of(at);
+    const std::uint64_t reach = std::uint64_t{at.count} + max_token_bytes + plan.fixed.size() + 32;
+    if (plan.size.max > reach) at.count = std::min(at.count, std::max(plan.size.min, size32(plan.fixed)));
+    if (plan.size.min > reach && !plan.is_object) at.count = std::min(at.count, size32(plan.fixed));
     return point_at(at);
   }
 
  private:
-  enum stage_type : std::uint32_t {
-    before_document,
-    before_root,
-    before_container,
-    before_first_entry,
-    before_entry,  ///< After a comma, and in an object after the opening quote.
-    after_key,
-    after_key_of_group,  ///< Never stood at: the text of the key leads on to `after_key`.
-    before_value,
-    after_entry,
-    after_all,
-  };
-
-  struct place {
-    stage_type stage;
-    std::uint32_t container = no_index;
-    std::uint32_t count = 0;    ///< The entries so far, up to where the number stops mattering.
-    std::uint32_t written = 0;  ///< The list of bits for the named members so far.
-    std::uint32_t owed = 0;     ///< The witnesses still to come.
-    regex_id taken = no_text;   ///< The keys or items that must not come again.
-    std::uint32_t subject = 0;  ///< After a key, the number of its entry or group. Before a value, its schema.
-    friend bool operator==(const place&, const place&) = default;
-  };
-
   point_id point_at(const place& at) {
     const point_id point = places_.intern({&at, 1});
     if (point == points_.size()) {
@@ -82,12 +79,6 @@ class json_network final : public network {
       points_[point].rule = rule;
     }
     return point;
-  }
-
-  static place moved(place at, stage_type stage, std::uint32_t subject = 0) {
-    at.stage = stage;
-    at.subject = subject;
-    return at;
   }
 
   void add(regex_id text, const place& to, network_edge::kind_type kind = network_edge::terminal) {
@@ -101,13 +92,16 @@ class json_network final : public network {
       case before_root: return add_value(plan_->root, {.stage = after_all});
       case before_container:
         at.owed = plan_of(at).witnesses;
+        at.cases = cases_.intern(plan_of(at).conditions.cases);
         return add(pool_.sequence(pool_.literal(plan_of(at).is_object ? "{" : "["), space_),
                    moved(at, before_first_entry));
       case before_first_entry: return add_separators(at, empty_text, empty_text);
       case before_entry:
+        if (at.newest != no_index) at.taken = json_spelling::add_to_trie(pool_, at.taken, text_of(at.newest));
+        at.newest = no_index;
         for_each_group(at, [&](std::uint32_t group, std::uint64_t members) { add_members(at, group, members); });
         return for_each_entry(at, [&](std::uint32_t entry, regex_id text) { add_entry(at, entry, text); });
-      case after_key: return add(colon_, with_entry(at, at.subject));
+      case after_key: return add_colons(at, at.subject);
       case before_value: return add_value(at.subject, moved(at, after_entry));
       case after_entry: return add_separators(at, comma_, space_);
       case after_key_of_group:
@@ -128,11 +122,30 @@ class json_network final : public network {
     const container_plan& plan = plan_of(at);
     bool can_go_on = false;
     for_each_group(at, [&](std::uint32_t, std::uint64_t) { can_go_on = true; });
-    for_each_entry(at, [&](std::uint32_t, regex_id) { can_go_on = true; });
+    for_each_entry(at, [&](std::uint32_t, regex_id text) { can_go_on = can_go_on || has_more_than_newest(at, text); });
     if (can_go_on) add(pool_.sequence(before_more, plan.is_object ? quote_ : empty_text), moved(at, before_entry));
-    if (at.count >= plan.size.min && at.owed == 0 && missing(at) == 0) {
+    if (at.count >= plan.size.min && at.owed == 0 && has_all_members(at)) {
       add(pool_.sequence(before_end, pool_.literal(plan.is_object ? "}" : "]")),
           {.stage = after_all, .container = at.container});
+    }
+  }
+
+  /// A member under conditions has a way on for each kind of value that lets them hold.
+  void add_colons(const place& at, std::uint32_t entry) {
+    const container_plan& plan = plan_of(at);
+    const std::uint32_t slot = entry < plan.fixed.size() ? plan.fixed[entry].slot : no_index;
+    std::vector<case_set> left = cases_with(at, entry);
+    place next = with_entry(at, entry);
+    if (slot == no_index) {
+      next.cases = cases_.intern(left);
+      return add(colon_, next);
+    }
+    const case_set offered = left[slot];
+    for (std::size_t i = 0; i < plan.conditions.values[slot].size(); ++i) {
+      left[slot] = offered & value_case(i);
+      if (!plan.conditions.can_hold(left)) continue;
+      next.cases = cases_.intern(left);
+      add(colon_, moved(next, before_value, plan.conditions.values[slot][i]));
     }
   }
 
@@ -166,18 +179,6 @@ class json_network final : public network {
     add(group_keys_[id], moved(at, after_key_of_group, group), network_edge::capture);
   }
 
-  /// Visits each group of 64 named members of which some may come next, with a bit for each of those.
-  template <class Visit>
-  void for_each_group(const place& at, const Visit& visit) {
-    const container_plan& plan = plan_of(at);
-    const bool takes_optional = has_room(at, 0);
-    for (std::uint32_t group = 0; group < plan.required.size(); ++group) {
-      const std::uint64_t all = ~std::uint64_t{0} >> (64 - std::min(64U, size32(plan.fixed) - 64 * group));
-      const std::uint64_t members = (takes_optional ? all : plan.required[group]) & ~written(at, group);
-      if (members != 0) visit(group, members);
-    }
-  }
-
   /// Visits the other entries that may come next, by number, with the key or the unique item that starts each.
   template <class Visit>
   void for_each_entry(const place& at, const Visit& visit) {
@@ -186,6 +187,7 @@ class json_network final : public network {
       if (at.count < plan.size.max) visit(at.count, empty_text);
       return;
     }
+    if (plan.is_ordered && (missing(at) > 0 || !can_finish_after(at, size32(plan.fixed)))) return;
     for (std::uint32_t i = 0; i < plan.open.size(); ++i) {
       const regex_id any = plan.is_object                 ? plan.open[i].key
                            : plan.unique_items != no_text ? plan.unique_items
@@ -195,52 +197,19 @@ class json_network final : public network {
     }
   }
 
-  /// The place before the value of an entry, which is counted from here on.
-  place with_entry(place at, std::uint32_t number) {
-    const container_plan& plan = plan_of(at);
-    const bool is_fixed = number < plan.fixed.size();
-    const entry_plan& entry = is_fixed ? plan.fixed[number] : plan.open[number - plan.fixed.size()];
-    if (is_fixed && plan.is_object) {
-      std::vector<std::uint64_t> bits = written_.copy(at.written);
-      bits.resize(std::max<std::size_t>(bits.size(), number / 64 + 1));
-      bits[number / 64] |= std::uint64_t{1} << number % 64;
-      at.written = written_.intern(bits);
-    }
-    const std::uint32_t telling = std::max(plan.size.min, plan.is_object ? 0 : size32(plan.fixed));
-    if (at.count < telling || plan.size.max != unbounded) ++at.count;
-    if (at.count >= plan.remembered) at.taken = no_text;
-    at.owed &= ~entry.settles;
-    return moved(at, before_value, entry.value);
+  [[nodiscard]] std::string text_of(std::uint32_t id) const { return {texts_[id].begin(), texts_[id].end()}; }
+
+  bool has_more_than_newest(const place& at, regex_id untaken) {
+    return at.newest == no_index || pool_[pool_.before_finite_loss(untaken)].is_infinite() ||
+           pool_.without(untaken, json_spelling::literal(pool_, text_of(at.newest))) != no_text;
   }
 
-  [[nodiscard]] const container_plan& plan_of(const place& at) const { return plan_->containers[at.container]; }
-
-  [[nodiscard]] std::uint64_t written(const place& at, std::uint32_t group) const {
-    return group < written_[at.written].size() ? written_[at.written][group] : 0;
-  }
-
-  /// Whether all that is owed still fits after an entry that is not required.
-  [[nodiscard]] bool has_room(const place& at, std::uint32_t settles) const {
-    const auto owed = static_cast<unsigned>(std::popcount(at.owed & ~settles));
-    return std::uint64_t{at.count} + 1 + missing(at) + owed <= plan_of(at).size.max;
-  }
-
-  /// How many required members are still to come.
-  [[nodiscard]] std::uint32_t missing(const place& at) const {
-    const container_plan& plan = plan_of(at);
-    std::uint32_t count = 0;
-    for (std::uint32_t group = 0; group < plan.required.size(); ++group) {
-      count += static_cast<std::uint32_t>(std::popcount(plan.required[group] & ~written(at, group)));
-    }
-    return count;
-  }
-
-  std::shared_ptr<const schema_plan> plan_;
   list_table<place> places_;  // By point, each as a list of one.
-  list_table<std::uint64_t> written_;
+  list_table<char> texts_;
   list_table<std::uint64_t> groups_;  // Each is a container's group, and the members that it offers.
   std::vector<regex_id> group_keys_;  // By the id of those.
   regex_id space_, quote_, comma_, colon_;
+  bool counts_far_ = false;
 };
 
 }  // namespace gradus::detail

@@ -11,56 +11,11 @@
 #include <nlohmann/json.hpp>
 
 #include <gradus/grammar/schema/document.hpp>
+#include <gradus/grammar/schema/keyword_names.hpp>
 #include <gradus/grammar/tables.hpp>
 #include <gradus/types/failure.hpp>
 
 namespace gradus::detail {
-
-/// Every keyword that constrains a value, in any draft from 4 on. The standard has readers ignore all others.
-inline constexpr auto schema_keyword_names = std::to_array<std::string_view>({"$dynamicRef",
-                                                                              "$recursiveRef",
-                                                                              "$ref",
-                                                                              "additionalItems",
-                                                                              "additionalProperties",
-                                                                              "allOf",
-                                                                              "anyOf",
-                                                                              "const",
-                                                                              "contains",
-                                                                              "dependencies",
-                                                                              "dependentRequired",
-                                                                              "dependentSchemas",
-                                                                              "else",
-                                                                              "enum",
-                                                                              "exclusiveMaximum",
-                                                                              "exclusiveMinimum",
-                                                                              "format",
-                                                                              "if",
-                                                                              "items",
-                                                                              "maxContains",
-                                                                              "maxItems",
-                                                                              "maxLength",
-                                                                              "maxProperties",
-                                                                              "maximum",
-                                                                              "minContains",
-                                                                              "minItems",
-                                                                              "minLength",
-                                                                              "minProperties",
-                                                                              "minimum",
-                                                                              "multipleOf",
-                                                                              "not",
-                                                                              "oneOf",
-                                                                              "pattern",
-                                                                              "patternProperties",
-                                                                              "prefixItems",
-                                                                              "properties",
-                                                                              "propertyNames",
-                                                                              "required",
-                                                                              "then",
-                                                                              "type",
-                                                                              "unevaluatedItems",
-                                                                              "unevaluatedProperties",
-                                                                              "uniqueItems"});
-static_assert(std::is_sorted(schema_keyword_names.begin(), schema_keyword_names.end()));
 
 /// A keyword's place in that list. A misspelt one does not compile.
 struct schema_keyword {

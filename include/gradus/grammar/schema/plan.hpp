@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <gradus/grammar/regex/node.hpp>
+#include <gradus/grammar/schema/conditions.hpp>
 #include <gradus/grammar/schema/value_set.hpp>
 #include <gradus/grammar/tables.hpp>
 
@@ -22,17 +23,20 @@ struct entry_plan {
   bool is_required = false;   ///< For a named member.
   std::uint32_t settles = 0;  ///< A bit for each witness that it is.
   std::uint32_t room = 1;     ///< How many entries can be written this way and no other. Exact up to the least size.
+  std::uint32_t slot = no_index;  ///< For a named member that the container's conditions speak of.
 };
 
 struct container_plan {
   bool is_object = false;
-  std::vector<entry_plan> fixed = {};  ///< Named members, each at most once and in any order, or the first items.
+  std::vector<entry_plan> fixed = {};  ///< Named members, each at most once, or the first items.
   std::vector<entry_plan> open = {};   ///< Any number of further entries.
   count_range size = {};
   std::uint32_t witnesses = 0;               ///< The bits that entries must settle.
   std::uint32_t remembered = 0;              ///< While there are fewer entries, their keys or values must not repeat.
   regex_id unique_items = no_text;           ///< The scalars of an array whose items must differ.
   std::vector<std::uint64_t> required = {};  ///< A word for each 64 named members, with a bit for each that must come.
+  bool is_ordered = false;                   ///< Named members come in the order of `fixed`, and before any other.
+  member_conditions conditions = {};
 };
 
 struct value_plan {
@@ -54,6 +58,7 @@ struct schema_plan {
     }
     for (container_plan& container : containers) {
       std::erase_if(container.open, is_impossible);
+      container.conditions.cases = possible_cases(container.conditions, possible);
       if (container.is_object) {
         std::erase_if(container.fixed, is_impossible);
         container.required.resize((container.fixed.size() + 63) / 64);
@@ -85,6 +90,9 @@ struct schema_plan {
             if (!possible[entry.value]) holders[entry.value].push_back(id);
           }
         }
+        for (const std::vector<schema_id>& kinds : containers[container].conditions.values) {
+          for (const schema_id kind : kinds) holders[kind].push_back(id);
+        }
       }
     }
     std::vector<bool> is_waiting(values.size());
@@ -106,7 +114,18 @@ struct schema_plan {
     return possible;
   }
 
+  static std::vector<case_set> possible_cases(const member_conditions& conditions, const std::vector<bool>& possible) {
+    std::vector<case_set> cases = conditions.cases;
+    for (std::size_t slot = 0; slot < cases.size(); ++slot) {
+      for (std::size_t i = 0; i < conditions.values[slot].size(); ++i) {
+        if (!possible[conditions.values[slot][i]]) cases[slot] &= ~value_case(i);
+      }
+    }
+    return cases;
+  }
+
   static bool is_possible(const container_plan& container, const std::vector<bool>& possible) {
+    if (!container.conditions.can_hold(possible_cases(container.conditions, possible))) return false;
     std::uint64_t most = 0;
     std::uint64_t least = static_cast<unsigned>(std::popcount(container.witnesses));
     for (const entry_plan& entry : container.fixed) {

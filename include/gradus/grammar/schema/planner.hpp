@@ -10,9 +10,11 @@
 #include <vector>
 
 #include <gradus/grammar/regex/analysis.hpp>
+#include <gradus/grammar/schema/choices.hpp>
 #include <gradus/grammar/schema/numbers.hpp>
 #include <gradus/grammar/schema/plan.hpp>
 #include <gradus/grammar/schema/reader.hpp>
+#include <gradus/grammar/schema/strictness.hpp>
 #include <gradus/grammar/schema/witnesses.hpp>
 #include <gradus/types/failure.hpp>
 
@@ -51,16 +53,22 @@ class schema_planner {
     if (const nlohmann::json* source = reader_.formulas.source_of(id)) reader_.blamed = source;
     const value_set& set = reader_.values(id);
     value_plan value{.scalars = scalars(set, false), .containers = {}};
-    const auto add = [&](const auto& terms) {
-      for (const auto& whole : terms) {
-        for_each_witness_case(reader_, whole, [&](const auto& term) {
-          value.containers.push_back(size32(plan_.containers));
-          plan_.containers.push_back(plan_container(term));
-        });
-      }
+    const auto add = [&](container_plan container) {
+      value.containers.push_back(size32(plan_.containers));
+      plan_.containers.push_back(std::move(container));
     };
-    add(set.arrays);
-    add(set.objects);
+    const auto add_cases = [&](const auto& whole) {
+      for_each_witness_case(reader_, whole, [&](const auto& term) { add(plan_container(term)); });
+    };
+    for (const array_term& term : set.arrays) add_cases(term);
+    for (const object_term& written : set.objects) {
+      const object_term term = without_undeclared(reader_, with_chosen_names(reader_, written));
+      if (std::optional<container_plan> object = plan_with_conditions(term)) {
+        add(std::move(*object));
+      } else {
+        for (const object_term& shape : multiplied_out(reader_, term)) add_cases(shape);
+      }
+    }
     return value;
   }
 
@@ -121,11 +129,28 @@ class schema_planner {
     array.open.push_back({.value = reach(term.rest), .room = room_in(array.unique_items, term.size.min)});
   }
 
+  std::optional<container_plan> plan_with_conditions(const object_term& term) {
+    if (term.choices.empty()) return std::nullopt;
+    condition_planner planner(reader_, term);
+    std::optional<member_conditions> conditions = planner.run();
+    if (!conditions) return std::nullopt;
+    container_plan object = plan_container(term);
+    const std::vector<property> members = in_declared_order(term);
+    for (std::size_t i = 0; i < members.size(); ++i) object.fixed[i].slot = planner.slot_of(members[i].name);
+    for (const std::vector<schema_id>& kinds : conditions->values) {
+      for (const schema_id kind : kinds) reach(kind);
+    }
+    object.conditions = std::move(*conditions);
+    return object;
+  }
+
   container_plan plan_container(const object_term& term) {
     reader_.spend(10 * term.named.size());
-    container_plan object{
-        .is_object = true, .size = term.size, .witnesses = witness_bits(term.witnesses.size(), term.size)};
-    for (const property& each : term.named) {
+    container_plan object{.is_object = true,
+                          .size = term.size,
+                          .witnesses = witness_bits(term.witnesses.size(), term.size),
+                          .is_ordered = !term.declared.empty()};
+    for (const property& each : in_declared_order(term)) {
       const regex_id key = json_spelling::literal(pool_, reader_.text_of(each.name) + '"');
       object.fixed.push_back({.value = reach(each.schema), .key = key, .is_required = each.is_required});
     }

@@ -86,6 +86,7 @@ class schema_reader final : public type_reader {
           term.named.push_back({name_of(key), formulas.equals(item), true});
         }
         sort_unique(term.named);
+        term.declared = declared_in(*value);
       } else {
         set.constants |= value->is_null()     ? value_set::null_bit
                          : value->get<bool>() ? value_set::true_bit

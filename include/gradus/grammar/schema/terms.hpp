@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -93,10 +94,32 @@ class term_algebra {
     object_term result{.named = joined(a.named, b.named),
                        .rules = joined(a.rules, b.rules),
                        .witnesses = joined(a.witnesses, b.witnesses),
-                       .size = meet(a.size, b.size)};
+                       .size = meet(a.size, b.size),
+                       .choices = joined(a.choices, b.choices),
+                       .declared = appended(a.declared, b.declared),
+                       .other_keys = pool.choice(a.other_keys, b.other_keys)};
     const auto have_one_name = [](const property& x, const property& y) { return x.name == y.name; };
     result.named.erase(std::unique(result.named.begin(), result.named.end(), have_one_name), result.named.end());
     for (property& each : result.named) each = meet(member(a, each.name), member(b, each.name));
+    return result;
+  }
+
+  /// Whether there are several terms, and each only speaks of named members.
+  static bool is_choice(const std::vector<object_term>& terms) {
+    return terms.size() > 1 && std::all_of(terms.begin(), terms.end(), [](const object_term& term) {
+             return term.rules.empty() && term.witnesses.empty() && term.size == count_range{} && term.choices.empty();
+           });
+  }
+
+  /// The union of such terms as one term.
+  object_term as_choice(const std::vector<object_term>& terms) {
+    object_term result;
+    result.choices.resize(1);
+    for (const object_term& term : terms) {
+      result.choices[0].push_back(term.named);
+      result.declared = appended(std::move(result.declared), term.declared);
+      result.other_keys = pool.choice(result.other_keys, term.other_keys);
+    }
     return result;
   }
 
@@ -144,9 +167,13 @@ class term_algebra {
     std::vector<object_term> ways;
     for (const count_range size : violations(term.size)) ways.push_back({.size = size});
     for (const property& each : term.named) {
-      // A required member that is missing or wrong is one way, which keeps `oneOf` over tagged objects small.
-      if (each.is_required || each.schema != any_value) {
-        ways.push_back({.named = {{each.name, formulas.negation(each.schema), !each.is_required}}});
+      if (each.is_required || each.schema != any_value) ways.push_back({.named = {violation(each)}});
+    }
+    for (const member_choice& choice : term.choices) {
+      object_term& way = ways.emplace_back();
+      for (const std::vector<property>& alternative : choice) {
+        member_choice& failing = way.choices.emplace_back();
+        for (const property& each : alternative) failing.push_back({violation(each)});
       }
     }
     for (const key_rule& rule : term.rules) {
@@ -159,6 +186,9 @@ class term_algebra {
   }
 
  private:
+  /// A required member that is missing or wrong is one way, which keeps `oneOf` over tagged objects small.
+  property violation(const property& each) { return {each.name, formulas.negation(each.schema), !each.is_required}; }
+
   static std::vector<count_range> violations(count_range range) {
     std::vector<count_range> ways;
     if (range.min > 0) ways.push_back({.max = range.min - 1});
@@ -170,6 +200,15 @@ class term_algebra {
   static std::vector<T> joined(std::vector<T> a, const std::vector<T>& b) {
     a.insert(a.end(), b.begin(), b.end());
     sort_unique(a);
+    return a;
+  }
+
+  /// `a`, and then those of `b` that it lacks.
+  static std::vector<regex_id> appended(std::vector<regex_id> a, const std::vector<regex_id>& b) {
+    if (b.empty()) return a;
+    word_set known;
+    for (const regex_id name : a) known.insert(name);
+    std::copy_if(b.begin(), b.end(), std::back_inserter(a), [&](regex_id name) { return known.insert(name); });
     return a;
   }
 

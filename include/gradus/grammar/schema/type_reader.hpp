@@ -120,15 +120,27 @@ class type_reader : public schema_algebra {
       }
       sort_unique(named);
       term.named = std::move(named);
+      term.declared = declared_in(*properties);
     }
     const json* others = keywords["additionalProperties"];
     if (others == nullptr) others = unevaluated(keywords, "unevaluatedProperties");
     if (others != nullptr) {
       term.rules.push_back({pool.without(pool.universe(), pool.choice(matched)), schema_of(*others)});
     }
+    if (document.is_strict()) {
+      const bool speaks_of_all = keywords["additionalProperties"] != nullptr ||
+                                 keywords["unevaluatedProperties"] != nullptr || keywords["propertyNames"] != nullptr;
+      term.other_keys = speaks_of_all ? pool.universe() : pool.choice(matched);
+    }
     std::erase_if(term.rules, [](const key_rule& rule) { return rule.schema == any_value || rule.keys == no_text; });
     const json* required = keywords.array("required");
     return required == nullptr ? term : meet(term, requiring(*required));
+  }
+
+  std::vector<regex_id> declared_in(const json& object) {
+    std::vector<regex_id> names;
+    for (const std::string_view key : document.declared_keys(object)) names.push_back(name_of(key));
+    return names;
   }
 
   object_term requiring(const json& names) {

@@ -78,11 +78,20 @@ struct key_rule {
   friend auto operator<=>(const key_rule&, const key_rule&) = default;
 };
 
+/// One of its alternatives holds. Each is a list of members by ascending name, which all hold.
+using member_choice = std::vector<std::vector<property>>;
+
 struct object_term {
   std::vector<property> named = {};      ///< By ascending name. Each holds all that is asked of its value.
   std::vector<key_rule> rules = {};      ///< Every other member with one of these keys fits the schema.
   std::vector<key_rule> witnesses = {};  ///< Some member with one of these keys fits the schema.
   count_range size = {};
+  std::vector<member_choice> choices = {};  ///< Further demands, on members that need not be among the named.
+
+  // Only strict mode fills these.
+  std::vector<regex_id> declared = {};  ///< The names that `properties` list, in their order.
+  regex_id other_keys = no_text;        ///< The keys that other keywords provide for.
+
   friend auto operator<=>(const object_term&, const object_term&) = default;
 };
 

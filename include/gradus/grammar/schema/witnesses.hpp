@@ -37,7 +37,7 @@ void for_each_witness_case(schema_algebra& algebra, const array_term& term, cons
       ways.push_back({.prefix = std::vector(i, any_value), .size = {.min = i + 1}});
       ways.back().prefix.push_back(witness.schema);
     }
-    cases = algebra.intersect(cases, ways);
+    cases = algebra.product(cases, ways);
   }
   for (const array_term& each : cases) visit(each);
 }
@@ -66,7 +66,7 @@ void for_each_witness_case(schema_algebra& algebra, const object_term& term, con
         break;
       }
     }
-    cases = algebra.intersect(cases, ways);
+    cases = algebra.product(cases, ways);
   }
   for (const object_term& each : cases) visit(each);
 }

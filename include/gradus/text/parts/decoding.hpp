@@ -48,6 +48,13 @@ struct decoding_rules {
     std::optional<std::string> raw = bytes == byte_form::letters ? bytes_of_letters(token) : std::nullopt;
     return raw ? std::move(*raw) : std::string(token);
   }
+
+  /// What is left of a token with which a text starts.
+  [[nodiscard]] std::string opening_bytes_of(std::string_view token) const {
+    std::string opening = bytes_of(token, true);
+    for (std::size_t i = 0; i < strip_count && opening.starts_with(stripped); ++i) opening.erase(0, stripped.size());
+    return opening;
+  }
 };
 
 }  // namespace gradus::detail::tokenizing

@@ -148,9 +148,11 @@ struct bias_sequences {
   }
 };
 
-/// Masks the tokens whose bit is clear. Each row's mask has as many words as its scores need.
+/// Masks the tokens whose bit is clear. Each row's mask has as many words as its scores need. If that leaves a
+/// row no score, those of `last_resort` whose bit is set get 0.
 struct keep_bits {
   const std::uint32_t* const* masks;
+  token_run last_resort;
 
   template <class Loops>
   GRADUS_PORTABLE void apply(const context_view& /*context*/, index_t row, edited_row scores) const {
@@ -163,6 +165,16 @@ struct keep_bits {
       for (index_t i = 0; i < count && (word >> i) != 0; ++i) {
         if ((word >> i & 1U) != 0) scores.after[first + i] = scores.before[first + i];
       }
+    });
+    const auto is_kept = [=, words = masks[row]](std::int32_t id) { return (words[id / 32] >> id % 32 & 1U) != 0; };
+    bool is_banned = false;
+    for (index_t i = 0; i < last_resort.count; ++i) {
+      if (is_kept(last_resort.ids[i]) && scores.before[last_resort.ids[i]] == -infinity) is_banned = true;
+    }
+    const auto has_score = [&](index_t i) { return scores.after[i] != -infinity ? index_t{1} : index_t{0}; };
+    if (!is_banned || Loops::fold(scores.vocabulary, index_t{0}, functions::add{}, has_score) > 0) return;
+    Loops::each(last_resort.count, [&](index_t i) {
+      if (is_kept(last_resort.ids[i])) scores.after[last_resort.ids[i]] = 0;
     });
   }
 };
