@@ -107,7 +107,8 @@ class answerer::state {
     if (!source) return grammar_;
     if (const auto kept = line_grammars_.find(*source); kept != line_grammars_.end()) return kept->second;
     if (line_grammars_.size() == most_kept) line_grammars_.clear();
-    return line_grammars_.emplace(*source, model_->matcher(compile(*source))).first->second;
+    const gradus::grammar language = compile(*source, given_.strict_schema.value_or(true));
+    return line_grammars_.emplace(*source, model_->matcher(language)).first->second;
   }
 
   answer answer_to(request& asked, const gradus::text_result& result) {

@@ -38,6 +38,7 @@ struct arguments {
   std::optional<std::int64_t> max_context_length;
 
   std::optional<std::string> kbnf, gbnf, json_schema, regex;
+  std::optional<bool> strict_schema;
 };
 
 enum exit_status : int { success = 0, failed = 1, misused = 2, interrupted = 130 };

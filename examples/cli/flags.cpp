@@ -59,10 +59,20 @@ void add_running(CLI::App& command, cli::arguments& given) {
   command.add_flag("--stats", given.stats, "Print statistics to standard error");
 }
 
-void add_plain_content(CLI::App& command, cli::arguments& given) {
+/// `--name` and `--no-name`, where the default depends on the use.
+void add_choice(CLI::App& command, const std::string& name, std::optional<bool>& choice, const std::string& about) {
   command.add_flag_function(
-      "--plain-content,!--no-plain-content", [&given](std::int64_t votes) { given.plain_content = votes > 0; },
-      "Read special tokens in messages as ordinary text; the default of chat alone");
+      "--" + name + ",!--no-" + name, [&choice](std::int64_t votes) { choice = votes > 0; }, about);
+}
+
+void add_plain_content(CLI::App& command, cli::arguments& given) {
+  add_choice(command, "plain-content", given.plain_content,
+             "Read special tokens in messages as ordinary text; the default of chat alone");
+}
+
+void add_strict_schema(CLI::App& command, cli::arguments& given) {
+  add_choice(command, "strict-schema", given.strict_schema,
+             "Keep a schema's keys in their order, and allow no undeclared ones");
 }
 
 void add_decoding(CLI::App& command, cli::arguments& given) {
@@ -73,8 +83,9 @@ void add_decoding(CLI::App& command, cli::arguments& given) {
   CLI::App& grammar = *command.add_option_group("Grammar", "Hold the output to a grammar")->require_option(0, 1);
   grammar.add_option("--kbnf", given.kbnf, "A KBNF file");
   grammar.add_option("--gbnf", given.gbnf, "A GBNF file");
-  grammar.add_option("--json-schema", given.json_schema, "A JSON Schema file");
+  grammar.add_option("--json-schema", given.json_schema, "A JSON Schema file; small models need --strict-schema too");
   grammar.add_option("--regex", given.regex, "A regular expression");
+  add_strict_schema(command, given);
 }
 
 CLI::App& add_line_command(CLI::App& app, cli::arguments& given, const char* name, const char* about,
@@ -130,8 +141,9 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   CLI::App& tokenize =
       add_line_command(app, given, "tokenize", "Encode texts, and decode them again", "text or messages");
   add_plain_content(tokenize, given);
-  const CLI::App& match = add_line_command(app, given, "match", "Try texts against grammars",
-                                           "texts, and json_schema, kbnf, gbnf or regex");
+  CLI::App& match = add_line_command(app, given, "match", "Try texts against grammars",
+                                     "texts, and json_schema, kbnf, gbnf or regex");
+  add_strict_schema(match, given);
   app.add_subcommand("options", "List what --options takes");
 
   try {

@@ -135,7 +135,7 @@ exit_status match(const arguments& given) {
 
     std::vector<std::uint32_t> bits((tokenizer.vocabulary().size() + 31) / 32);
     stopwatch watch;
-    const gradus::grammar_matcher start(compile(*source), index);
+    const gradus::grammar_matcher start(compile(*source, given.strict_schema.value_or(false)), index);
     start.mask().write(bits);
     json results{{"accepted", json::array()}, {"first_mask_us", watch.lap()}, {"mask_us", json::array()}};
     for (const json& text : texts) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "console.hpp"
+
 namespace cli {
 namespace {
 
@@ -94,20 +96,26 @@ std::optional<grammar_source> grammar_source_of(const json& request) {
   return grammar_source{language, is_inline ? request[language].dump() : text_of(request, language)};
 }
 
-gradus::grammar compile(const grammar_source& source) {
+gradus::grammar compile(const grammar_source& source, bool is_strict) {
   const auto& [language, text] = source;
   if (language == "kbnf") return gradus::grammar::kbnf(text);
   if (language == "gbnf") return gradus::grammar::gbnf(text);
-  return language == "regex" ? gradus::grammar::regex(text) : gradus::grammar::json_schema(text);
+  if (language == "regex") return gradus::grammar::regex(text);
+  const gradus::grammar schema = gradus::grammar::json_schema(text, {.strict_schema = is_strict});
+  for (const std::string& warning : schema.warnings()) write_note(complaint("warning: " + warning));
+  return schema;
 }
 
 std::optional<gradus::grammar> grammar_of(const arguments& given) {
-  if (given.regex) return compile({"regex", *given.regex});
+  const bool is_strict = given.strict_schema.value_or(false);
+  if (is_strict && !given.json_schema && !given.input)
+    throw std::runtime_error("--strict-schema has no effect without --json-schema");
+  if (given.regex) return compile({"regex", *given.regex}, is_strict);
   const auto& path = given.kbnf ? given.kbnf : given.gbnf ? given.gbnf : given.json_schema;
   if (!path) return std::nullopt;
   const std::string text = gradus::read_text_file(*path);
   try {
-    return compile({given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text});
+    return compile({given.kbnf ? "kbnf" : given.gbnf ? "gbnf" : "json_schema", text}, is_strict);
   } catch (const gradus::failure& error) {
     throw std::runtime_error(*path + ": " + error.what());
   }

@@ -41,7 +41,8 @@ struct grammar_source {
 
 std::optional<grammar_source> grammar_source_of(const json& request);
 
-gradus::grammar compile(const grammar_source& source);
+/// Shows the grammar's warnings on standard error.
+gradus::grammar compile(const grammar_source& source, bool is_strict);
 
 std::optional<gradus::grammar> grammar_of(const arguments& given);
 

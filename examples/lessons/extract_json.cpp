@@ -29,7 +29,7 @@ int main() {
   std::cout << model("The capital of France is", {.max_new_tokens = 2}) << '\n';
 
   conversation chat(model, {.system = "Answer with JSON that has the keys name, age and city."});
-  const text_hooks<> held{.grammar = model.matcher(grammar::json_schema(schema))};
+  const text_hooks<> held{.grammar = model.matcher(grammar::json_schema(schema, {.strict_schema = true}))};
   const completion answer = chat.say("Marie Curie was 36 years old and lived in Paris.", {}, held).first();
   if (!answer.complete) return 1;
 

@@ -21,7 +21,7 @@ schema = {
     "required": ["city"],
     "additionalProperties": False,
 }
-reply = chat.say("Say that as JSON.", grammar=gradus.Grammar.json_schema(schema))
+reply = chat.say("Say that as JSON.", grammar=gradus.Grammar.json_schema(schema, strict=True))
 print(sorted(json.loads(reply.text)))
 
 (paris,) = pipeline.tokenizer.encode(" Paris")

@@ -159,6 +159,21 @@ class LogitsProcessor(unittest.TestCase):
         for row, allowed in [([4], [0, 1]), ([4, 0], [4]), ([4, 0, 4], [3]), ([4, 1], [2])]:
             self.assertEqual(self.allowed(row), [allowed])
 
+    def test_a_complete_text_ends_although_its_end_is_banned(self):
+        for row in ([4], [4, 0]):
+            self.allowed(row)
+        banned = numpy.array([[0, 0, 0, -math.inf, 0, 0]], numpy.float32)
+        self.assertEqual(finite(self.processor(numpy.array([[4, 0, 4]]), banned)), [[3]])
+
+    def test_a_strict_schema_fixes_the_first_key(self):
+        words = gradus.Vocabulary({0: b'{"a"', 1: b'{"b"', 2: b'{"c"', 3: b""}, end_tokens=[3])
+        schema = {"type": "object", "properties": {"b": {}, "a": {}}, "required": ["a", "b"]}
+        for strict, allowed in ((False, [0, 1, 2]), (True, [1])):
+            self.processor = gradus.LogitsProcessor(gradus.Grammar.json_schema(schema, strict=strict), words)
+            self.assertEqual(self.allowed([0]), [allowed])
+        with self.assertWarnsRegex(UserWarning, "keyword"):
+            gradus.Grammar.json_schema({"age": "integer"})
+
     def test_starts_afresh_for_each_prompt(self):
         for prompt in ([4], [4], [2, 2], [2, 2, 4], [1], [1, 0, 4, 3, 2]):
             self.assertEqual(self.allowed(prompt), [[0, 1]])

@@ -4,11 +4,13 @@ import subprocess
 import sys
 import unittest
 
+import numpy
 from fixtures import ROOT, expected, need_downloads
 
 import gradus
 
 GPT2, SMOL = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"
+T5 = "google-t5/t5-small"
 
 
 class Published(unittest.TestCase):
@@ -26,6 +28,13 @@ class Published(unittest.TestCase):
             self.assertEqual((reply.ids, reply.text), (turn["ids"], turn["text"]))
             history += [turn["user"], turn["text"]]
 
+    def test_a_processor_allows_the_word_start_mark_that_decoding_drops(self):
+        words = gradus.Tokenizer.load(gradus.resolve(T5))
+        label = gradus.Grammar.regex("entailment|neutral|contradiction")
+        processor = gradus.LogitsProcessor(label, gradus.Vocabulary.from_tokenizer(words, [1]))
+        scores = processor(numpy.array([[0]]), numpy.zeros((1, 32128), numpy.float32))
+        self.assertEqual(scores[0, words.find("▁contradiction")], 0)
+
     def test_the_tour(self):
         tour = ROOT / "examples" / "python" / "tour.py"
         lines = subprocess.check_output([sys.executable, tour], text=True).splitlines()
@@ -35,5 +44,5 @@ class Published(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    need_downloads(GPT2, SMOL)
+    need_downloads(GPT2, SMOL, T5)
     unittest.main()

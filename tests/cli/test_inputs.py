@@ -257,6 +257,30 @@ class Lines(unittest.TestCase):
         self.assertEqual((cut["sequences"][0]["complete"], free), (False, for_prompts("a")[0]))
         self.assertEqual(("line 3: " in broken["error"], "exactly one" in both["error"]), (True, True))
 
+    def test_a_schema_is_strict_by_flag_and_by_default_on_a_line(self):
+        schema = {"type": "object", "properties": {"b": {"const": 1}, "a": {"const": 2}}, "required": ["a", "b"]}
+        line = {"json_schema": schema, "texts": ['{"b":1,"a":2}', '{"a":2,"b":1}', '{"b":1,"a":2,"c":3}']}
+        self.assertEqual(answers("match", [line])[0]["accepted"], [True, True, True])
+        self.assertEqual(answers("match", [line], "--strict-schema")[0]["accepted"], [True, False, False])
+
+        def first_keys(line, *flags):
+            (result,) = answers("generate", [line], "--options", "do_sample,seed=1,num_return_sequences=16", *flags)
+            texts = ["".join(each["text"].split()) for each in result["sequences"]]
+            return {text[2] for text in texts if len(text) > 2}
+
+        file = write("ordered.json", json.dumps(schema).encode())
+        plain, own = {"prompt": "a"}, {"prompt": "a", "json_schema": schema}
+        self.assertEqual([first_keys(own), first_keys(plain, "--json-schema", file, "--strict-schema")], [{"b"}] * 2)
+        self.assertTrue(first_keys(own, "--no-strict-schema") - {"b"})
+        self.assertTrue(first_keys(plain, "--json-schema", file) - {"b"})
+        self.assertIn("--json-schema", run("generate", "--prompt", "a", "--strict-schema", status=1)[1])
+
+    def test_a_schema_with_no_keyword_gives_a_warning(self):
+        for schema, warns in (({"age": "integer"}, True), ({"type": "integer"}, False)):
+            file = write("schema.json", json.dumps(schema).encode())
+            _, errors = run("generate", "--prompt", "a", "--json-schema", file, *SHORT, "--json")
+            self.assertEqual("warning" in errors, warns)
+
     def test_tools_and_variables_reach_the_template(self):
         model = shutil.copytree(commands.MODEL, commands.FOLDER / "tools")
         template = "{{ tools[0].name }}:{{ 'a' if enable_thinking else 'b' }}:{{ messages[0].content }}"

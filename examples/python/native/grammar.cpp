@@ -15,11 +15,21 @@ using gradus::token_mask;
 
 template <grammar (*Compile)(std::string_view, const gradus::grammar_options&)>
 void def_language(nb::class_<grammar>& type, const char* name) {
-  const auto compile = [](std::string_view text, bool eager, std::string start, std::size_t whitespace) {
+  const auto compile = [](std::string_view text, bool eager, std::string start, std::size_t whitespace, bool strict) {
     const auto ending = eager ? gradus::grammar_ending::eager : gradus::grammar_ending::end_token;
-    return Compile(text, {.ending = ending, .start_symbol = std::move(start), .max_whitespace = whitespace});
+    return Compile(
+        text,
+        {.ending = ending, .start_symbol = std::move(start), .max_whitespace = whitespace, .strict_schema = strict});
   };
-  type.def_static(name, compile, "text"_a, "eager"_a, "start"_a = "", "max_whitespace"_a = 0, without_gil());
+  type.def_static(name, compile, "text"_a, "eager"_a, "start"_a = "", "max_whitespace"_a = 0, "strict"_a = false,
+                  without_gil());
+}
+
+gradus::vocabulary vocabulary_of(const std::vector<nb::bytes>& tokens, const token_ids& special) {
+  std::vector<std::string> pieces;
+  pieces.reserve(tokens.size());
+  for (const nb::bytes& token : tokens) pieces.emplace_back(view_of(token));
+  return gradus::vocabulary(std::move(pieces), special);
 }
 
 void bind_index(nb::module_& module) {
@@ -27,26 +37,28 @@ void bind_index(nb::module_& module) {
       .def(
           "__init__",
           [](token_index* self, const std::vector<nb::bytes>& tokens, const token_ids& special, token_ids ends) {
-            std::vector<std::string> pieces;
-            pieces.reserve(tokens.size());
-            for (const nb::bytes& token : tokens) pieces.emplace_back(view_of(token));
+            gradus::vocabulary all = vocabulary_of(tokens, special);
             const nb::gil_scoped_release released;
-            new (self) token_index(gradus::vocabulary(std::move(pieces), special), std::move(ends));
+            new (self) token_index(std::move(all), std::move(ends));
           },
-          "tokens"_a, "special_tokens"_a, "end_tokens"_a);
+          "tokens"_a, "special_tokens"_a, "end_tokens"_a)
+      .def_static(
+          "of",
+          [](const gradus::tokenizer& source, token_ids ends) {
+            return token_index(source.vocabulary(), std::move(ends), source.opening_vocabulary());
+          },
+          "tokenizer"_a, "end_tokens"_a, without_gil());
 
   module.def(
       "tokens_of",
       [](const gradus::tokenizer& source) {
         const gradus::vocabulary& all = source.vocabulary();
-        std::pair<std::vector<nb::bytes>, token_ids> result;
-        for (gradus::token_id id = 0; std::cmp_less(id, all.size()); ++id) {
-          result.first.emplace_back(all[id].data(), all[id].size());
-          if (all.is_special(id)) result.second.push_back(id);
-        }
-        return result;
+        std::vector<nb::bytes> tokens;
+        for (gradus::token_id id = 0; std::cmp_less(id, all.size()); ++id)
+          tokens.emplace_back(all[id].data(), all[id].size());
+        return tokens;
       },
-      "tokenizer"_a, "Each token's bytes, and the ids of the special ones.");
+      "tokenizer"_a, "Each token's bytes.");
 }
 
 void bind_mask(nb::module_& module) {
@@ -72,6 +84,9 @@ void bind_mask(nb::module_& module) {
 void bind_matcher(nb::module_& module) {
   nb::class_<grammar_matcher>(module, "Matcher")
       .def(nb::init<const grammar&, const token_index&>(), "grammar"_a, "index"_a, without_gil())
+      .def(
+          "following", [](const grammar_matcher& self, const token_ids& prompt) { return self.following(prompt); },
+          "prompt"_a)
       .def("fork", [](const grammar_matcher& self) { return self; })
       .def(
           "accept", [](grammar_matcher& self, gradus::token_id id) { return to_string(self.accept(id)); }, "token"_a)
@@ -97,6 +112,7 @@ void bind_grammar(nb::module_& module) {
   def_language<grammar::gbnf>(type, "gbnf");
   def_language<grammar::regex>(type, "regex");
   def_language<grammar::json_schema>(type, "json_schema");
+  type.def_prop_ro("warnings", &grammar::warnings);
   bind_index(module);
   bind_mask(module);
   bind_matcher(module);

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -26,11 +27,22 @@ class Grammar:
 
     @classmethod
     def json_schema(
-        cls, schema: str | bool | Mapping[str, Any], *, max_whitespace: int = 32, eager: bool = False
+        cls,
+        schema: str | bool | Mapping[str, Any],
+        *,
+        strict: bool = False,
+        max_whitespace: int = 32,
+        eager: bool = False,
     ) -> "Grammar":
-        """`max_whitespace` is the longest run of it between two parts of the text. 0 gives compact JSON."""
+        """Give `strict=True` to generate: keys then come in their declared order, and no undeclared ones are allowed.
+
+        `max_whitespace` is the longest run of it between two parts of the text. 0 gives compact JSON.
+        """
         text = schema if isinstance(schema, str) else json.dumps(schema)
-        return cls(_native.Grammar.json_schema(text, eager, max_whitespace=max_whitespace))
+        compiled = _native.Grammar.json_schema(text, eager, max_whitespace=max_whitespace, strict=strict)
+        for warning in compiled.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return cls(compiled)
 
     @classmethod
     def regex(cls, pattern: str, *, eager: bool = False) -> "Grammar":
@@ -81,10 +93,15 @@ class Vocabulary:
     def from_tokenizer(cls, tokenizer: Any, end_tokens: Iterable[int] | None = None) -> "Vocabulary":
         """From a tokenizer of gradus, tokenizers or transformers. `end_tokens` defaults to any `eos_token_id`."""
         if end_tokens is None:
-            own = getattr(tokenizer, "eos_token_id", None)
-            end_tokens = [] if own is None else [own]
-        tokens, special = _native.tokens_of(_own_form(tokenizer))
-        return cls(dict(enumerate(tokens)), end_tokens=end_tokens, special_tokens=special)
+            end = getattr(tokenizer, "eos_token_id", None)
+            end_tokens = [] if end is None else [end]
+        own = _own_form(tokenizer)
+        vocabulary = cls.__new__(cls)
+        vocabulary._tokens, vocabulary._strings = dict(enumerate(_native.tokens_of(own))), None
+        vocabulary._size, vocabulary.end_tokens = len(vocabulary._tokens), tuple(end_tokens)
+        # The tokenizer also knows how the first token of a text is decoded.
+        vocabulary._index = _native.TokenIndex.of(own, vocabulary.end_tokens)
+        return vocabulary
 
     def get_vocab_size(self) -> int:
         """One more than the highest id."""

@@ -53,10 +53,13 @@ class LogitsProcessor:
             raise AssertionError(f"expected one row of scores for each of ids: {input_ids.shape}, {result.shape}")
         for row, text in enumerate(self._texts(input_ids.tolist())):
             _arrays.check_row(result[row], self._vocabulary.get_vocab_size())
+            must_end = True
             if text.matcher and not text.matcher.is_finished():
-                result[row] = _arrays.masked(result[row], text.matcher.mask())
-            else:
-                # Whatever earlier processors have banned, the row must have a way to end.
+                mask = text.matcher.mask()
+                result[row] = _arrays.masked(result[row], mask)
+                must_end = mask.allows(self._vocabulary.end_tokens[0]) and result[row].max() == -math.inf
+            if must_end:
+                # Whatever earlier processors have banned, such as a minimum length, the row must have a way to end.
                 result[row] = -math.inf
                 result[row, list(self._vocabulary.end_tokens)] = 0
         masked: Scores = result
@@ -70,7 +73,7 @@ class LogitsProcessor:
         if len(texts) == len(rows) and (is_next_step or all(text.matcher for text in texts)):
             return texts
         self._prompt_length = len(rows[0])
-        self._prompts = {tuple(row): _Text(self._start) for row in rows}
+        self._prompts = {tuple(row): _Text(self._start.following(row)) for row in rows}
         return [self._prompts[tuple(row)] for row in rows]
 
     def _seen(self, row: list[int]) -> _Text | None:
