@@ -27,7 +27,10 @@ if(NOT CMAKE_GENERATOR MATCHES Ninja) # Only Ninja can make a part of a target.
   add_dependencies(first_run gradus_compiled)
 endif()
 
+add_subdirectory(whisper)
+
 if(GRADUS_WITH_SERVING)
+  gradus_lesson(own_family gradus::compiled gradus::serving)
   gradus_lesson(serve gradus::compiled gradus::serving)
   add_subdirectory(c_api)
   add_subdirectory(cli)

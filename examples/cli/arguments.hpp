@@ -15,6 +15,7 @@ struct arguments {
   std::string revision = "main";
   std::string device = "cpu";
   std::string weights = "stored";
+  std::string adapter;
   int threads = 0;
   std::string options;
   bool stats = false;

@@ -51,6 +51,7 @@ void add_running(CLI::App& command, cli::arguments& given) {
   command.add_option("--device", given.device, "Where the model runs")
       ->check(CLI::IsMember({"cpu", "cuda", "emulated"}));
   command.add_option("--weights", given.weights, "How the weights are held")->check(CLI::IsMember(weight_names()));
+  command.add_option("--adapter", given.adapter, "A LoRA adapter to merge in: a folder, or a name on the Hub");
   add_number(command, "--threads", given.threads, "How many threads to use; by default, one for each core")
       ->check(CLI::Range(1, 1024));
   add_number(command, "--gguf-cache-tokens", given.gguf_cache_tokens, "The size of a .gguf model's cache, for all rows")

@@ -1,5 +1,6 @@
 """Runs each example. Texts that a model writes are transformers', from tests/parity/expected/examples.json."""
 
+import array
 import json
 import os
 import re
@@ -7,14 +8,16 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import wave
 from pathlib import Path
 
 BIN = Path(os.environ["GRADUS_BIN"])
-EXPECTED = json.loads((Path(__file__).resolve().parents[1] / "parity" / "expected" / "examples.json").read_text())
+PARITY = Path(__file__).resolve().parents[1] / "parity"
+EXPECTED = json.loads((PARITY / "expected" / "examples.json").read_text())
 
 
-def output(name):
-    return subprocess.run([BIN / name], stdout=subprocess.PIPE, text=True, check=True).stdout
+def output(name, *arguments):
+    return subprocess.run([BIN / name, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 class Offline(unittest.TestCase):
@@ -26,6 +29,10 @@ class Offline(unittest.TestCase):
 
     def test_own_transformer(self):
         self.assertEqual(output("own_transformer"), "1 2 1 2 \n0 0 0 0 \n")
+
+    def test_own_family(self):
+        folder = PARITY / "checkpoints" / "olmo2"
+        self.assertEqual(output("own_family", folder), (folder / "expected.txt").read_text())
 
 
 class WithModels(unittest.TestCase):
@@ -51,6 +58,27 @@ class WithModels(unittest.TestCase):
         self.assertEqual(found, sorted(found, key=lambda each: -float(each[0])))
         self.assertIn(EXPECTED["greedy_loop"], openings[0])
         self.assertRegex(city, r"\A (Paris|Lyon|Nice)\.\Z")
+
+    def test_whisper(self):
+        expected = json.loads((PARITY / "expected" / "whisper-tiny.json").read_text())
+        path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "speech.wav"
+        subprocess.run(["flite", "-voice", "slt", "-t", expected["speech"], path], check=True)
+        done = subprocess.run([BIN / "transcribe", path], capture_output=True, text=True, check=True)
+        self.assertEqual([int(word) for word in done.stderr.split()[:-1]], expected["ids"])
+        self.assertEqual(done.stdout, expected["text"] + "\n")
+
+        with wave.open(str(path)) as mono:
+            samples = array.array("h", mono.readframes(mono.getnframes()))
+
+        def write(copies, channels, rate):
+            with wave.open(str(path), "wb") as file:
+                file.setparams((channels, 2, rate, 0, "NONE", ""))
+                file.writeframes(array.array("h", (sample for sample in samples for _ in range(copies))).tobytes())
+
+        write(copies=6, channels=2, rate=48000)
+        self.assertIn("ships before dawn", output("transcribe", path))
+        write(copies=1, channels=1, rate=2000)
+        self.assertIn("30 seconds", subprocess.run([BIN / "transcribe", path], capture_output=True, text=True).stderr)
 
     def test_serve(self):
         self.assertEqual(output("serve"), (EXPECTED["greedy_loop"] + "\n") * 2)

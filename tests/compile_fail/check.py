@@ -55,7 +55,7 @@ def main(compiler: list[str]) -> int:
     failed = 0
     with tempfile.TemporaryDirectory() as folder:
         header = Path(folder) / "prelude.hpp"
-        header.write_text("#include <gradus/generation.hpp>\n#include <gradus/nn.hpp>\n")
+        header.write_text("#include <gradus/models.hpp>\n")
         output_flags = ["-fpch-instantiate-templates", f"-o{header}.pch"] if clang else [f"-o{header}.gch"]
         subprocess.run([*command, header, *output_flags], check=True)
         cases = list(mistakes())
@@ -64,9 +64,6 @@ def main(compiler: list[str]) -> int:
             output = subprocess.run([*command, *arguments], capture_output=True, text=True).stderr
             noise = r"In file included from|\s+from |\d+ errors? generated"
             lines = [line for line in output.splitlines() if not re.match(noise, line)]
-            if clang and mistake.macro == "MISTAKE_INSIDE_A_STEP":
-                # Clang discards a lambda that has an error, so decode goes on to say that it was given no step.
-                lines = lines[: max(i for i, line in enumerate(lines) if "error:" in line) or None]
             if faults := list(faults_in(mistake, lines)):
                 failed += 1
                 print(f"{mistake.macro}: {', '.join(faults)}", *lines, sep="\n    ")

@@ -3,8 +3,7 @@
 // check.py compiles each #ifdef block of this folder by itself. The comment on the #ifdef lists what the diagnostic
 // must name, and the line that it must point at ends with "the mistake".
 
-#include <gradus/generation.hpp>
-#include <gradus/nn.hpp>
+#include <gradus/models.hpp>
 
 using namespace gradus;
 

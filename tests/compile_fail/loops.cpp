@@ -165,6 +165,73 @@ void test() {
 #ifdef PER_ROW_GIVES_A_COPY  // result_is_dropped
 void test() {
   auto step = per_row([](sequence_view, std::span<float> values) { return std::vector<float>(values.size()); });
-  use(step(some<sequences<cpu>>(), some<small>()));  // the mistake
+  step(some<sequences<cpu>>(), some<small>());  // the mistake
+}
+#endif
+
+#ifdef INPUT_NOT_MOVED  // must_be_moved ; std::move
+void test() {
+  const auto model = some<gpt2<cpu>>();
+  greedy choose;
+  auto step = [&](auto input, auto unfinished) {
+    return advance(model(input), unfinished, model.special_tokens(), choose);  // the mistake
+  };
+  decode(step, all_sequences_finished, model.start({{1}}), some<per_batch<bool>>());
+}
+#endif
+
+#ifdef OUTPUT_NOT_MOVED_TO_ADVANCE  // must_be_moved ; std::move
+void test() {
+  const auto model = some<gpt2<cpu>>();
+  greedy choose;
+  auto step = [&](auto input, auto unfinished) {
+    auto output = model(std::move(input));
+    return advance(output, unfinished, model.special_tokens(), choose);  // the mistake
+  };
+  decode(step, all_sequences_finished, model.start({{1}}), some<per_batch<bool>>());
+}
+#endif
+
+#ifdef OUTPUT_NOT_MOVED  // must_be_moved ; std::move
+void test() {
+  const auto model = some<gpt2<cpu>>();
+  auto step = [&](auto input, auto unfinished) {
+    auto output = model(std::move(input));
+    auto [next, remaining] = greedy_next_tokens(output.logits, unfinished, model.special_tokens());
+    return std::pair{output_to_input(output, prep_next(next)), remaining};  // the mistake
+  };
+  decode(step, all_sequences_finished, model.start({{1}}), some<per_batch<bool>>());
+}
+#endif
+
+#ifdef OUTPUT_NOT_MOVED_TO_A_CONTINUATION  // must_be_moved ; std::move
+void test() {
+  const auto model = some<gpt2<cpu>>();
+  const auto output = model(model.start({{1}}));
+  use(output_to_input(model, output, some<continuation<cpu>>()).tokens.tokens());  // the mistake
+}
+#endif
+
+#ifdef BAD_LAMBDA_IN_A_CHAIN  // not_a_processor ; lambda ; takes (context, scores)
+void test() {
+  const auto model = some<gpt2<cpu>>();
+  auto choose = top_k{5} | [](scores<cpu> candidates) { return candidates; } | greedy{};
+  auto step = [&](auto input, auto unfinished) {
+    return advance(model(std::move(input)), unfinished, model.special_tokens(), choose);  // the mistake
+  };
+  decode(step, all_sequences_finished, model.start({{1}}), some<per_batch<bool>>());
+}
+#endif
+
+#ifdef STEP_TAKES_ONE_STATE  // not_a_decoding_step
+void test() {
+  decode([](int x) { return std::pair{x, x}; }, after_steps{3}, 0, 0);  // the mistake
+}
+#endif
+
+#ifdef FAMILY_WITHOUT_TYPES  // not_a_family<nameless>
+struct nameless {};
+void test() {
+  register_family<nameless>();  // the mistake
 }
 #endif

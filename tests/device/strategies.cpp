@@ -5,7 +5,8 @@
 
 TEMPLATE_TEST_CASE("every family and strategy gives cpu's tokens, with and without static shapes and graphs", "[gpu]",
                    emulated, gpu<0>) {
-  const std::string name = GENERATE("gpt2", "llama", "mistral", "qwen2", "qwen3", "t5", "flan-t5", "bart", "pegasus");
+  const std::string name = GENERATE("gpt2", "llama", "mistral", "qwen2", "qwen3", "t5", "flan-t5", "bart", "pegasus",
+                                    "qwen3.5-moe-wrapped", "gemma2", "gemma4", "gpt-oss-mxfp4", "lfm2");
   const auto reference = load<cpu>(name);
   const auto model = load<TestType>(name);
   for (const std::string strategy :

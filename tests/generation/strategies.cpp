@@ -89,7 +89,10 @@ TEMPLATE_TEST_CASE("a hand-written loop gives generate's bits, and drops the row
     decode(dropping_finished(step, model, search), all_sequences_finished, model.start(start), record);
     const generation_result actual = record.result();
     CHECK(std::exchange(rows_read, 0) == rows_of_generate);
-    CHECK(rows_of_generate < 16 * search.traits().rows * actual.statistics.iterations * 2 / 3);
+    // A prompt is read once for all its rows, and a row once for each further token that it gives.
+    const index_t rows = 16 * search.traits().rows;
+    CHECK(rows_of_generate < 16 + rows * (actual.statistics.iterations - 1));
+    if (search.traits().independent) CHECK(rows_of_generate == 16 + actual.statistics.tokens_out - rows);
     for (std::size_t prompt = 0; prompt < 16; ++prompt) {
       REQUIRE(ids_of(actual.sequences[prompt]) == ids_of(expected.sequences[prompt]));
       CHECK(actual.sequences[prompt].back().logprobs == expected.sequences[prompt].back().logprobs);

@@ -13,7 +13,7 @@ FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation
 FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text"}
 
 EXAMPLES = {
-    "cpp": "examples/lessons/*.cpp",
+    "cpp": "examples/lessons/*.?pp",
     "c": "examples/c_api/*.c",
     "python": "examples/python/*.py",
     "cmake": "tests/package/consumer/CMakeLists.txt",
@@ -101,6 +101,12 @@ class Layers(unittest.TestCase):
         for name in ("loop/generation_loop", "steps/dola", *methods):
             text = (LIBRARY / "generation" / f"{name}.hpp").read_text()
             self.assertEqual(re.findall(r"\b(?:detail|core_of|access|GRADUS_\w+)\b.*", text), [], name)
+
+    def test_the_families_name_nothing_private(self):
+        paths = list((LIBRARY / "models" / "families").glob("*.hpp"))
+        self.assertGreater(len(paths), 10)
+        for path in paths:
+            self.assertEqual(re.findall(r"\b(?:detail|core_of|access|GRADUS_\w+)\b.*", path.read_text()), [], path.name)
 
     def test_code_in_the_docs_comes_from_the_examples(self):
         def lines(text):

@@ -210,24 +210,27 @@ class Contents(Case):
         self.hub.publish(SMALL)
         self.check_fails("not_found", "has no model.safetensors")
 
-    def test_an_adapter_is_refused_before_any_weights_are_fetched(self):
-        config = {"adapter_config.json": b"{}"}
-        for base, weights in [(FILES, "adapter_model.safetensors"), (FILES, "adapter_model.bin"), ({}, "adapter.bin")]:
-            self.hub.publish(base | config | {weights: b"x"})
-            self.check_fails("unsupported", "adapter_config.json")
-        self.assertEqual(self.hub.storage.requests, [])
-        self.hub.publish(FILES | config)
-        self.check_gives(FILES | config)
-        self.check_gives(FILES | config, HF_HUB_OFFLINE="1")
+    def test_an_adapter_is_fetched_alone_or_beside_its_base(self):
+        config, weights = {"adapter_config.json": b"{}"}, {"adapter_model.safetensors": b"x"}
+        for files in (FILES | config | weights, config | weights, FILES | config):
+            self.hub.publish(files)
+            self.check_gives(files)
+            self.check_gives(files, HF_HUB_OFFLINE="1")
 
-    def test_an_adapter_stays_refused_offline(self):
-        files = FILES | {"adapter_config.json": b"{}", "adapter_model.safetensors": b"x"}
-        snapshot = self.repository / "snapshots" / self.hub.publish(files)
+    def test_a_pickled_adapter_is_refused_before_any_weights_are_fetched(self):
+        for base in (FILES, {}):
+            self.hub.publish(base | {"adapter_config.json": b"{}", "adapter_model.bin": b"x"})
+            self.check_fails("unsupported", "adapter_model.bin")
+        self.assertEqual(self.hub.storage.requests, [])
+
+    def test_a_cached_base_does_not_serve_offline_without_its_adapter(self):
+        cached = FILES | {"adapter_config.json": b"{}"}
+        snapshot = self.repository / "snapshots" / self.hub.publish(cached | {"adapter_model.safetensors": b"x"})
         snapshot.mkdir(parents=True)
-        for file, content in FILES.items():
+        for file, content in cached.items():
             (snapshot / file).write_bytes(content)
-        for offline in "01":
-            self.check_fails("unsupported", "adapter_config.json", "--revision", snapshot.name, HF_HUB_OFFLINE=offline)
+        self.check_fails("network", "adapter_model.safetensors", "--revision", snapshot.name, HF_HUB_OFFLINE="1")
+        self.assertTrue((self.resolve("--revision", snapshot.name) / "adapter_model.safetensors").exists())
 
     def test_a_repository_that_hashes_with_sha256(self):
         commit, tag = "c" * 64, hashlib.sha256(b"blob 2\0{}").hexdigest()

@@ -8,9 +8,11 @@
 #include <vector>
 
 #include <gradus/kernels/cpu/attention.hpp>
+#include <gradus/kernels/cpu/experts.hpp>
 #include <gradus/kernels/cpu/instruction_set.hpp>
 #include <gradus/kernels/cpu/layers.hpp>
 #include <gradus/kernels/cpu/linear.hpp>
+#include <gradus/kernels/cpu/recurrent.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
 #include <gradus/kernels/gpu/layers.hpp>
 #include <gradus/kernels/weights/packing.hpp>
@@ -148,7 +150,9 @@ void check_attention(const char* name, index_t heads, index_t size) {
                                 window,
                                 window > 0 ? bias.data() : nullptr,
                                 4,
-                                nullptr};
+                                nullptr,
+                                first == 250 ? 2.0F : 0.0F,
+                                first == 0 ? bias.data() : nullptr};
       attention_kernel<T> work{task, cache};
       const values whole = simd(work, std::ssize(asked));
       check(close(whole, portable(work, std::ssize(asked)), 1e-5F), name, "attention at", first, window);
@@ -157,6 +161,57 @@ void check_attention(const char* name, index_t heads, index_t size) {
       check(std::equal(alone.begin(), alone.end(), whole.begin()), name, "attention of one token at", first, window);
     }
   }
+}
+
+/// Two tokens of one row, and then one of another, which starts from a state that it leaves as it is.
+void check_recurrent_layers(index_t size) {
+  const std::array<std::int32_t, 3> rows{0, 0, 1};
+  const std::array<std::int32_t, 3> positions{0, 1, 7};
+  const values x = normal(std::max<index_t>(40, 8 * size), 9);
+  const index_t floats = 10 * size;
+  const auto results = [&](auto work, const auto& run) {
+    values states = normal(3 * floats, 10);
+    const auto block = [&](index_t i) { return reinterpret_cast<std::byte*>(&states[i * floats]); };
+    std::array<recurrent_row, 2> paths;
+    paths[0].add(2, block(0));
+    paths[1].add(7, block(1));
+    paths[1].add(8, block(2));
+    work.state = {{3, rows.data(), positions.data()}, paths.data(), 0};
+    values all = run(work, work.size());
+    all.insert(all.end(), states.begin(), states.end());
+    return all;
+  };
+  const convolution_kernel convolve{{}, size, 4, {x.data(), size}, &x[1], &x[2], nullptr};
+  check(close(results(convolve, simd<convolution_kernel>), results(convolve, portable<convolution_kernel>), 1e-5F),
+        "convolution", size);
+  const delta_rule_kernel recur{{},         1,          5,      2, size, {x.data(), 5}, {&x[1], 5}, {&x[2], 2 * size},
+                                {&x[3], 2}, {&x[4], 2}, nullptr};
+  check(close(results(recur, simd<delta_rule_kernel>), results(recur, portable<delta_rule_kernel>), 1e-4F),
+        "delta rule", size);
+}
+
+void check_mxfp4_experts(index_t tokens) {
+  constexpr index_t inputs = 64;
+  constexpr index_t outputs = 37;
+  std::mt19937 engine(11);
+  const index_t count = packed_matrix<mxfp4_block>{nullptr, inputs, outputs}.block_count();
+  std::vector<mxfp4_block> blocks(3 * count);
+  for (mxfp4_block& block : blocks) {
+    for (auto& plane : block.planes) std::generate(plane.begin(), plane.end(), std::ref(engine));
+    std::generate(block.exponents.begin(), block.exponents.end(), [&] { return 122 + engine() % 4; });
+  }
+  const auto matrix = [&](index_t i) { return reinterpret_cast<const std::byte*>(&blocks[i * count]); };
+  const std::array matrices{matrix(0), matrix(1), matrix(2)};
+  std::vector<std::int32_t> ids(2 * tokens);
+  std::generate(ids.begin(), ids.end(), [&] { return engine() % 3; });
+  const values x = normal(tokens * inputs, 12);
+  const values bias = normal(3 * outputs, 13);
+  const expert_kernel<packed_matrix<mxfp4_block>> work{
+      {2 * tokens, 2, 3, inputs, outputs, x.data(), ids.data(), matrices.data(), bias.data(), nullptr}};
+  const values products = simd(work, work.size());
+  check(close(products, portable(work, work.size()), 1e-5F), "experts in MXFP4", tokens);
+  const mix_kernel mix{tokens, 2, outputs, products.data(), x.data(), nullptr};
+  check(close(simd(mix, mix.size()), portable(mix, mix.size()), 1e-5F), "mixing experts", tokens);
 }
 
 struct block_of_one {
@@ -240,6 +295,8 @@ int main(int argc, char** argv) {
   check_attention<float>("f32", 1, 64);
   check_attention<f16>("f16", 3, 128);
   check_attention<fp8>("fp8", 7, 20);
+  for (const index_t size : {3, 64, 75, 600}) check_recurrent_layers(size);
+  for (const index_t tokens : {1, 7, 30}) check_mxfp4_experts(tokens);
   check_saturation_in_a_block();
   for (const index_t length : {1, 15, 64, 1037}) check_rows(length);
   for (const int threads : {1, 2, 5, 70}) check_helper_threads(threads);

@@ -88,16 +88,6 @@ TEST_CASE("an unknown architecture is told the known ones") {
   CHECK_FAILS(copy.load(), unsupported, "mamba", "gpt2", "t5", "llama", "mistral", "qwen2", "qwen3", "bart", "pegasus");
 }
 
-TEST_CASE("an adapter is refused, beside its base or alone") {
-  const edited_checkpoint copy("llama");
-  copy.write("adapter_config.json", R"({"peft_type": "LORA"})");
-  CHECK(copy.error() < 1e-3);
-  copy.write(GENERATE("adapter_model.safetensors", "adapter_model.bin"), "");
-  CHECK_FAILS(copy.load(), unsupported, "adapter_config.json");
-  std::filesystem::remove(copy.path() / "config.json");
-  CHECK_FAILS(pipeline(copy.path()), unsupported, "adapter_config.json");
-}
-
 TEST_CASE("JSON files may hold Python's Infinity and NaN") {
   const edited_checkpoint copy("mistral");
   const auto add = [&](const char* file, const std::string& members) {
@@ -127,11 +117,9 @@ TEST_CASE("a checkpoint that samples keeps its settings of sampling") {
 
 TEST_CASE("a file that is cut off while it loads is named") {
   const edited_checkpoint copy("llama");
-  const detail::checkpoint opened(copy.path());
-  const detail::weight_reader<cpu> weights({opened, weight_format::stored});
+  const weight_reader<cpu> weights(copy.path());
   std::filesystem::resize_file(copy.path() / "model.safetensors", 0);
-  CHECK_FAILS(weights.table("lm_head", {.model_type = "", .vocab_size = 67, .hidden_size = 24}), bad_format,
-              "model.safetensors", "cut off");
+  CHECK_FAILS(weights.table("lm_head", 67, 24), bad_format, "model.safetensors", "cut off");
   CHECK_FAILS(weights.rms_norm("model.norm", 24, 0), bad_format, "model.safetensors", "cut off");
 }
 
@@ -170,8 +158,8 @@ TEST_CASE("activations past the range of f16 stay finite with f16 weights") {
 TEST_CASE("what gradus lacks in a config is named") {
   const auto [patch, culprit] = GENERATE(table<std::string, std::string>({
       {R"({"model_type": "mamba"})", "mamba"},
-      {R"({"rope_parameters": {"rope_type": "longrope"}})", "longrope"},
-      {R"({"rope_scaling": {"type": "dynamic", "factor": 2}})", "dynamic"},
+      {R"({"rope_parameters": {"rope_type": "axial"}})", "axial"},
+      {R"({"rope_scaling": {"type": "mrope", "factor": 2}})", "mrope"},
       {R"({"partial_rotary_factor": 0.5})", "partial_rotary_factor"},
       {R"({"hidden_act": "mish"})", "mish"},
       {R"({"quantization_config": {"bits": 4}})", "quantization_config"},
@@ -248,7 +236,7 @@ TEST_CASE("each kind of broken weights file has its own message") {
     copy.edit_weights([&](json& header, std::string&) { header["transformer.wte.weight"][key] = value; });
     return copy.load();
   };
-  CHECK_FAILS(load_with("dtype", "F8_E4M3"), unsupported, "wte", "F8_E4M3");
+  CHECK_FAILS(load_with("dtype", "F8_E5M2"), unsupported, "wte", "F8_E5M2");
   CHECK_FAILS(load_with("dtype", "F16"), bad_format, "wte", "bytes");
   CHECK_FAILS(load_with("shape", {1LL << 62, 8}), bad_format, "wte", "shape");
   CHECK_FAILS(load_with("data_offsets", {0, 4}), bad_format, "overlap");

@@ -21,9 +21,40 @@ inline const std::filesystem::path parity = std::filesystem::path(GRADUS_TESTS_D
 
 inline std::filesystem::path tiny(const std::string& name) { return parity / "checkpoints" / name; }
 
-inline const std::vector<std::string> tiny_names{
-    "gpt2",    "gpt2-f16-scaled", "t5",         "flan-t5", "llama", "llama-bf16-tied", "llama-linear", "llama-3",
-    "mistral", "qwen2",           "qwen2-yarn", "qwen3",   "bart",  "pegasus"};
+inline const std::vector<std::string> tiny_names{"gpt2",
+                                                 "gpt2-f16-scaled",
+                                                 "t5",
+                                                 "flan-t5",
+                                                 "llama",
+                                                 "llama-bf16-tied",
+                                                 "llama-linear",
+                                                 "llama-3",
+                                                 "mistral",
+                                                 "qwen2",
+                                                 "qwen2-yarn",
+                                                 "qwen3",
+                                                 "bart",
+                                                 "pegasus",
+                                                 "mixtral",
+                                                 "qwen3-moe",
+                                                 "qwen3.5",
+                                                 "qwen3.5-moe-wrapped",
+                                                 "gemma2",
+                                                 "gemma3-wrapped",
+                                                 "gemma4",
+                                                 "gemma4-moe-wrapped",
+                                                 "gemma4-unified",
+                                                 "gpt-oss",
+                                                 "gpt-oss-mxfp4",
+                                                 "phi3",
+                                                 "phi3-long",
+                                                 "smollm3",
+                                                 "lfm2",
+                                                 "ministral3-fp8-wrapped",
+                                                 "granite",
+                                                 "granite-moe",
+                                                 "gpt-neox",
+                                                 "llama-dynamic"};
 
 template <class X>
 auto host(const X& x) {

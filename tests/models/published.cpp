@@ -5,7 +5,8 @@
 
 TEST_CASE("published models give transformers' tokens and logits, alone and in batches", "[published]") {
   const std::string name =
-      GENERATE("openai-community/gpt2", "google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn");
+      GENERATE("openai-community/gpt2", "google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn",
+               "EleutherAI/pythia-160m", "ibm-granite/granite-3.1-1b-a400m-instruct");
   const auto folder = support::real_model(name);
   if (!folder) return;
   const pipeline text(folder->string());

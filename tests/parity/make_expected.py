@@ -1,12 +1,13 @@
 """Makes the tiny checkpoints and expected values of the parity tests, so that those need no torch.
 
 Needs the packages of tests/parity/requirements.txt.
-Name any of `tiny`, `variants`, `mixes` and `real`, or none for all.
+Name any of `tiny`, `families`, `variants`, `mixes` and `real`, or none for all.
 """
 
 import sys
 from pathlib import Path
 
+import families
 import option_mixes
 import real_models
 import tiny_models
@@ -16,12 +17,14 @@ import variants
 
 if __name__ == "__main__":
     here = Path(__file__).parent
-    parts = sys.argv[1:] or ["tiny", "variants", "mixes", "real"]
+    parts = sys.argv[1:] or ["tiny", "families", "variants", "mixes", "real"]
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call, unused-ignore]
     (here / "expected").mkdir(exist_ok=True)
     with torch.no_grad():
         if "tiny" in parts:
             tiny_models.write_all(here / "checkpoints")
+        if "families" in parts:
+            families.write_all(here / "checkpoints", here / "expected" / "families.jsonl")
         if "variants" in parts:
             variants.write_all(here / "checkpoints", here / "expected" / "variants.jsonl")
         if "mixes" in parts:

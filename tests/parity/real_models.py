@@ -1,12 +1,15 @@
 """Runs transformers on published checkpoints."""
 
 import json
+import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any
 
+import soundfile
 import torch
 import transformers
-from huggingface_hub import hf_hub_download
+from huggingface_hub import snapshot_download
 from option_mixes import as_text, run_alone
 from tiny_models import Settings, load
 from tokenizers import Tokenizer
@@ -32,8 +35,7 @@ USUAL_SETTINGS: list[Settings] = [
 
 
 def fetch(name: str) -> Path:
-    files = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
-    return Path([hf_hub_download(name, file) for file in files][0]).parent
+    return Path(snapshot_download(name, allow_patterns=["*.json", "model*.safetensors"], ignore_patterns="*/*"))
 
 
 def case(model: Any, prompts: list[list[int]], options: Settings) -> Settings:
@@ -85,6 +87,19 @@ def chat(name: str) -> Settings:
     return {"turns": turns}
 
 
+def transcript(name: str) -> Settings:
+    """Of speech that flite makes, as the test does."""
+    speech = PROMPTS["speech"]
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        subprocess.run(["flite", "-voice", "slt", "-t", speech, file.name], check=True)
+        samples, rate = soundfile.read(file.name, dtype="float32")
+    processor: Any = transformers.AutoProcessor.from_pretrained(name)
+    model: Any = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name, dtype=torch.float32)
+    features = processor(samples, sampling_rate=rate, return_tensors="pt").input_features
+    ids = model.generate(features, num_beams=5)[0].tolist()
+    return {"speech": speech, "ids": ids, "text": processor.decode(ids, skip_special_tokens=True)}
+
+
 def examples() -> dict[str, str]:
     """What the programs in examples/ should print."""
 
@@ -119,4 +134,7 @@ def write_all(folder: Path) -> None:
     write("flan-t5-small", plain_model("google/flan-t5-small", PROMPTS["instruct"], []))
     for name in ("SmolLM2-135M-Instruct", "SmolLM2-360M-Instruct"):
         write(name, chat(f"HuggingFaceTB/{name}"))
+    for name in ("EleutherAI/pythia-160m", "ibm-granite/granite-3.1-1b-a400m-instruct"):
+        write(name.split("/")[1], plain_model(name, PROMPTS["continue"][:5], [{"num_beams": 3}]))
+    write("whisper-tiny", transcript("openai/whisper-tiny"))
     write("bart-large-cnn", plain_model("facebook/bart-large-cnn", PROMPTS["summarise"], [], greedy=False))

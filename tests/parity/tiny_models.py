@@ -1,4 +1,4 @@
-"""Writes tiny random checkpoints of every family, each with transformers' logits for one long row."""
+"""Writes tiny random checkpoints of the first families, each with transformers' logits for one long row."""
 
 import json
 from collections.abc import Callable
@@ -70,9 +70,13 @@ MODELS: dict[str, Settings] = {
 
 
 def load(folder: Path) -> Any:
-    seq2seq = transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
-    family: Any = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
-    return family.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager").eval()
+    config = transformers.AutoConfig.from_pretrained(folder)
+    family: Any = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    if hasattr(config, "text_config"):
+        family = transformers.AutoModelForImageTextToText
+    return family.from_pretrained(
+        folder, dtype=torch.float32, attn_implementation="eager", experts_implementation="eager"
+    ).eval()
 
 
 def edit_json(path: Path, change: Callable[[Settings], object]) -> None:
@@ -110,8 +114,7 @@ def write_checkpoint(folder: Path, settings: Settings) -> None:
         edit_json(folder / "config.json", as_version_4)
 
 
-def write_logits(folder: Path) -> None:
-    model = load(folder)
+def logits_of(model: Any) -> dict[str, torch.Tensor]:
     short = model.config.model_type in ("gpt2", "bart", "pegasus")
     source = torch.randint(VOCAB, (1, 60 if short else 300))
     expected = {"prompt": source[0].int()}
@@ -126,11 +129,11 @@ def write_logits(folder: Path) -> None:
         hidden = output.hidden_states
     expected["logits"] = output.logits[0, -50:].contiguous()
     expected["embedded"] = hidden[0][0, -1].contiguous()
-    save_file(expected, folder / "expected.safetensors")
+    return expected
 
 
 def write_all(root: Path) -> None:
     for seed, (name, settings) in enumerate(MODELS.items()):
         torch.manual_seed(seed)
         write_checkpoint(root / name, settings)
-        write_logits(root / name)
+        save_file(logits_of(load(root / name)), root / name / "expected.safetensors")

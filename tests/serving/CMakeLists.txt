@@ -2,7 +2,7 @@ if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB OR NOT GRADUS_WITH_SERVING)
   return()
 endif()
 
-gradus_test(serving SOURCES speculation.cpp backends.cpp strategies.cpp stress.cpp LIBRARIES gradus_emulated gradus::serving)
+gradus_test(serving SOURCES speculation.cpp backends.cpp strategies.cpp families.cpp stress.cpp LIBRARIES gradus_emulated gradus::serving)
 
 # The stress tests again, with the whole library under ThreadSanitizer. It takes minutes, so it is built on request.
 add_executable(test_serving_races EXCLUDE_FROM_ALL stress.cpp)

@@ -52,10 +52,12 @@ class client {
     const auto breaks_later = [](const sequences<cpu>& context, scores<cpu> candidates) {
       return context.generated_count(0) < 2 ? candidates : throw std::runtime_error("broken");
     };
+    const auto masks_all =
+        per_row([](const sequence_view& /*row*/, std::span<float> values) { std::ranges::fill(values, -INFINITY); });
     switch (kind % 4) {
       case 0: prompt.push_back(999); return fails(failure_code::out_of_range, {});
       case 1: return fails(failure_code::invalid_argument, {.do_sample = true, .top_p = 7});
-      case 2: return fails(failure_code::invalid_scores, {.min_new_tokens = 50}, held_to("0"));
+      case 2: return fails(failure_code::invalid_scores, {}, {.processor = masks_all});
       default: return fails(failure_code::foreign, {.min_new_tokens = 3}, {.processor = breaks_later});
     }
   }

@@ -114,8 +114,8 @@ completions generate(const pipeline& self, const std::vector<token_ids>& prompts
 }
 
 void load(pipeline* self, const std::filesystem::path& folder, std::string_view weights,
-          std::optional<gradus::tokenizer> words) {
-  const gradus::load_options loading{.weights = weight_format_named(weights)};
+          const std::filesystem::path& adapter, std::optional<gradus::tokenizer> words) {
+  const gradus::load_options loading{.weights = weight_format_named(weights), .adapter = adapter};
   if (words) {
     new (self) pipeline(gradus::auto_model<>::load(folder, loading), std::move(words),
                         [folder] { return gradus::chat_template::load(folder); });
@@ -203,7 +203,7 @@ void bind_conversation(nb::module_& module) {
 void bind_pipeline(nb::module_& module) {
   bind_requests(module);
   nb::class_<pipeline>(module, "Pipeline")
-      .def("__init__", &load, "folder"_a, "weights"_a, "tokenizer"_a.none(), without_gil())
+      .def("__init__", &load, "folder"_a, "weights"_a, "adapter"_a, "tokenizer"_a.none(), without_gil())
       .def("config", &config_of)
       .def("has_tokenizer", &pipeline::has_tokenizer)
       .def("tokenizer", &pipeline::tokenizer, nb::rv_policy::copy)

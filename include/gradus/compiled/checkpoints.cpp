@@ -8,8 +8,8 @@
 #include <gradus/io/config_file.ipp>
 #include <gradus/io/hub/progress_bar.ipp>
 #include <gradus/io/hub/resolve.ipp>
+#include <gradus/models/loading/decoder_config.ipp>
 #include <gradus/models/loading/generation_config.ipp>
-#include <gradus/models/loading/llama_config.ipp>
 #include <gradus/models/loading/rope_config.ipp>
 #include <gradus/models/loading/settings.ipp>
 #include <gradus/models/loading/weight_source.ipp>

@@ -4,12 +4,16 @@
 
 #include <gradus/models.hpp>
 
+template class gradus::decoder_reader<gradus::detail::compiled_device>;
+
 namespace gradus::detail {
 
 template class transformer_adaptor<compiled_device>;
 
-template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::t5_network);
-template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::llama_network);
-template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::bart_network);
+#define GRADUS_COMPILE_FAMILY(name) template GRADUS_FUNCTION_INSTANCE(compiled_device, load_network, families::name);
+GRADUS_OTHER_FAMILIES(GRADUS_COMPILE_FAMILY)
+#undef GRADUS_COMPILE_FAMILY
+
+template GRADUS_FUNCTION_INSTANCE(compiled_device, all_families);
 
 }  // namespace gradus::detail

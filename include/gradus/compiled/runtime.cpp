@@ -1,10 +1,13 @@
-// Memory, threads, the checks of the typed shell, and rows of tokens.
+// Memory, threads, the checks of the typed shell, rows of tokens, and their cache.
 
 #include <gradus/compiled/settings.hpp>
 
 #include <gradus/generation/context/sequences.hpp>
 #include <gradus/kernels/cpu/strided.ipp>
 #include <gradus/kernels/portable/tensor/strided.ipp>
+#include <gradus/models/running/readings.ipp>
+#include <gradus/nn/cache_rows.ipp>
+#include <gradus/nn/state_layout.ipp>
 #include <gradus/runtime/array.ipp>
 #include <gradus/runtime/device_state.ipp>
 #include <gradus/runtime/fault.ipp>

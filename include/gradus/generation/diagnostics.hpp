@@ -25,6 +25,11 @@ struct not_a_loop_condition {
   static_assert(detail::holds<Callable>, "gradus: a loop condition is a callable from the two states to bool");
 };
 
+template <class Value>
+struct must_be_moved {
+  static_assert(detail::holds<Value>, "gradus: a model's input or output owns its cache; pass it with std::move");
+};
+
 template <class Callable>
 struct not_a_logits_function {
   static_assert(
@@ -75,4 +80,27 @@ struct wrong_step_member {
                 "std::span<const index_t>, and a step with accept needs reorder");
 };
 
+namespace detail {
+
+template <class Given>
+using move_mistake =
+    unless<std::is_constructible_v<std::remove_cvref_t<Given>, Given>, must_be_moved<std::remove_cvref_t<Given>>>;
+
+/// What lets a function go on compiling after `must_be_moved`, so that it gives no second error.
+template <class Value>
+Value&& moved_anyway(const Value& value) {
+  return static_cast<Value&&>(const_cast<Value&>(value));
+}
+
+/// An argument as a parameter by value would take it.
+template <class Given>
+std::remove_cvref_t<Given> taken(Given&& given) {
+  if constexpr (no_mistake<move_mistake<Given>>) {
+    return static_cast<Given&&>(given);
+  } else {
+    return moved_anyway(given);
+  }
+}
+
+}  // namespace detail
 }  // namespace gradus

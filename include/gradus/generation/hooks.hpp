@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <stop_token>
+#include <vector>
 
 #include <gradus/generation/result.hpp>
 #include <gradus/generation/speculation/drafter.hpp>
@@ -28,6 +29,7 @@ struct generation_hooks {
   any_drafter<Device> draft{};        ///< Asked whenever the call has a single row left, unless it searches beams.
   strategy_maker<Device> strategy{};  ///< In place of the one that the options would choose.
   hidden_request hidden{};            ///< What the steps above read of `scores::hidden()`.
+  std::vector<prompt_payload> payloads{};  ///< None, or one for each prompt: see `sequences::with_payloads`.
 };
 
 }  // namespace gradus

@@ -102,15 +102,18 @@ std::vector<continuation_score> score_with(const erased_model<Device>& model, co
 
   const auto& rows = host_rows(prompts);
   std::vector<continuation_score> results(whole ? prompts.size() : continuations->size());
-  std::map<std::vector<token_id>, std::vector<index_t>> by_prompt;
+  std::map<std::pair<std::vector<token_id>, index_t>, std::vector<index_t>> by_prompt;  // And by payload.
   for (index_t i = 0; i < std::ssize(results); ++i) {
     if (!whole && (*continuations)[i].empty())
       fail(failure_code::invalid_argument, "score: continuation ", i, " has no tokens");
-    const std::span<const token_id> tokens = rows[prompts.size() == 1 ? 0 : i].tokens;
-    by_prompt[{tokens.begin(), whole ? tokens.begin() + 1 : tokens.end()}].push_back(i);
+    const index_t row = prompts.size() == 1 ? 0 : i;
+    const std::span<const token_id> tokens = whole ? rows[row].tokens.first(1) : rows[row].tokens;
+    by_prompt[{{tokens.begin(), tokens.end()}, prompts.has_payloads() ? row : 0}].push_back(i);
   }
-  for (const auto& [tokens, places] : by_prompt) {
-    scored_prompt<Device> after(model, sequences<Device>{tokens}, options);
+  for (const auto& [prompt, places] : by_prompt) {
+    const sequences<Device> tokens{prompt.first};
+    scored_prompt<Device> after(
+        model, prompts.has_payloads() ? tokens.with_payloads({prompts.payload(prompt.second)}) : tokens, options);
     for (const index_t i : places)
       results[i] = after(whole ? rows[i].tokens.subspan(1) : std::span((*continuations)[i]));
   }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <gradus/types/extents.hpp>
 #include <gradus/types/weight_format.hpp>
@@ -20,6 +21,7 @@ class checkpoint {
 
   [[nodiscard]] const std::filesystem::path& folder() const noexcept { return folder_; }
   [[nodiscard]] bool contains(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> names() const;
 
   /// The file that holds a tensor.
   [[nodiscard]] const safetensors_file& file_of(const std::string& name) const;

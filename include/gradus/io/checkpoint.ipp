@@ -30,6 +30,14 @@ GRADUS_DEFINITION bool checkpoint::contains(const std::string& name) const {
   return shard_of_ ? shard_of_->contains(name) : files_.begin()->second->contains(name);
 }
 
+GRADUS_DEFINITION std::vector<std::string> checkpoint::names() const {
+  std::vector<std::string> all;
+  for (const auto& [name, file] : files_) {
+    for (std::string& each : file->names()) all.push_back(std::move(each));
+  }
+  return all;
+}
+
 GRADUS_DEFINITION const safetensors_file& checkpoint::file_of(const std::string& name) const {
   if (!contains(name)) fail(failure_code::not_found, folder_, ": the checkpoint has no tensor named ", name);
   return shard_of_ ? *shard_of_->at(name) : *files_.begin()->second;

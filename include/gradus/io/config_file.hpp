@@ -12,7 +12,7 @@
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
 
-namespace gradus::detail {
+namespace gradus {
 
 /// A JSON object of settings, whose errors name the file and the key. A null value counts as absent.
 class config_file {
@@ -32,8 +32,13 @@ class config_file {
   /// For the few keys that mean one thing when they are null and another when they are left out.
   [[nodiscard]] bool is_null(std::string_view key) const;
 
-  /// Whether the value, which must be there, is an object or a list with nothing in it.
-  [[nodiscard]] bool is_empty(std::string_view key) const;
+  /// Whether there is a value, other than an object or a list with nothing in it.
+  [[nodiscard]] bool has_items(std::string_view key) const;
+
+  /// `alias` if that is there. transformers takes some of a family's keys under other names too, and those win.
+  [[nodiscard]] std::string_view key_or_alias(std::string_view key, std::string_view alias) const {
+    return has(alias) ? alias : key;
+  }
 
   template <class T>
   [[nodiscard]] T get(std::string_view key) const {
@@ -59,9 +64,13 @@ class config_file {
   /// The items of a list of strings. Any other item is given as JSON text, and any other value has none.
   [[nodiscard]] std::vector<std::string> strings(std::string_view key) const;
 
+  /// The items of a list of numbers, or none if the key is absent.
+  [[nodiscard]] std::vector<double> numbers(std::string_view key) const;
+
   /// An object within this one, which is empty if the key is absent.
   [[nodiscard]] config_file section(std::string_view key) const;
 
+  /// These throw a failure that names the file, the key and its value.
   [[noreturn]] void refuse(std::string_view key, std::string_view problem,
                            failure_code code = failure_code::bad_format) const;
   [[noreturn]] void unsupported(std::string_view key) const;
@@ -79,7 +88,7 @@ class config_file {
   std::shared_ptr<const document> document_;
 };
 
-}  // namespace gradus::detail
+}  // namespace gradus
 
 #if !defined(GRADUS_COMPILED)
 #include <gradus/io/config_file.ipp>

@@ -12,7 +12,9 @@
 #include <gradus/io/json.hpp>
 #include <gradus/types/linkage.hpp>
 
-namespace gradus::detail {
+namespace gradus {
+
+namespace detail {
 
 /// `dump` would write null for a number that is not finite.
 inline std::string python_text(const nlohmann::json& value) {
@@ -24,6 +26,8 @@ inline std::string python_text(const nlohmann::json& value) {
   const double number = value.is_number_float() ? value.get<double>() : 0;
   return std::isfinite(number) ? value.dump() : std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
 }
+
+}  // namespace detail
 
 struct config_file::document {
   std::filesystem::path path;
@@ -42,10 +46,10 @@ struct config_file::document {
 };
 
 GRADUS_DEFINITION config_file::config_file(const std::filesystem::path& path)
-    : config_file(std::make_shared<const document>(document{path, read_json_file(path)})) {}
+    : config_file(std::make_shared<const document>(document{path, detail::read_json_file(path)})) {}
 
 GRADUS_DEFINITION config_file::config_file(std::shared_ptr<const document> contents) : document_(std::move(contents)) {
-  if (!document_->values.is_object()) fail(failure_code::bad_format, path(), ": this is not a JSON object");
+  if (!document_->values.is_object()) detail::fail(failure_code::bad_format, path(), ": this is not a JSON object");
 }
 
 GRADUS_DEFINITION const std::filesystem::path& config_file::path() const noexcept { return document_->path; }
@@ -53,7 +57,7 @@ GRADUS_DEFINITION const std::filesystem::path& config_file::path() const noexcep
 GRADUS_DEFINITION std::vector<config_file::entry> config_file::entries() const {
   std::vector<entry> present;
   for (auto each = document_->values.begin(); each != document_->values.end(); ++each) {
-    if (!each->is_null()) present.push_back({each.key(), python_text(*each)});
+    if (!each->is_null()) present.push_back({each.key(), detail::python_text(*each)});
   }
   return present;
 }
@@ -67,7 +71,9 @@ GRADUS_DEFINITION bool config_file::is_null(std::string_view key) const {
   return value != nullptr && value->is_null();
 }
 
-GRADUS_DEFINITION bool config_file::is_empty(std::string_view key) const { return document_->at(*this, key).empty(); }
+GRADUS_DEFINITION bool config_file::has_items(std::string_view key) const {
+  return has(key) && !document_->find(key)->empty();
+}
 
 GRADUS_DEFINITION index_t config_file::size(std::string_view key, std::optional<index_t> fallback) const {
   const auto value = fallback ? get<index_t>(key, *fallback) : get<index_t>(key);
@@ -84,14 +90,27 @@ GRADUS_DEFINITION std::vector<std::string> config_file::strings(std::string_view
   return items;
 }
 
+GRADUS_DEFINITION std::vector<double> config_file::numbers(std::string_view key) const {
+  std::vector<double> items;
+  if (!has(key)) return items;
+  const nlohmann::json& list = *document_->find(key);
+  if (!list.is_array()) refuse(key, "must be a list of numbers");
+  for (const nlohmann::json& item : list) {
+    if (!item.is_number() || !std::isfinite(item.get<double>())) refuse(key, "must be a list of numbers");
+    items.push_back(item.get<double>());
+  }
+  return items;
+}
+
 GRADUS_DEFINITION config_file config_file::section(std::string_view key) const {
   return config_file(std::make_shared<const document>(
-      document{concat(path(), ": ", key), has(key) ? *document_->find(key) : nlohmann::json::object()}));
+      document{detail::concat(path(), ": ", key), has(key) ? *document_->find(key) : nlohmann::json::object()}));
 }
 
 GRADUS_DEFINITION void config_file::refuse(std::string_view key, std::string_view problem, failure_code code) const {
   const nlohmann::json* value = document_->find(key);
-  fail(code, path(), ": ", key, value != nullptr ? concat(" is ", python_text(*value), ", but ") : " ", problem);
+  detail::fail(code, path(), ": ", key,
+               value != nullptr ? detail::concat(" is ", detail::python_text(*value), ", but ") : " ", problem);
 }
 
 GRADUS_DEFINITION void config_file::unsupported(std::string_view key) const {
@@ -125,4 +144,4 @@ GRADUS_DEFINITION std::string config_file::text(std::string_view key) const {
   return value.get<std::string>();
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus

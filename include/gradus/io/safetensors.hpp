@@ -35,6 +35,16 @@ class safetensors_file {
 
   [[nodiscard]] bool contains(const std::string& name) const { return entries_.contains(name); }
 
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    all.reserve(entries_.size());
+    for (const auto& [name, tensor] : entries_) all.push_back(name);
+    return all;
+  }
+
+  /// Such a tensor is described as bytes.
+  [[nodiscard]] bool is_fp8(const std::string& name) const { return entries_.at(name).type == "F8_E4M3"; }
+
   /// How many elements all tensors have, and how many bytes.
   [[nodiscard]] std::pair<double, double> totals() const {
     std::pair<double, double> sums;
@@ -51,7 +61,7 @@ class safetensors_file {
     if (found == entries_.end()) fail(failure_code::not_found, file_.path(), ": there is no tensor named ", name);
     const entry& tensor = found->second;
     constexpr std::array<std::string_view, 9> names{"BOOL", "I8", "U8", "I32", "I64", "F16", "BF16", "F32", "F64"};
-    const auto* known = std::find(names.begin(), names.end(), tensor.type);
+    const auto* known = std::find(names.begin(), names.end(), is_fp8(name) ? "U8" : tensor.type);
     if (known == names.end()) {
       fail(failure_code::unsupported, file_.path(), ": tensor ", name, " has dtype ", tensor.type,
            ", which is not supported");

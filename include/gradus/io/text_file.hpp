@@ -37,7 +37,8 @@ inline std::string read_text_file(const std::filesystem::path& path, std::uintma
   if (!file) fail_on_file(path, errno);
 
   const auto check_size = [&](std::uintmax_t size) {
-    if (size > max_bytes) fail(failure_code::limit_exceeded, path, ": the file has more than ", max_bytes, " bytes");
+    if (size > max_bytes)
+      fail(failure_code::limit_exceeded, path, ": the file is too large; the limit is ", max_bytes, " bytes");
   };
   std::error_code has_no_size;  // A pipe is measured as it is read.
   if (const std::uintmax_t size = std::filesystem::file_size(path, has_no_size); !has_no_size) check_size(size);

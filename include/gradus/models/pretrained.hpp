@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <gradus/generation/model/adaptor.hpp>
-#include <gradus/models/loading/weight_reader.hpp>
+#include <gradus/models/builtin.hpp>
 #include <gradus/models/running/transformer.hpp>
 #include <gradus/types/linkage.hpp>
 
@@ -24,10 +24,10 @@ namespace detail {
 
 namespace exposed {
 
-/// A model from a Hugging Face folder, of any of the given families. It is immutable, cheap to copy and shareable
+/// A model from a Hugging Face folder, of the given family. It is immutable, cheap to copy and shareable
 /// between threads. Use it through the aliases in <gradus/models.hpp>. It takes the sizes apart, since nvcc
 /// mistranslates a `pinned` argument wherever the model is itself a template argument.
-template <known_device Device, index_t Vocab, index_t Embed, template <class> class... Families>
+template <known_device Device, index_t Vocab, index_t Embed, class Family>
 class basic_model {
  public:
   using device_type = Device;
@@ -36,8 +36,12 @@ class basic_model {
   using output = model_output<logits, sequences<Device>, transformer_state<Device>>;
 
   [[nodiscard]] static basic_model load(const std::filesystem::path& folder, const load_options& options = {}) {
-    return basic_model(transformer<Device>::load(folder, options,
-                                                 {{Families<Device>::model_types, &load_network<Families, Device>}...},
+    constexpr bool is_any = std::same_as<Family, any_family>;
+    static_assert(sizeof(unless < is_any || model_family<Family, Device>, not_a_family < Family >>));
+    std::vector<family_entry<Device>> known;
+    if constexpr (is_any) known = all_families<Device>();
+    if constexpr (model_family<Family, Device>) known = {entry_of<Family, Device>()};
+    return basic_model(transformer<Device>::load(folder, options, known,
                                                  declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>));
   }
 
@@ -51,8 +55,16 @@ class basic_model {
     return core_->start(prompts, cache);
   }
 
-  output operator()(input in, const forward_options& options = {}) const {
+  output operator()(input&& moved, const forward_options& options = {}) const {
+    input in = std::move(moved);
     return {wrap<logits>(array_of(core_->read(in, options))), std::move(in.tokens), std::move(in.state)};
+  }
+
+  /// Only for its message.
+  template <std::same_as<input> Input>
+  output operator()(const Input& in, const forward_options& options = {}) const {
+    static_assert(sizeof(must_be_moved<Input>));
+    return (*this)(moved_anyway(in), options);
   }
 
   /// See `batching_model`. The inputs' caches must have one format.
@@ -68,7 +80,7 @@ class basic_model {
     }
   }
 
-  /// The memory that a cache takes for one row of `length` tokens.
+  /// The most memory that a cache takes for one row of `length` tokens.
   [[nodiscard]] index_t cache_bytes(index_t length, cache_format format = cache_format::f32) const {
     return core_->cache_bytes(length, format);
   }
@@ -95,7 +107,7 @@ class basic_model {
 
 }  // namespace exposed
 
-/// The one `erased_model` of all built-in models on a device.
+/// The one `erased_model` of all pretrained models on a device.
 template <class Device>
 class transformer_adaptor final : public model_adaptor<transformer<Device>> {
  public:
@@ -114,8 +126,8 @@ transformer_adaptor<Device>::~transformer_adaptor() = default;
 
 GRADUS_COMPILED_CLASS(transformer_adaptor)
 
-template <class Device, index_t Vocab, index_t Embed, template <class> class... Families>
-struct adaptor_for<exposed::basic_model<Device, Vocab, Embed, Families...>, Device> {
+template <class Device, index_t Vocab, index_t Embed, class Family>
+struct adaptor_for<exposed::basic_model<Device, Vocab, Embed, Family>, Device> {
   using type = transformer_adaptor<Device>;
 };
 

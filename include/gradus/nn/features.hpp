@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <gradus/kernels/portable/layers/layers.hpp>
+#include <gradus/nn/diagnostics.hpp>
 #include <gradus/tensor/conversions.hpp>
 #include <gradus/tensor/creation.hpp>
 #include <gradus/tensor/views.hpp>
@@ -16,8 +17,9 @@ template <class Device, class Features = dim<axis::embed>>
 using token_features = tensor<shape<dim<axis::token>, Features>, float, Device>;
 
 /// The same, split into attention heads.
-template <class Device>
-using head_features = tensor<shape<dim<axis::token>, dim<axis::head>, dim<axis::head_dim>>, float, Device>;
+template <class Device, index_t Heads = dynamic, index_t HeadSize = dynamic>
+using head_features =
+    tensor<shape<dim<axis::token>, dim<axis::head, Heads>, dim<axis::head_dim, HeadSize>>, float, Device>;
 
 template <class Device>
 using token_indices = tensor<shape<dim<axis::token>>, std::int32_t, Device>;
@@ -31,6 +33,11 @@ const array& floats_on(std::string_view operation, const X& x) {
   require_same(operation, dtype::f32, x.dtype());
   if constexpr (known_device<Device>) require_same(operation, Device::id, x.device());
   return array_of(x);
+}
+
+inline void require_sizes(std::string_view operation, const extents& actual, const extents& expected) {
+  if (actual != expected)
+    fail(failure_code::shape_mismatch, operation, ": expected shape ", expected, ", but it is ", actual);
 }
 
 /// A float array as a matrix with rows of `length`, each contiguous. A slice of wider rows needs no copy.
@@ -53,12 +60,14 @@ float_rows rows_of(const array& x, index_t length) {
 /// [token, features] to [token, head, head_dim].
 template <class Features, class Device>
 head_features<Device> split_heads(const token_features<Device, Features>& x, index_t head_size) {
-  return reshape<typename head_features<Device>::shape_type>(x, {x.sizes()[0], dynamic, head_size});
+  return reshape<typename head_features<Device>::shape_type>(
+      x, {x.sizes()[0], head_size > 0 ? x.sizes()[1] / head_size : dynamic, head_size});
 }
 
-template <class Device>
-token_features<Device, dim<axis::hidden>> merge_heads(const head_features<Device>& x) {
-  return reshape<shape<dim<axis::token>, dim<axis::hidden>>>(x, {x.sizes()[0], x.sizes()[1] * x.sizes()[2]});
+template <class Device, index_t Heads, index_t HeadSize>
+auto merge_heads(const head_features<Device, Heads, HeadSize>& x) {
+  using merged = shape<dim<axis::token>, dim<axis::hidden, detail::known_product(Heads, HeadSize)>>;
+  return reshape<merged>(x, {x.sizes()[0], x.sizes()[1] * x.sizes()[2]});
 }
 
 }  // namespace gradus

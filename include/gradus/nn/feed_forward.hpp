@@ -25,21 +25,37 @@ tensor<Shape, float, Device> activate(activation function, const tensor<Shape, f
   return detail::wrap<tensor<Shape, float, Device>>(detail::activate<Device>(function, detail::array_of(x), nullptr));
 }
 
-/// The two-layer network of a transformer block.
-template <known_device Device = cpu>
-struct feed_forward {
-  linear<dim<axis::embed>, dim<axis::hidden>, Device> up;
-  linear<dim<axis::hidden>, dim<axis::embed>, Device> down;
-  activation function;
-  bool gated = false;  ///< Whether `up` has two halves, of which the first is activated and multiplies the second.
+/// The last axis has two halves, of which the first is activated and multiplies the second.
+template <class Shape, class Device>
+auto activate_gated(activation function, const tensor<Shape, float, Device>& x) {
+  using namespace detail;
+  const index_t half = size_of<nth<-1>>(x) / 2;
+  const auto gate = slice<nth<-1>>(x, {0, half});
+  const auto factor = slice<nth<-1>>(x, {half});
+  require_sizes("activate_gated: the second half", factor.sizes(), gate.sizes());
+  return wrap<std::remove_const_t<decltype(gate)>>(
+      detail::activate<Device>(function, array_of(gate), &array_of(factor)));
+}
 
-  token_features<Device> operator()(const token_features<Device>& x) const {
-    const auto inner = up(x);
-    if (!gated) return down(activate(function, inner));
-    const index_t half = inner.sizes()[1] / 2;
-    const detail::array factor = detail::narrowed(detail::array_of(inner), 1, half, half);
-    return down(detail::wrap<token_features<Device, dim<axis::hidden>>>(
-        detail::activate<Device>(function, detail::narrowed(detail::array_of(inner), 1, 0, half), &factor)));
+/// The two-layer network of a transformer block. `Up` is what its first layer gives, and `Hidden` what its second
+/// takes.
+template <known_device Device = cpu, class Embed = dim<axis::embed>, class Hidden = dim<axis::hidden>,
+          class Up = Hidden>
+struct feed_forward {
+  static_assert(sizeof(detail::unless < Up::size == dynamic || Hidden::size == dynamic || Up::size == Hidden::size ||
+                           Up::size == 2 * Hidden::size,
+                       inner_sizes_differ < Up, Hidden >>));
+
+  linear<Embed, Up, Device> up;
+  linear<Hidden, Embed, Device> down;
+  activation function;
+
+  /// As in `activate_gated`. Known sizes tell it.
+  bool gated = Hidden::size > 0 && Up::size == 2 * Hidden::size;
+
+  token_features<Device, Embed> operator()(const token_features<Device, Embed>& x) const {
+    const token_features<Device, dim<typename Up::name>> inner = up(x);
+    return down(gated ? activate_gated(function, inner) : activate(function, inner));
   }
 };
 

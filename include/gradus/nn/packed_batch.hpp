@@ -58,5 +58,12 @@ token_places places_of(const packed_batch<Device>& batch) {
   return {batch.size(), device_data(batch.row_indices()), device_data(batch.positions())};
 }
 
+template <class Device>
+recurrent_view recurrent_of(const char* operation, const kv_cache<Device>& cache, index_t slot, index_t floats,
+                            const packed_batch<Device>& batch) {
+  require_one_per_row(operation, batch.rows(), cache.rows());
+  return core_of(cache).recurrent(slot, floats, places_of(batch));
+}
+
 }  // namespace detail
 }  // namespace gradus

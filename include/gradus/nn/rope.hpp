@@ -11,12 +11,23 @@ template <known_device Device = cpu>
 class rotation {
  public:
   using frequency_tensor = tensor<shape<dim<axis::head_dim>>, float, Device>;
+  using token_frequencies = token_features<Device, dim<axis::head_dim>>;
 
   /// One frequency for each pair, in radians a position. `magnitude` scales the turned features, as YaRN asks.
-  rotation(const token_indices<Device>& positions, const frequency_tensor& frequencies, float magnitude = 1) {
+  rotation(const token_indices<Device>& positions, const frequency_tensor& frequencies, float magnitude = 1)
+      : rotation(positions, token_frequencies(unsqueeze<nth<0>, axis::token>(frequencies)), magnitude) {}
+
+  /// The same, with frequencies for each token.
+  rotation(const token_indices<Device>& positions, const token_frequencies& frequencies, float magnitude = 1) {
     const auto angles = unsqueeze<nth<1>>(cast<float>(positions)) * frequencies;
     cosines_ = cos(angles) * magnitude;
     sines_ = sin(angles) * magnitude;
+  }
+
+  /// Features past twice the number of frequencies stay as they are.
+  template <index_t Heads, index_t HeadSize>
+  head_features<Device, Heads, HeadSize> operator()(const head_features<Device, Heads, HeadSize>& x) const {
+    return detail::wrap<head_features<Device, Heads, HeadSize>>(detail::array_of((*this)(head_features<Device>(x))));
   }
 
   head_features<Device> operator()(const head_features<Device>& x) const {

@@ -50,6 +50,7 @@ struct text_hooks {
   any_drafter<Device> draft{};
   strategy_maker<Device> strategy{};
   hidden_request hidden{};
+  std::vector<prompt_payload> payloads{};
 };
 
 }  // namespace gradus

@@ -217,16 +217,17 @@ generation_hooks<Device> pipeline_core<Device>::steps_from(const erased_model<De
                                  .cancel = hooks.cancel,
                                  .draft = hooks.draft,
                                  .strategy = hooks.strategy,
-                                 .hidden = hooks.hidden};
+                                 .hidden = hooks.hidden,
+                                 .payloads = hooks.payloads};
   if (hooks.grammar) {
     const generation_options defaults = model.default_options();
     const generation_options all = laid_over(asked, defaults);
     const bool forces_end = defaults.forced_eos_token_id && !defaults.forced_eos_token_id->empty();
-    const auto held =
-        access::make<constrain>(model.traits.has_encoder ? hooks.grammar->following({}) : *hooks.grammar,
-                                constrained_call{.forces_start_mark = all.forced_bos_token_id != -1,
-                                                 .forced_end = forces_end ? std::optional(limit_of(all)) : std::nullopt,
-                                                 .searches_beams = all.num_beams > 1});
+    const auto held = access::make<constrain>(
+        model.traits.has_encoder ? hooks.grammar->following({}) : *hooks.grammar,
+        constrained_call{.forces_start_mark = all.forced_bos_token_id != -1,
+                         .forced_end = forces_end ? std::optional(limit_of(all)) : std::nullopt,
+                         .searches_beams = hooks.strategy ? std::nullopt : std::optional(all.num_beams > 1)});
     steps.processor |= held;
     steps.stop |= held;
   }

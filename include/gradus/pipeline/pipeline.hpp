@@ -14,6 +14,7 @@
 #include <gradus/hub.hpp>
 #include <gradus/models.hpp>
 #include <gradus/pipeline/core.hpp>
+#include <gradus/pipeline/folders.hpp>
 #include <gradus/pipeline/text_ticket.hpp>
 
 namespace gradus {
@@ -25,10 +26,11 @@ class pipeline {
   using device_type = detail::device_of_model<Model>;
   using hooks_type = text_hooks<device_type>;
 
-  /// From a folder, or a name on the Hugging Face Hub. A folder with no tokenizer works with token ids.
+  /// From a folder, or a name on the Hugging Face Hub. A folder with no tokenizer works with token ids. An adapter
+  /// stands for its base model, with it merged in.
   explicit pipeline(const std::filesystem::path& name_or_folder, const load_options& loading = {},
                     const hub::options& fetching = {})
-      : pipeline(from_folder{}, hub::resolve(name_or_folder, fetching), loading) {}
+      : pipeline(from_folder{}, detail::fetch_model(name_or_folder, loading, fetching)) {}
 
   /// From parts that were loaded elsewhere. `read_template` is called when the chat template is first needed.
   pipeline(Model model, std::optional<gradus::tokenizer> tokenizer,
@@ -106,8 +108,8 @@ class pipeline {
     explicit from_folder() = default;
   };
 
-  pipeline(from_folder /*tag*/, const std::filesystem::path& folder, const load_options& loading)
-      : model_(Model::load(folder, loading)), core_(folder) {}
+  pipeline(from_folder /*tag*/, const detail::model_folders& folders)
+      : model_(Model::load(folders.weights, folders.loading)), core_(folders.text) {}
 
   [[nodiscard]] detail::erased_as<Model> erased() const {
     static_assert(sizeof(detail::row_changes_mistake<input_of<Model, device_type>>));

@@ -41,8 +41,10 @@ index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, cons
   const index_t longest =
       start + std::max<index_t>(1, tokens_left(model.traits, options, start, 0)) - (strategy.independent ? 1 : 0);
   const index_t rows = std::max<index_t>(1, strategy.rows);
-  const index_t shared = options.use_cache.value_or(true) ? bytes(start / block_length * block_length) : 0;
-  const index_t each = bytes(longest) - shared;
+  const index_t common = rows > 1 && options.use_cache.value_or(true) ? start / block_length * block_length : 0;
+  const index_t shared = common > 0 ? bytes(common) : 0;
+  // Each row has windows and recurrent state of its own, however long the prompt is.
+  const index_t each = std::max(bytes(longest) - shared, bytes(longest - common));
   return each > (limit - encoded - shared) / rows ? limit : encoded + shared + rows * each;
 }
 

@@ -46,9 +46,11 @@ class Pipeline:
         *,
         weights: str = "stored",
         revision: str = "main",
+        adapter: Location | None = None,
     ) -> None:
         words = tokenizer if tokenizer is None or isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer)
-        self._native = _native.Pipeline(resolve(model, revision=revision), weights, words)
+        merged = "" if adapter is None else resolve(adapter)
+        self._native = _native.Pipeline(resolve(model, revision=revision), weights, merged, words)
         self._tokenizer = ChatTokenizer(self._native) if self._native.has_tokenizer() else None
         self._requests = Requests(self._native)
         start, end = (self._tokenizer.find(f"<|im_{edge}|>") if self._tokenizer else None for edge in ("start", "end"))

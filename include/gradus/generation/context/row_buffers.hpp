@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -30,7 +31,8 @@ struct row_buffers {
   std::vector<row_state> rows{};
   token_matrix<Device> ids{};
   token_matrix<Device> prompt_ids{};
-  state_table states{};  ///< The device's copy of `rows`.
+  state_table states{};                                           ///< The device's copy of `rows`.
+  std::shared_ptr<const std::vector<prompt_payload>> payloads{};  ///< Null, or one for each prompt.
 
   [[nodiscard]] index_t size() const noexcept { return std::ssize(rows); }
 
@@ -112,12 +114,12 @@ struct row_buffers {
   [[nodiscard]] row_buffers picked(const per_batch<std::int32_t, Device>& parents,
                                    std::span<const index_t> alike) const {
     row_buffers result{rows, index_select<axis::batch>(ids, parents), prompt_ids,
-                       index_select<axis::batch>(states, parents)};
+                       index_select<axis::batch>(states, parents), payloads};
     reorder_rows("picked", result.rows, alike);
     return result;
   }
 
-  /// The rows of several batches, in order. Their prompts are numbered on.
+  /// The rows of several batches, in order. Their prompts are numbered on, and have no payloads.
   [[nodiscard]] static row_buffers joined(std::span<const row_buffers* const> parts) {
     row_buffers all{{}, stacked(parts, &row_buffers::ids), stacked(parts, &row_buffers::prompt_ids)};
     for (std::int32_t prompts = 0; const row_buffers* part : parts) {

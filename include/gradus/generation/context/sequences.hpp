@@ -84,6 +84,11 @@ class sequences {
   /// Rows that hold the prompt of each of these.
   [[nodiscard]] sequences prompts() const;
 
+  /// These rows with a payload for each prompt, which all its rows and their copies then carry to the model's `start`.
+  [[nodiscard]] sequences with_payloads(std::vector<prompt_payload> each) const;
+  [[nodiscard]] bool has_payloads() const noexcept { return core_.payloads != nullptr; }
+  [[nodiscard]] const prompt_payload& payload(index_t row) const;
+
  private:
   friend detail::access;
 
@@ -179,6 +184,20 @@ sequences<Device> sequences<Device>::prompts() const {
   return result;
 }
 
+template <known_device Device>
+sequences<Device> sequences<Device>::with_payloads(std::vector<prompt_payload> each) const {
+  detail::require_one_per_row("payloads", each.size(), core_.prompt_ids.sizes()[0]);
+  sequences result = *this;
+  result.core_.payloads = std::make_shared<const std::vector<prompt_payload>>(std::move(each));
+  return result;
+}
+
+template <known_device Device>
+const prompt_payload& sequences<Device>::payload(index_t row) const {
+  if (!has_payloads()) detail::fail(failure_code::invalid_argument, "payload: the prompts have none");
+  return (*core_.payloads)[prompt_index(row)];
+}
+
 // On other devices `operator[]` is a compile error, so the class cannot be instantiated whole.
 GRADUS_ON_CPU(GRADUS_CLASS_INSTANCE, sequences)
 
@@ -186,8 +205,8 @@ GRADUS_ON_CPU(GRADUS_CLASS_INSTANCE, sequences)
 template <known_device To, class From>
 sequences<To> to(const sequences<From>& rows) {
   const auto& from = detail::core_of(rows);
-  return detail::access::make<sequences<To>>(
-      detail::row_buffers<To>{from.rows, to<To>(from.ids), to<To>(from.prompt_ids), to<To>(from.states)});
+  return detail::access::make<sequences<To>>(detail::row_buffers<To>{
+      from.rows, to<To>(from.ids), to<To>(from.prompt_ids), to<To>(from.states), from.payloads});
 }
 
 namespace detail {

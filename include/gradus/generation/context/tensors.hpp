@@ -15,6 +15,9 @@
 
 namespace gradus {
 
+/// What a prompt carries beside its tokens, such as the features of a sound.
+using prompt_payload = tensor<any_shape, any_dtype, any_device>;
+
 /// One value for each row of a batch: a token, a mask, a log-probability.
 template <class T, class Device = cpu>
 using per_batch = tensor<shape<dim<axis::batch>>, T, Device>;

@@ -26,14 +26,16 @@ finish_reasons<Device> append_and_check_stops(sequences<Device>& context, const 
 /// What a step of `decode` gives: the next input, with the tokens that `choose` selects, and the mask less the rows
 /// that end now, at an end token or by `stop`. Finished rows get padding. The steps are given `start` while nothing is
 /// generated yet, and `accept` after each token.
-template <class Logits, class Device, class State, any_tensor Unfinished, class Selector, class Stop>
-auto advance(model_output<Logits, sequences<Device>, State> output, const Unfinished& unfinished,
-             const special_token_ids& special, Selector& choose, Stop& stop) {
+template <detail::given_output Output, any_tensor Unfinished, class Selector, class Stop = const stop_at_eos>
+auto advance(Output&& given, const Unfinished& unfinished, const special_token_ids& special, Selector& choose,
+             Stop& stop = stop_at_eos({})) {
   using namespace detail;
+  using Device = typename decltype(given.tokens)::device_type;
   using mask = per_batch<bool, Device>;
-  using mistake = first_mistake<unless<selector<Selector, Device>, not_a_selector<Selector>>,
+  using mistake = first_mistake<move_mistake<Output>, selector_mistake<Selector, Device>,
                                 event_mistake<Selector, Device>, event_mistake<Stop, Device>>;
   static_assert(sizeof(mistake));
+  auto output = taken(std::forward<Output>(given));
   mask remaining = checked_as<mask>("advance", unfinished);
   if constexpr (no_mistake<mistake>) {
     sequences<Device>& context = output.tokens;
@@ -49,13 +51,6 @@ auto advance(model_output<Logits, sequences<Device>, State> output, const Unfini
     remaining = update_unfinished_sequences(special.eos, next, remaining) && reasons == 0;
   }
   return std::pair{model_input{std::move(output.tokens), std::move(output.state)}, remaining};
-}
-
-template <class Logits, class Device, class State, any_tensor Unfinished, class Selector>
-auto advance(model_output<Logits, sequences<Device>, State> output, const Unfinished& unfinished,
-             const special_token_ids& special, Selector& choose) {
-  const stop_at_eos never({});
-  return gradus::advance(std::move(output), unfinished, special, choose, never);
 }
 
 }  // namespace gradus

@@ -25,6 +25,16 @@ using state_mistake = std::conditional_t<std::convertible_to<typename Pair::firs
                                          state_type_changes<S, typename Pair::second_type>,
                                          state_type_changes<X, typename Pair::first_type>>;
 
+/// A generic lambda is not asked. If it has an error inside, Clang would go on to say that it is no step at all.
+template <class Step, class X, class S>
+constexpr bool is_known_not_to_take() {
+  if constexpr (std::is_class_v<Step> && !requires { &Step::operator(); }) {
+    return false;
+  } else {
+    return !std::invocable<Step&, X, S>;
+  }
+}
+
 namespace exposed {
 /// The base of the library's loop conditions, through which `||` is found.
 struct condition_tag {};
@@ -49,15 +59,19 @@ std::pair<X, S> decode(Step step, Until until, X x, S s) {
   using namespace detail;
   if constexpr (!loop_condition<Until, X, S>) {
     static_assert(sizeof(not_a_loop_condition<Until, X, S>));
-  } else if constexpr (!requires { typename decltype(step(std::move(x), std::move(s)))::second_type; }) {
+  } else if constexpr (is_known_not_to_take<Step, X, S>()) {
     static_assert(sizeof(not_a_decoding_step<Step, X, S>));
-  } else if constexpr (!decoding_step<Step, X, S>) {
-    static_assert(sizeof(state_mistake<std::invoke_result_t<Step&, X, S>, X, S>));
   } else {
     while (!until(std::as_const(x), std::as_const(s))) {
       auto next = step(std::move(x), std::move(s));
-      x = X(std::move(next.first));
-      s = S(std::move(next.second));
+      if constexpr (!requires { typename decltype(next)::second_type; }) {
+        static_assert(sizeof(not_a_decoding_step<Step, X, S>));
+      } else if constexpr (!next_states<decltype(next), X, S>) {
+        static_assert(sizeof(state_mistake<decltype(next), X, S>));
+      } else {
+        x = X(std::move(next.first));
+        s = S(std::move(next.second));
+      }
     }
   }
   return {std::move(x), std::move(s)};

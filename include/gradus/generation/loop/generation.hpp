@@ -90,7 +90,7 @@ void generation<Device>::finish(const logit_tensor<Device>& logits) {
 template <class Device>
 bool generation<Device>::may_resume() const {
   return model_.traits.resumes && !model_.traits.has_encoder && plan_.step.use_cache && plan_.step.trim_logits &&
-         !hidden().whole_prompt;
+         !hidden().whole_prompt && !input_.tokens.has_payloads();
 }
 
 template <class Device>
@@ -103,15 +103,15 @@ void generation<Device>::resume(typename prefix_cache<Device>::loan loan) {
 template <class Device>
 std::optional<prefix<Device>> generation<Device>::prefix_to_keep(index_t granule) const {
   if (!model_.traits.resumes || model_.traits.has_encoder || !has_stepped() || input_.tokens.size() == 0 ||
-      input_.state.held->reserved())
+      input_.tokens.has_payloads() || input_.state.held->reserved())
     return std::nullopt;
-  const index_t length = (input_.tokens.length(0) - 1) / granule * granule;
+  const index_t most = (input_.tokens.length(0) - 1) / granule * granule;
+  auto [length, state] = most > 0 ? input_.state.held->prefix(most) : state_prefix<Device>();
   if (length == 0) return std::nullopt;
   const auto& rows = host_rows(input_.tokens);
   const auto tokens = rows[0].tokens.first(length);
   const cache_format format = cache_format_of(plan_.options);
-  return prefix<Device>{
-      {tokens.begin(), tokens.end()}, format, model_.cache_bytes(length, format), input_.state.held->prefix(length)};
+  return prefix<Device>{{tokens.begin(), tokens.end()}, format, model_.cache_bytes(length, format), std::move(state)};
 }
 
 template <class Device>

@@ -26,10 +26,7 @@ struct prefix {
 template <class Device>
 class prefix_cache {
  public:
-  struct loan {
-    index_t length = 0;
-    std::unique_ptr<held_state<Device>> state{};
-  };
+  using loan = state_prefix<Device>;
 
   /// Only multiples of `granule` tokens are lent.
   prefix_cache() = default;
@@ -59,7 +56,7 @@ class prefix_cache {
     }
     if (most == 0) return {};
     prefixes_.splice(prefixes_.begin(), prefixes_, best);
-    return {most, best->state->prefix(most)};
+    return best->state->prefix(most);
   }
 
   /// Of two rows of which one begins the other, the longer is kept.

@@ -139,7 +139,12 @@ class static_step : public Step {
     if (!support::reserved(in.state)) return;
     support::release(in.state, in.tokens);
     const strategy_traits& traits = core_of(so_far)->traits;
-    if (traits.rows > 1 && !traits.independent) reorder(this->model(), in, {});
+    if (traits.rows == 1 || traits.independent) return;
+    if constexpr (std::default_initializable<input>) {
+      in = input();
+    } else {
+      reorder(this->model(), in, {});
+    }
   }
 
   std::optional<static_options> shapes_;

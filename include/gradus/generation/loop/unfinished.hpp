@@ -162,8 +162,10 @@ detail::exposed::next_appender<Next> prep_next(Next next) {
 }
 
 /// The input of the next step: the tokens that `prepare(logits, tokens)` gives, with the model's state carried along.
-template <class Logits, class Tokens, class State, class Prepare>
-auto output_to_input(model_output<Logits, Tokens, State> output, const Prepare& prepare) {
+template <detail::given_output Output, class Prepare>
+auto output_to_input(Output&& given, const Prepare& prepare) {
+  static_assert(sizeof(detail::move_mistake<Output>));
+  auto output = detail::taken(std::forward<Output>(given));
   return model_input{prepare(output.logits, std::move(output.tokens)), std::move(output.state)};
 }
 

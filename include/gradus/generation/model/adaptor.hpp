@@ -101,14 +101,15 @@ class model_adaptor : public erased_model<Device> {
       }
     }
 
-    [[nodiscard]] std::unique_ptr<held_state<Device>> prefix([[maybe_unused]] index_t length) const override {
+    [[nodiscard]] state_prefix<Device> prefix([[maybe_unused]] index_t length) const override {
       if constexpr (resumable_state<own_state>) {
         auto copy = std::make_unique<holder>(own_input{sequences<Device>(), value.state.fork()}, cache);
         copy->reorder(std::array{index_t{0}});
         copy->truncate(std::array{length});
-        return copy;
+        if constexpr (requires { length = value.state.length(0); }) length = copy->value.state.length(0);
+        return {length, std::move(copy)};
       } else {
-        return nullptr;
+        return {};
       }
     }
 

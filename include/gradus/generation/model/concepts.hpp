@@ -56,6 +56,19 @@ model_output(Logits, Tokens) -> model_output<Logits, Tokens>;
 template <class Logits, class Tokens, class State>
 model_output(Logits, Tokens, State) -> model_output<Logits, Tokens, State>;
 
+namespace detail {
+
+template <class X>
+inline constexpr bool is_model_output = false;
+template <class Logits, class Tokens, class State>
+inline constexpr bool is_model_output<model_output<Logits, Tokens, State>> = true;
+
+/// Functions take an output by reference and then by `taken`, so that they can say when it has to be moved.
+template <class Given>
+concept given_output = is_model_output<std::remove_cvref_t<Given>>;
+
+}  // namespace detail
+
 /// The optional second argument of a model's call.
 struct forward_options {
   index_t positions = 1;           ///< How many of the last positions get logits. All of them must be new to the model.

@@ -15,6 +15,16 @@
 
 namespace gradus::detail {
 
+template <class Device>
+struct held_state;
+
+/// A state that has read the first `length` tokens of one row.
+template <class Device>
+struct state_prefix {
+  index_t length = 0;
+  std::unique_ptr<held_state<Device>> state{};
+};
+
 /// A model's state, whose type only that model's `model_adaptor` knows.
 template <class Device>
 struct held_state {
@@ -22,8 +32,8 @@ struct held_state {
   virtual void reorder(std::span<const index_t> parents) = 0;
   virtual void truncate(std::span<const index_t> lengths) = 0;
 
-  /// An independent state that has read the first `length` tokens of the first row.
-  [[nodiscard]] virtual std::unique_ptr<held_state> prefix(index_t length) const = 0;
+  /// An independent state for the first row, cut back to `length` tokens or, if it cannot stop there, further.
+  [[nodiscard]] virtual state_prefix<Device> prefix(index_t length) const = 0;
 
   // As in `static_shape_support`.
   [[nodiscard]] virtual bool reserved() const = 0;

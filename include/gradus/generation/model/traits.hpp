@@ -60,6 +60,12 @@ model_traits traits_of(const Model& model) {
     if constexpr (requires { traits.layers = model.config().layers; }) traits.layers = model.config().layers;
     if constexpr (requires { model.config().tie_word_embeddings; })
       traits.ties_embeddings = model.config().tie_word_embeddings;
+    if constexpr (requires { model.config().length_scaling->rereads; }) {
+      // Only the host knows the lengths that rope scales by, and a prefix may have been turned for another prompt's.
+      const auto scaling = model.config().length_scaling;
+      traits.keeps_static_shapes = traits.keeps_static_shapes && !scaling;
+      traits.resumes = traits.resumes && (!scaling || scaling->rereads);
+    }
     return traits;
   }
 }

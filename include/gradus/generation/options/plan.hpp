@@ -26,6 +26,7 @@ struct generation_plan {
   std::optional<static_options> shapes;
   any_drafter<Device> draft;
   std::vector<token_id> eos;  ///< The tokens that end a row.
+  std::vector<prompt_payload> payloads{};
 
   /// Checks the prompts against the options, and starts the model. `cache` gives the limit and the counter of its
   /// cache.
@@ -36,7 +37,7 @@ struct generation_plan {
     require_tokens(prompts);
     check_input_lengths(options, states_of(prompts));
     cache.format = cache_format_of(options);
-    auto input = start_with_cache(model, prompts, cache);
+    auto input = start_with_cache(model, payloads.empty() ? prompts : prompts.with_payloads(payloads), cache);
     check_room(options, states_of(input.tokens));
     if (options.distinct_seeds.value_or(false)) core_of(input.tokens).offset_seeds();
     return input;
@@ -130,7 +131,8 @@ generation_plan<Device> plan_resolved(const model_traits& model, token_id pad, c
                      .runs_ahead = o.ignore_eos.value_or(false)},
           .shapes = shapes_from(model, o, hooks),
           .draft = hooks.draft,
-          .eos = o.ignore_eos_token.value_or(false) ? std::vector<token_id>() : *o.eos_token_id};
+          .eos = o.ignore_eos_token.value_or(false) ? std::vector<token_id>() : *o.eos_token_id,
+          .payloads = hooks.payloads};
 }
 
 GRADUS_COMPILED_FUNCTION(plan_resolved)

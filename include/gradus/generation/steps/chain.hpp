@@ -110,6 +110,20 @@ class chain : public detail::link_tag, public detail::forwards_events<chain<Step
 
 namespace detail {
 
+/// A chain is judged by its steps, and not by calling it, which would report the same mistake a second time.
+template <class Step, class Device>
+struct selector_check {
+  using type = unless<selector<Step, Device>, not_a_selector<Step>>;
+};
+
+template <class... Steps, class Device>
+struct selector_check<chain<Steps...>, Device>
+    : std::conditional_t<no_mistake<typename chain_mistake<Device, Steps...>::type>,
+                         selector_check<chain<Steps...>&, Device>, chain_mistake<Device, Steps...>> {};
+
+template <class Step, class Device>
+using selector_mistake = typename selector_check<Step, Device>::type;
+
 template <class Step>
 hana::tuple<Step> steps_of(Step step) {
   return hana::tuple<Step>(std::move(step));

@@ -87,10 +87,11 @@ struct beam_step {
 };
 
 /// The input of the next step of a beam search. Rows with one parent share their past in the model's cache.
-template <class Model, class Logits, class Device, class State>
-model_input<sequences<Device>, State> output_to_input(const Model& model,
-                                                      model_output<Logits, sequences<Device>, State> output,
-                                                      const beam_step& next) {
+template <class Model, detail::given_output Output>
+auto output_to_input(const Model& model, Output&& given, const beam_step& next) {
+  static_assert(sizeof(detail::move_mistake<Output>));
+  auto output = detail::taken(std::forward<Output>(given));
+  using Device = typename decltype(output.tokens)::device_type;
   model_input input{std::move(output.tokens), std::move(output.state)};
   reorder(model, input, next.parents);
   input.tokens.renumber();

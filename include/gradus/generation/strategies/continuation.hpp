@@ -148,11 +148,12 @@ std::vector<continuation_entry> entries_of(const continuation<Device>& next) {
 }
 
 /// The input of the next step. Rows with one parent share their past in the model's cache, and are renumbered.
-template <class Model, class Logits, class Device, class State>
-model_input<sequences<Device>, State> output_to_input(const Model& model,
-                                                      model_output<Logits, sequences<Device>, State> output,
-                                                      const continuation<Device>& next) {
+template <class Model, detail::given_output Output, class Device>
+auto output_to_input(const Model& model, Output&& given, const continuation<Device>& next) {
   using namespace detail;
+  static_assert(sizeof(move_mistake<Output>));
+  auto output = taken(std::forward<Output>(given));
+  using State = decltype(output.state);
   check_sizes(next, output.tokens.size());
   model_input input{std::move(output.tokens), std::move(output.state)};
   if (next.parents && static_shape_support<State>::reserved(input.state)) {

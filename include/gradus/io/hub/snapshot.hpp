@@ -52,12 +52,20 @@ inline std::set<std::string> shards_in(const std::filesystem::path& index) {
 /// Asks `obtain` for each file of the checkpoint in `folder`, and names the first that is needed and not to be had.
 /// The weights come last, so a snapshot that has them has the rest.
 inline std::optional<std::string> gather(const std::filesystem::path& folder, bool weights,
-                                         const std::function<bool(std::string_view)>& obtain) {
+                                         const std::function<bool(std::string_view)>& obtain,
+                                         const std::function<bool()>& has_pickled_adapter) {
   const bool has_config = obtain(config_file);
   for (const std::string_view file : optional_files) obtain(file);
   const bool has_tokenizer = obtain(tokenizer_file) || obtain(tiktoken_file);
   if (!weights) return has_config || has_tokenizer ? std::nullopt : std::optional<std::string>(tokenizer_file);
 
+  const auto has = [&](std::string_view file) {
+    return file == pickled_adapter_file ? has_pickled_adapter() : obtain(file);
+  };
+  if (has_adapter(has)) {
+    if (!obtain(adapter_weights_file)) return std::string(adapter_weights_file);
+    if (!has_config) return std::nullopt;
+  }
   if (!has_config) return std::string(config_file);
   if (obtain(weights_file)) return std::nullopt;
   if (!obtain(index_file)) return std::string(weights_file);
@@ -75,12 +83,10 @@ class snapshot_fetcher {
 
   std::filesystem::path fetch() {
     std::filesystem::path folder = cache_.snapshot(commit_);
-    if (how_.fetch_weights) {
-      // With its config in the cache, an adapter is known of offline too.
-      refuse_adapter(name_,
-                     [this](std::string_view file) { return file.ends_with(".json") ? obtain(file) : exists(file); });
-    }
-    const auto missing = gather(folder, how_.fetch_weights, [this](std::string_view file) { return obtain(file); });
+    const auto missing = gather(
+        folder, how_.fetch_weights, [this](std::string_view file) { return obtain(file); },
+        [this] { return exists(pickled_adapter_file); });
+    if (missing == adapter_weights_file && exists(pickled_adapter_file)) fail_for_pickled_adapter(name_);
     if (missing == weights_file && (exists("pytorch_model.bin") || exists("pytorch_model.bin.index.json"))) {
       fail(failure_code::unsupported, name_,
            ": the weights are only in PyTorch's pickle format (pytorch_model.bin), which can run code and is not read; "
@@ -163,7 +169,10 @@ inline std::optional<std::string> missing_from(const repository_cache& cache, st
   if (!weights && !has(tokenizer_file) && !has(tiktoken_file) && !cache.is_marked_absent(commit, tokenizer_file)) {
     return std::string(tokenizer_file);
   }
-  return gather(cache.snapshot(commit), weights, has);
+  // An adapter's config says that its weights are needed, unless the Hub is known to have none.
+  const auto may_have = [&](std::string_view file) { return !cache.is_marked_absent(commit, file); };
+  return gather(cache.snapshot(commit), weights, has,
+                [&] { return may_have(adapter_weights_file) || may_have(pickled_adapter_file); });
 }
 
 inline std::filesystem::path find_snapshot(std::string_view name, const gradus::hub::options& how) {
@@ -172,16 +181,8 @@ inline std::filesystem::path find_snapshot(std::string_view name, const gradus::
   const std::optional<std::string> missing =
       commit ? missing_from(cache, *commit, how.fetch_weights) : concat("revision \"", how.revision, '"');
 
-  const auto cached = [&] {
-    const auto may_have = [&](std::string_view file) {
-      return file == adapter_config_file ? cache.has(*commit, file) : !cache.is_marked_absent(*commit, file);
-    };
-    if (how.fetch_weights) refuse_adapter(name, may_have);
-    return cache.snapshot(*commit);
-  };
-
   if (flag_variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})) {
-    if (!missing) return cached();
+    if (!missing) return cache.snapshot(*commit);
     fail(failure_code::network, name, ": no such folder, and the cache ", cache.root(), " lacks its ", *missing,
          "; HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids a download");
   }
@@ -197,7 +198,7 @@ inline std::filesystem::path find_snapshot(std::string_view name, const gradus::
     if (missing) throw;
   }
   // A cache that cannot be written, such as one built into an image, still serves what it holds.
-  return cached();
+  return cache.snapshot(*commit);
 }
 
 }  // namespace gradus::detail::hub

@@ -115,7 +115,8 @@ inline std::span<const query_tile> cut_into_tiles(const attention_kernel<std::by
     for (index_t query = 0; query < tile.count; ++query) {
       float* out = work.out + (tile.token(query) * work.heads + tile.head(query)) * size;
       with_isa([&](auto isa) {
-        join_partials(isa, partial_attention{partials, padded}[query], tile.spans(), most, size, out);
+        join_partials(isa, partial_attention{partials, padded}[query], tile.spans(), most, size,
+                      work.sink(tile.head(query)), out);
       });
     }
   };
@@ -142,8 +143,8 @@ inline std::span<const query_tile> cut_into_tiles(const attention_kernel<std::by
 
 template <class T>
 void run_on_cpu(const attention_kernel<T>& work) {
-  const auto& [blocks, blocks_per_row, lengths, layer, heads, head_size] = work.cache;
-  attend_in_tiles({work, {blocks, blocks_per_row, lengths, layer, heads, head_size}},
+  const auto& [blocks, blocks_per_row, lengths, offset, heads, head_size] = work.cache;
+  attend_in_tiles({work, {blocks, blocks_per_row, lengths, offset, heads, head_size}},
                   [&](const query_tile& tile, index_t span, partial_attention partials) {
                     with_isa([&](auto isa) { attend_span(isa, work, tile, span, partials); });
                   });

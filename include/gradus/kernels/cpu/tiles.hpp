@@ -1,6 +1,6 @@
 #pragma once
 
-// Products with packed weights, a tile of rows at a time. linear.ipp adds the tiles for integer weights.
+// Products with packed weights, a tile of rows at a time. tile_inputs.hpp adds the tiles for integer weights.
 
 #include <algorithm>
 #include <array>

@@ -12,6 +12,7 @@
 #include <gradus/kernels/portable/decoding/edits.hpp>
 #include <gradus/kernels/portable/decoding/filters.hpp>
 #include <gradus/kernels/portable/decoding/token_log.hpp>
+#include <gradus/kernels/portable/layers/experts.hpp>
 #include <gradus/kernels/portable/layers/row_major.hpp>
 #include <gradus/kernels/portable/layers/static_cache.hpp>
 #include <gradus/kernels/portable/tensor/any_map.hpp>
@@ -34,7 +35,10 @@ class gpu_kernels {
     supply<table_kernel<float>, table_kernel<f16>, table_kernel<bf16>>();
     supply<cache_write_kernel<float>, cache_write_kernel<f16>, cache_write_kernel<fp8>>();
     supply<attention_kernel<float>, attention_kernel<f16>, attention_kernel<fp8>>();
-    supply<last_places_kernel, inherit_blocks_kernel, copy_last_block_kernel>();
+    supply<last_places_kernel, inherit_blocks_kernel, copy_own_block_kernel>();
+    supply<convolution_kernel, delta_rule_kernel, route_kernel, mix_kernel>();
+    supply_each<expert_kernel, row_major_matrix<float>, row_major_matrix<f16>, row_major_matrix<bf16>,
+                packed_matrix<mxfp4_block>>();
 
     supply<log_tokens_kernel, best_candidates_kernel, next_beams_kernel>();
     supply<append_kernel, end_rows_kernel, pick_tokens_kernel, stop_kernel, uniform_noise_kernel>();

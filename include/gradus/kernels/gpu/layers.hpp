@@ -76,8 +76,8 @@ GRADUS_PORTABLE void run_in_block(ThreadBlock /*block*/, const attention_kernel<
   float* result = work.out + item * cache.head_size;
   for (index_t i = ThreadBlock::rank(); i < cache.head_size; i += ThreadBlock::size) result[i] = 0;
 
-  float top = -infinity;
-  float total = 0;
+  float top = work.sink(head);
+  float total = work.sinks != nullptr ? 1 : 0;
   const position_range visible = work.visible(token, cache.lengths);
   for (index_t first = visible.begin; first < visible.end; first += ThreadBlock::size) {
     const index_t count = visible.end - first < ThreadBlock::size ? visible.end - first : ThreadBlock::size;
@@ -89,7 +89,7 @@ GRADUS_PORTABLE void run_in_block(ThreadBlock /*block*/, const attention_kernel<
       value = cache.values(row, shared_head, position / block_length) + lane * cache.padded_size();
       score = 0;
       for (index_t i = 0; i < cache.head_size; ++i) score += query[i] * key[i * block_length];
-      score = score * work.scale + (work.bias != nullptr ? work.bias_at(token, head, position) : 0);
+      score = work.score_of(score, token, head, position);
     }
 
     const float new_top = ThreadBlock::reduce(score > top ? score : top, functions::maximum{});

@@ -6,19 +6,18 @@
 #include <string_view>
 #include <vector>
 
+#include <gradus/models/loading/settings.hpp>
 #include <gradus/models/loading/weight_reader.hpp>
 
-namespace gradus::detail::families {
+namespace gradus::families {
 
 /// BART normalises its embeddings and after each sublayer. Pegasus normalises before each sublayer and at the end, and
 /// its positions are sinusoids.
 template <class Device>
-class bart_network final : public architecture<Device> {
+class bart_network final : public model_network<Device> {
  public:
-  static constexpr auto model_types = std::to_array<std::string_view>({"bart", "pegasus"});
-
   bart_network(const config_file& settings, const weight_reader<Device>& root)
-      : bart_network(settings, root, root.at_optional("model", "encoder.layers.0.fc1.weight"),
+      : bart_network(settings, root, root.at_first({"model", ""}, "encoder.layers.0.fc1.weight"),
                      root.first_of({"model.shared", "shared", "lm_head", "model.decoder.embed_tokens",
                                     "decoder.embed_tokens", "model.encoder.embed_tokens", "encoder.embed_tokens"})) {}
 
@@ -57,12 +56,12 @@ class bart_network final : public architecture<Device> {
     return pegasus_ ? decoder_.norm(x) : x;
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+  [[nodiscard]] token_features<Device, dim<axis::vocab>> unembed(const token_features<Device>& x) const override {
     return head_(x) + logit_bias_;
   }
 
  private:
-  using architecture<Device>::config;
+  using model_network<Device>::config;
   static constexpr float epsilon = 1e-5F;
   static constexpr index_t bart_position_offset = 2;
   static constexpr linear_style biased{.biased = true};
@@ -102,7 +101,7 @@ class bart_network final : public architecture<Device> {
   static model_config sizes_from(const config_file& settings) {
     require_plain_attention(settings, /*has_encoder=*/true);
     if (!settings.get("tie_word_embeddings", true)) settings.unsupported("tie_word_embeddings");
-    const index_t width = settings.size(key_or_alias(settings, "d_model", "hidden_size"));
+    const index_t width = settings.size(settings.key_or_alias("d_model", "hidden_size"));
     return {.model_type = settings.get<std::string>("model_type"),
             .vocab_size = settings.size("vocab_size"),
             .hidden_size = width,
@@ -110,7 +109,7 @@ class bart_network final : public architecture<Device> {
             .layers = settings.size("decoder_layers"),
             .heads = settings.size("decoder_attention_heads"),
             .kv_heads = settings.size("decoder_attention_heads"),
-            .head_size = head_size_of(settings, width, "decoder_attention_heads"),
+            .head_size = read_head_size(settings, width, "decoder_attention_heads"),
             .max_positions = settings.size("max_position_embeddings", 1024),
             .is_encoder_decoder = true,
             .tie_word_embeddings = true};
@@ -118,11 +117,11 @@ class bart_network final : public architecture<Device> {
 
   bart_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body,
                std::string_view embedding)
-      : architecture<Device>(sizes_from(settings)),
+      : model_network<Device>(sizes_from(settings)),
         pegasus_(config.model_type == "pegasus"),
         embedding_scale_(settings.get("scale_embedding", false) ? std::sqrt(static_cast<float>(config.hidden_size))
                                                                 : 1),
-        tokens_(root.table(embedding, config)),
+        tokens_(root.table(embedding, config.vocab_size, config.hidden_size)),
         head_(root.table_beside("lm_head", true, tokens_, embedding, config)),
         logit_bias_(root.has("final_logits_bias")
                         ? root.template values<logit_bias_shape>("final_logits_bias", {1, config.vocab_size})
@@ -147,9 +146,9 @@ class bart_network final : public architecture<Device> {
     const index_t width = config.hidden_size;
     const index_t inner = settings.size(side + "_ffn_dim");
     const auto key = [&](const std::string& own, std::string_view encoder_alias) {
-      return std::string(side == "encoder" ? key_or_alias(settings, own, encoder_alias) : own);
+      return std::string(side == "encoder" ? settings.key_or_alias(own, encoder_alias) : own);
     };
-    stack result{width / head_size_of(settings, width, key(side + "_attention_heads", "num_attention_heads")),
+    stack result{width / read_head_size(settings, width, key(side + "_attention_heads", "num_attention_heads")),
                  root.table_beside(layers.name_of("embed_tokens"), true, tokens_, embedding, config),
                  read_positions(settings, layers),
                  layers.layer_norm(pegasus_ ? "layer_norm" : "layernorm_embedding", width, epsilon)};
@@ -162,7 +161,7 @@ class bart_network final : public architecture<Device> {
            weights.layer_norm("self_attn_layer_norm", width, epsilon),
            {weights.up_projection(width, {{"fc1", inner}}, biased),
             weights.down_projection(inner, {"fc2", width}, biased),
-            activation_of(settings, "activation_function", "gelu")},
+            read_activation(settings, "activation_function", "gelu")},
            weights.layer_norm("final_layer_norm", width, epsilon)});
     }
     return result;
@@ -172,22 +171,25 @@ class bart_network final : public architecture<Device> {
                                                    const weight_reader<Device>& layers) const {
     const index_t count = *config.max_positions + (pegasus_ ? 0 : bart_position_offset);
     const index_t width = config.hidden_size;
-    if (!pegasus_ || layers.has("embed_positions.weight")) return layers.exact_table("embed_positions", count, width);
+    if (!pegasus_ || layers.has("embed_positions.weight"))
+      return layers.template linear<dim<axis::embed>, dim<axis::vocab>>(width, {{"embed_positions", count}},
+                                                                        {.exact = true});
 
     if (count > 1 << 16) settings.refuse("max_position_embeddings", "must be at most 65536");
-    auto [table, out] = uninitialised<tensor<shape<vocab_dim, embed_dim>, float, cpu>>({count, width});
+    std::vector<float> table;
     const index_t sines = (width + 1) / 2;
     for (index_t position = 0; position < count; ++position) {
       for (index_t i = 0; i < width; ++i) {
         const double angle = static_cast<double>(position) /
                              std::pow(10000.0, 2 * static_cast<double>(i % sines) / static_cast<double>(width));
-        *out++ = static_cast<float>(i < sines ? std::sin(angle) : std::cos(angle));
+        table.push_back(static_cast<float>(i < sines ? std::sin(angle) : std::cos(angle)));
       }
     }
-    return token_table<Device>(table);
+    return token_table<Device>(
+        from_values<tensor<shape<dim<axis::vocab>, dim<axis::embed>>, float, cpu>>({count, width}, table));
   }
 
-  using logit_bias_shape = shape<dim<unnamed, 1>, vocab_dim>;
+  using logit_bias_shape = shape<dim<unnamed, 1>, dim<axis::vocab>>;
 
   bool pegasus_;
   float embedding_scale_;
@@ -199,10 +201,13 @@ class bart_network final : public architecture<Device> {
   std::vector<cross_block> cross_;
 };
 
-}  // namespace gradus::detail::families
+struct bart {
+  static constexpr auto model_types = std::to_array<std::string_view>({"bart", "pegasus"});
 
-namespace gradus::detail {
+  template <class Device>
+  static bart_network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
+    return {settings, weights};
+  }
+};
 
-GRADUS_COMPILED_FUNCTION(load_network, families::bart_network)
-
-}  // namespace gradus::detail
+}  // namespace gradus::families

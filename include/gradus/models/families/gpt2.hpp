@@ -5,17 +5,16 @@
 #include <string_view>
 #include <vector>
 
+#include <gradus/models/loading/settings.hpp>
 #include <gradus/models/loading/weight_reader.hpp>
 
-namespace gradus::detail::families {
+namespace gradus::families {
 
 template <class Device>
-class gpt2_network final : public architecture<Device> {
+class gpt2_network final : public model_network<Device> {
  public:
-  static constexpr auto model_types = std::to_array<std::string_view>({"gpt2"});
-
   gpt2_network(const config_file& settings, const weight_reader<Device>& root)
-      : gpt2_network(settings, root, root.at_optional("transformer", "ln_f.weight")) {}
+      : gpt2_network(settings, root, root.at_first({"transformer", ""}, "ln_f.weight")) {}
 
   [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
     token_features<Device> x = tokens_.lookup(pass.ids) + positions_.lookup(pass.batch.positions());
@@ -33,12 +32,12 @@ class gpt2_network final : public architecture<Device> {
     return final_norm_(x);
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+  [[nodiscard]] token_features<Device, dim<axis::vocab>> unembed(const token_features<Device>& x) const override {
     return head_(x);
   }
 
  private:
-  using architecture<Device>::config;
+  using model_network<Device>::config;
 
   struct block {
     embed_norm<Device> attention_norm;
@@ -51,18 +50,18 @@ class gpt2_network final : public architecture<Device> {
   static model_config sizes_from(const config_file& settings) {
     if (settings.get("add_cross_attention", false)) settings.unsupported("add_cross_attention");
     require_plain_attention(settings, /*has_encoder=*/false);
-    const index_t width = settings.size(key_or_alias(settings, "n_embd", "hidden_size"));
-    const std::string_view heads = key_or_alias(settings, "n_head", "num_attention_heads");
+    const index_t width = settings.size(settings.key_or_alias("n_embd", "hidden_size"));
+    const std::string_view heads = settings.key_or_alias("n_head", "num_attention_heads");
     return {.model_type = "gpt2",
             .vocab_size = settings.size("vocab_size"),
             .hidden_size = width,
             .intermediate_size = settings.size("n_inner", 4 * width),
-            .layers = settings.size(key_or_alias(settings, "n_layer", "num_hidden_layers")),
+            .layers = settings.size(settings.key_or_alias("n_layer", "num_hidden_layers")),
             .heads = settings.size(heads),
             .kv_heads = settings.size(heads),
-            .head_size = head_size_of(settings, width, heads),
-            .max_positions = settings.size(key_or_alias(settings, "n_positions", "max_position_embeddings"), 1024),
-.tie_word_embeddings = is_tied(settings)};
+            .head_size = read_head_size(settings, width, heads),
+            .max_positions = settings.size(settings.key_or_alias("n_positions", "max_position_embeddings"), 1024),
+            .tie_word_embeddings = is_tied(settings)};
   }
 
   static bool is_tied(const config_file& settings) { return settings.get("tie_word_embeddings", true); }
@@ -73,11 +72,12 @@ class gpt2_network final : public architecture<Device> {
   }
 
   gpt2_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
-      : architecture<Device>(sizes_from(settings)),
+      : model_network<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-5F)),
-        tokens_(root.table(embedding_in(settings, root), config)),
+        tokens_(root.table(embedding_in(settings, root), config.vocab_size, config.hidden_size)),
         head_(root.table_beside("lm_head", is_tied(settings), tokens_, embedding_in(settings, root), config)),
-        positions_(body.exact_table("wpe", *config.max_positions, config.hidden_size)),
+        positions_(body.template linear<dim<axis::embed>, dim<axis::vocab>>(
+            config.hidden_size, {{"wpe", *config.max_positions}}, {.exact = true})),
         final_norm_(body.layer_norm("ln_f", config.hidden_size, epsilon_)) {
     const index_t width = config.hidden_size;
     constexpr linear_style style{.biased = true, .transposed = true};
@@ -91,7 +91,7 @@ class gpt2_network final : public architecture<Device> {
                          weights.layer_norm("ln_2", width, epsilon_),
                          {weights.up_projection(width, {{"mlp.c_fc", config.intermediate_size}}, style),
                           weights.down_projection(config.intermediate_size, {"mlp.c_proj", width}, style),
-                          activation_of(settings, "activation_function", "gelu_new")},
+                          read_activation(settings, "activation_function", "gelu_new")},
                          scale});
     }
   }
@@ -104,10 +104,13 @@ class gpt2_network final : public architecture<Device> {
   std::vector<block> blocks_;
 };
 
-}  // namespace gradus::detail::families
+struct gpt2 {
+  static constexpr auto model_types = std::to_array<std::string_view>({"gpt2"});
 
-namespace gradus::detail {
+  template <class Device>
+  static gpt2_network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
+    return {settings, weights};
+  }
+};
 
-GRADUS_COMPILED_FUNCTION(load_network, families::gpt2_network)
-
-}  // namespace gradus::detail
+}  // namespace gradus::families

@@ -7,29 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include <gradus/models/loading/settings.hpp>
 #include <gradus/models/loading/weight_reader.hpp>
 #include <gradus/tensor/indexing.hpp>
 
-namespace gradus::detail::families {
-
-/// T5's bucket for a key `distance` positions after its query: exact when near, and logarithmic further away.
-inline index_t relative_bucket(index_t distance, bool bidirectional, index_t buckets, index_t max_distance) {
-  if (bidirectional) buckets /= 2;
-  const index_t side = bidirectional && distance > 0 ? buckets : 0;
-  const index_t away = bidirectional ? std::abs(distance) : std::max<index_t>(-distance, 0);
-  const index_t exact = buckets / 2;
-  if (away < exact) return side + away;
-  // In float and in this order, since some distances fall exactly on a bucket's edge.
-  const float share = std::log(static_cast<float>(away) / static_cast<float>(exact)) /
-                      static_cast<float>(std::log(static_cast<double>(max_distance) / static_cast<double>(exact)));
-  return side + std::min(exact + static_cast<index_t>(share * static_cast<float>(buckets - exact)), buckets - 1);
-}
+namespace gradus::families {
 
 template <class Device>
-class t5_network final : public architecture<Device> {
+class t5_network final : public model_network<Device> {
  public:
-  static constexpr auto model_types = std::to_array<std::string_view>({"t5"});
-
   t5_network(const config_file& settings, const weight_reader<Device>& root)
       : t5_network(settings, root,
                    root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head"})) {}
@@ -62,12 +48,12 @@ class t5_network final : public architecture<Device> {
     return decoder_.final_norm(x);
   }
 
-  [[nodiscard]] token_features<Device, vocab_dim> unembed(const token_features<Device>& x) const override {
+  [[nodiscard]] token_features<Device, dim<axis::vocab>> unembed(const token_features<Device>& x) const override {
     return head_(x * output_scale_);
   }
 
  private:
-  using architecture<Device>::config;
+  using model_network<Device>::config;
 
   struct block {
     embed_norm<Device> attention_norm;
@@ -87,29 +73,42 @@ class t5_network final : public architecture<Device> {
     std::vector<block> blocks{};
   };
 
+  /// The bucket for a key `distance` positions after its query: exact when near, and logarithmic further away.
+  static index_t relative_bucket(index_t distance, bool bidirectional, index_t buckets, index_t max_distance) {
+    if (bidirectional) buckets /= 2;
+    const index_t side = bidirectional && distance > 0 ? buckets : 0;
+    const index_t away = bidirectional ? std::abs(distance) : std::max<index_t>(-distance, 0);
+    const index_t exact = buckets / 2;
+    if (away < exact) return side + away;
+    // In float and in this order, since some distances fall exactly on a bucket's edge.
+    const float share = std::log(static_cast<float>(away) / static_cast<float>(exact)) /
+                        static_cast<float>(std::log(static_cast<double>(max_distance) / static_cast<double>(exact)));
+    return side + std::min(exact + static_cast<index_t>(share * static_cast<float>(buckets - exact)), buckets - 1);
+  }
+
   static index_t encoder_layers(const config_file& settings) {
-    return settings.size(key_or_alias(settings, "num_layers", "num_hidden_layers"));
+    return settings.size(settings.key_or_alias("num_layers", "num_hidden_layers"));
   }
 
   static model_config sizes_from(const config_file& settings) {
     require_plain_attention(settings, /*has_encoder=*/true);
-    const index_t heads = settings.size(key_or_alias(settings, "num_heads", "num_attention_heads"));
+    const index_t heads = settings.size(settings.key_or_alias("num_heads", "num_attention_heads"));
     return {.model_type = "t5",
             .vocab_size = settings.size("vocab_size"),
-            .hidden_size = settings.size(key_or_alias(settings, "d_model", "hidden_size")),
+            .hidden_size = settings.size(settings.key_or_alias("d_model", "hidden_size")),
             .intermediate_size = settings.size("d_ff"),
             .layers = settings.size("num_decoder_layers", encoder_layers(settings)),
             .heads = heads,
             .kv_heads = heads,
-            .head_size = settings.size(key_or_alias(settings, "d_kv", "head_dim")),
+            .head_size = settings.size(settings.key_or_alias("d_kv", "head_dim")),
             .is_encoder_decoder = true,
             .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
   }
 
   t5_network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)
-      : architecture<Device>(sizes_from(settings)),
+      : model_network<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-6F)),
-        tokens_(root.table(embedding, config)),
+        tokens_(root.table(embedding, config.vocab_size, config.hidden_size)),
         encoder_tokens_(root.table_beside("encoder.embed_tokens", true, tokens_, embedding, config)),
         decoder_tokens_(root.table_beside("decoder.embed_tokens", true, tokens_, embedding, config)),
         head_(root.table_beside("lm_head", true, tokens_, embedding, config)),
@@ -159,9 +158,7 @@ class t5_network final : public architecture<Device> {
     return {gated ? weights.up_projection(config.hidden_size, {{"wi_0", inner}, {"wi_1", inner}})
                   : weights.up_projection(config.hidden_size, {{"wi", inner}}),
             weights.down_projection(inner, {"wo", config.hidden_size}),
-            activation_named(settings, key_or_alias(settings, "feed_forward_proj", "dense_act_fn"),
-                             settings.get("dense_act_fn", function)),
-            gated};
+            read_activation(settings, "dense_act_fn", function), gated};
   }
 
   /// The bias of every distance, which all layers of a stack share.
@@ -192,10 +189,13 @@ class t5_network final : public architecture<Device> {
   std::vector<cross_block> cross_;
 };
 
-}  // namespace gradus::detail::families
+struct t5 {
+  static constexpr auto model_types = std::to_array<std::string_view>({"t5"});
 
-namespace gradus::detail {
+  template <class Device>
+  static t5_network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
+    return {settings, weights};
+  }
+};
 
-GRADUS_COMPILED_FUNCTION(load_network, families::t5_network)
-
-}  // namespace gradus::detail
+}  // namespace gradus::families

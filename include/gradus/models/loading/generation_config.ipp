@@ -144,12 +144,17 @@ GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file
                                                                bool with_options, bool needs_start) {
   const std::filesystem::path path = config.path().parent_path() / "generation_config.json";
   const config_file settings = exists(path) ? config_file(path) : config;
+  const config_file wrapped = config.section("text_config");
   const auto id = [&](const std::string& key) -> std::optional<token_id> {
-    if (!settings.has(key) && !config.has(key)) return std::nullopt;
-    return (settings.has(key) ? settings : config).get<token_id>(key);
+    for (const config_file* file : {&settings, &config, &wrapped}) {
+      if (file->has(key)) return file->get<token_id>(key);
+    }
+    return std::nullopt;
   };
 
-  generation_defaults defaults{laid_over(options_in(settings, !with_options), options_in(config, true)), {}};
+  generation_defaults defaults{
+      laid_over(options_in(settings, !with_options), laid_over(options_in(config, true), options_in(wrapped, true))),
+      {}};
   std::vector<token_id>& eos = defaults.special.eos = defaults.options.eos_token_id.value_or(std::vector<token_id>{});
   const token_id pad = id("pad_token_id").value_or(-1);
   defaults.special.pad = pad >= 0 ? pad : eos.empty() ? 0 : eos.front();
@@ -178,7 +183,7 @@ GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file
 }  // namespace detail
 
 GRADUS_DEFINITION generation_options read_generation_config(const std::filesystem::path& path) {
-  return detail::options_in(detail::config_file(path));
+  return detail::options_in(config_file(path));
 }
 
 }  // namespace gradus

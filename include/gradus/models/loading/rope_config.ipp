@@ -10,7 +10,8 @@
 #include <gradus/models/loading/rope_config.hpp>
 #include <gradus/types/linkage.hpp>
 
-namespace gradus::detail {
+namespace gradus {
+namespace detail {
 
 inline double positive_number(const config_file& settings, std::string_view key, std::optional<double> fallback = {}) {
   const auto value = fallback ? settings.get(key, *fallback) : settings.get<double>(key);
@@ -69,31 +70,104 @@ inline void apply_yarn(rope_config& rope, const config_file& scaling, double tra
   rope.max_positions = std::max(rope.max_positions, static_cast<index_t>(std::min(trained * factor, 2e9)));
 }
 
-GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t head_size, index_t default_positions) {
-  const bool legacy = settings.has("rope_scaling") && !settings.is_empty("rope_scaling");
-  const config_file scaling = settings.section(legacy ? "rope_scaling" : "rope_parameters");
+/// LongRoPE divides each frequency by a factor from one list up to the trained length, and from another past it.
+inline void apply_longrope(rope_config& rope, const config_file& scaling, double trained) {
+  const auto divided = [&](std::string_view key) {
+    std::vector<double> values = scaling.numbers(key);
+    if (values.size() != rope.frequencies.size() ||
+        std::any_of(values.begin(), values.end(), [](double x) { return x <= 0; }))
+      scaling.refuse(key, concat("longrope needs ", rope.frequencies.size(), " positive numbers"));
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = rope.frequencies[i] / values[i];
+    return values;
+  };
+  rope.long_frequencies = divided("long_factor");
+  rope.frequencies = divided("short_factor");
+  const double factor = positive_number(scaling, "factor", static_cast<double>(rope.max_positions) / trained);
+  rope.magnitude =
+      scaling.get("attention_factor", factor <= 1 ? 1 : std::sqrt(1 + std::log(factor) / std::log(trained)));
+  rope.max_positions = std::max(rope.max_positions, static_cast<index_t>(std::min(trained * factor, 2e9)));
+  if (static_cast<double>(rope.max_positions) > trained) rope.scaling = {static_cast<index_t>(trained), true};
+}
+
+inline void stretch_positions(rope_config& rope, double factor) {
+  rope.max_positions = static_cast<index_t>(std::clamp(static_cast<double>(rope.max_positions) * factor, 1.0, 2e9));
+}
+
+/// The share of a head that turns.
+inline double turned_fraction(const config_file& settings, const config_file& scaling, const rope_defaults& defaults,
+                              bool is_proportional) {
+  const bool is_inner = scaling.has("partial_rotary_factor");
+  const config_file& place = is_inner ? scaling : settings;
+  const std::string_view key = is_inner ? "partial_rotary_factor" : defaults.fraction_key;
+  const double fraction = place.get(key, defaults.fraction.value_or(1));
+  if (fraction != 1 && !defaults.fraction && !is_proportional) place.unsupported(key);
+  if (fraction < 0 || fraction > 1) place.refuse(key, "must be between 0 and 1");
+  return fraction;
+}
+
+}  // namespace detail
+
+GRADUS_DEFINITION std::vector<double> rope_config::frequencies_at(index_t row_length) const {
+  if (!scaling || row_length <= scaling->length) return frequencies;
+  if (scaling->rereads) return long_frequencies;
+  const double stretch = dynamic_factor * static_cast<double>(row_length) / static_cast<double>(scaling->length);
+  const auto last = static_cast<double>(std::max<std::size_t>(frequencies.size(), 2) - 1);
+  std::vector<double> slowed = frequencies;
+  for (double pair = 0; double& frequency : slowed)
+    frequency *= std::pow(stretch - (dynamic_factor - 1), -pair++ / last);
+  return slowed;
+}
+
+GRADUS_DEFINITION config_file rope_settings(const config_file& settings, const rope_defaults& defaults) {
+  const config_file parameters = settings.section("rope_parameters");
+  const bool is_legacy = defaults.takes_rope_scaling && settings.has_items("rope_scaling");
+  if (!defaults.layer_type.empty() && is_legacy && settings.has_items("rope_parameters"))
+    settings.refuse("rope_scaling", "rope_parameters is there too", failure_code::unsupported);
+  config_file scaling = is_legacy                     ? settings.section("rope_scaling")
+                        : defaults.layer_type.empty() ? parameters
+                                                      : parameters.section(defaults.layer_type);
   for (const auto& [key, value] : scaling.entries()) {
     if (value.starts_with('{')) scaling.unsupported(key);
   }
-  for (const config_file* place : {&settings, &scaling}) {
-    if (place->get("partial_rotary_factor", 1.0) != 1) place->unsupported("partial_rotary_factor");
+  for (const auto& [key, value] : parameters.entries()) {
+    if (!defaults.layer_type.empty() && !value.starts_with('{')) parameters.refuse(key, "must be a type of layer");
   }
-  if (head_size % 2 != 0) settings.refuse("head_dim", "must be even");
+  if (defaults.needs_settings && scaling.entries().empty()) settings.refuse("rope_parameters", "must be given in full");
+  return scaling;
+}
 
-  const double theta = positive_number(scaling, "rope_theta", positive_number(settings, "rope_theta", 10000));
-  rope_config rope{{}, 1, settings.size("max_position_embeddings", default_positions)};
-  for (index_t feature = 0; feature < head_size; feature += 2) {
-    rope.frequencies.push_back(std::pow(theta, -static_cast<double>(feature) / static_cast<double>(head_size)));
-  }
-
-  const std::string type_key = scaling.has("rope_type") ? "rope_type" : "type";
+GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t head_size, const rope_defaults& defaults) {
+  using namespace detail;
+  const config_file scaling = rope_settings(settings, defaults);
+  const std::string_view type_key = scaling.key_or_alias("type", "rope_type");
   const auto type = scaling.get<std::string>(type_key, "default");
-  if (type == "linear") {
-    const double factor = positive_number(scaling, "factor");
+  const bool is_proportional = type == "proportional";
+  const double turned = turned_fraction(settings, scaling, defaults, is_proportional) * static_cast<double>(head_size);
+  const index_t features = is_proportional ? head_size : static_cast<index_t>(turned);
+  if (head_size > 1 << 16) settings.refuse("head_dim", "must be at most 65536");
+  if (features + features % 2 > head_size) settings.refuse("head_dim", "must be even");
+
+  const double theta =
+      positive_number(scaling, "rope_theta", positive_number(settings, defaults.theta_key, defaults.theta));
+  rope_config rope{{}, 1, settings.size("max_position_embeddings", defaults.positions)};
+  for (index_t feature = 0; feature < features; feature += 2) {
+    rope.frequencies.push_back(std::pow(theta, -static_cast<double>(feature) / static_cast<double>(features)));
+  }
+
+  if (type == "linear" || is_proportional) {
+    const double factor = is_proportional ? positive_number(scaling, "factor", 1) : positive_number(scaling, "factor");
     scale_frequencies(rope, factor, [](double /*pair*/, double /*frequency*/) { return 0; });
-    rope.max_positions = static_cast<index_t>(std::clamp(static_cast<double>(rope.max_positions) * factor, 1.0, 2e9));
+    stretch_positions(rope, factor);
+    if (is_proportional)
+      std::fill(rope.frequencies.begin() + static_cast<index_t>(turned / 2), rope.frequencies.end(), 0);
+  } else if (type == "dynamic") {
+    rope.dynamic_factor = positive_number(scaling, "factor");
+    rope.scaling = {rope.max_positions, false};
+    stretch_positions(rope, std::max(1.0, rope.dynamic_factor));
   } else if (type == "llama3") {
     apply_llama3(rope, scaling, trained_length(settings, scaling, rope.max_positions));
+  } else if (type == "longrope" || ((type == "su" || type == "yarn") && scaling.has("long_factor"))) {
+    apply_longrope(rope, scaling, trained_length(settings, scaling, rope.max_positions));
   } else if (type == "yarn") {
     apply_yarn(rope, scaling, trained_length(settings, scaling, rope.max_positions), theta);
   } else if (type != "default") {
@@ -102,4 +176,4 @@ GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t hea
   return rope;
 }
 
-}  // namespace gradus::detail
+}  // namespace gradus

@@ -8,24 +8,24 @@
 #include <gradus/io/config_file.hpp>
 #include <gradus/kernels/portable/layers/layers.hpp>
 
-namespace gradus::detail {
+namespace gradus {
 
-/// A folder's config.json, unless the folder or that file asks for something that no family has.
-config_file read_model_config(const std::filesystem::path& folder);
+/// The activation that `key` names, in transformers' words.
+activation read_activation(const config_file& settings, std::string_view key, std::string_view fallback);
 
-/// For the families without windows: refuses the keys that would change how transformers attends in them.
+/// The hidden size over the number of heads, which must divide it.
+index_t read_head_size(const config_file& settings, index_t hidden_size, std::string_view heads_key);
+
+/// For a family whose layers all attend alike and with no window: refuses the keys that would change that.
 void require_plain_attention(const config_file& settings, bool has_encoder);
 
-/// transformers takes some of a family's keys under Llama's names too, and those win.
-std::string_view key_or_alias(const config_file& settings, std::string_view key, std::string_view alias);
+namespace detail {
 
-activation activation_named(const config_file& settings, std::string_view key, std::string_view name);
+/// A folder's config.json, unless it asks for something that no family has.
+config_file read_model_config(const std::filesystem::path& folder);
 
-activation activation_of(const config_file& settings, std::string_view key, std::string_view fallback);
-
-index_t head_size_of(const config_file& settings, index_t hidden_size, std::string_view heads_key);
-
-}  // namespace gradus::detail
+}  // namespace detail
+}  // namespace gradus
 
 #if !defined(GRADUS_COMPILED)
 #include <gradus/models/loading/settings.ipp>

@@ -2,118 +2,165 @@
 
 #include <filesystem>
 #include <initializer_list>
-#include <memory>
-#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include <gradus/models/loading/settings.hpp>
 #include <gradus/models/loading/weight_source.hpp>
-#include <gradus/models/running/architecture.hpp>
-#include <gradus/types/linkage.hpp>
+#include <gradus/models/running/network.hpp>
+#include <gradus/nn/experts.hpp>
+#include <gradus/nn/recurrent.hpp>
 
-namespace gradus::detail {
+namespace gradus {
 
-/// Makes layers on a device from the tensors under one prefix of a checkpoint.
-template <class Device>
+/// Makes layers on a device from the tensors under one prefix of a checkpoint. A tensor that is missing, or has other
+/// sizes than are asked for, is a failure that names it and both shapes. Sizes that a type knows may be left out.
+template <known_device Device = cpu>
 class weight_reader {
  public:
-  explicit weight_reader(weight_source source) : source_(std::move(source)) {}
+  explicit weight_reader(const std::filesystem::path& folder, const load_options& options = {})
+      : core_(folder, options) {}
 
+  /// The reader for a longer prefix, given as texts and numbers: `at("layers.", 3)`.
   template <class... Parts>
   [[nodiscard]] weight_reader at(const Parts&... parts) const {
-    return weight_reader(source_.under({parts...}));
+    return weight_reader(core_.under({parts...}));
   }
 
-  /// Checkpoints of a bare model lack the prefix that those with a head have.
-  [[nodiscard]] weight_reader at_optional(std::string_view prefix, std::string_view probe) const {
-    return has(probe) ? *this : at(prefix);
+  /// The same for the first of some prefixes under which there is a tensor `probe`, or else the first. Checkpoints of a
+  /// bare model lack the prefix that those with a head have.
+  [[nodiscard]] weight_reader at_first(std::initializer_list<std::string_view> prefixes, std::string_view probe) const {
+    for (const std::string_view prefix : prefixes) {
+      if (at(prefix).has(probe)) return at(prefix);
+    }
+    return at(*prefixes.begin());
   }
 
-  [[nodiscard]] std::string name_of(std::string_view name) const { return source_.name_of(name); }
-  [[nodiscard]] bool has(std::string_view name) const { return source_.has(name); }
+  [[nodiscard]] std::string name_of(std::string_view name) const { return core_.name_of(name); }
+  [[nodiscard]] bool has(std::string_view name) const { return core_.has(name); }
 
+  /// The first of some layers' names that has a weight, or else the first.
   [[nodiscard]] std::string_view first_of(std::initializer_list<std::string_view> names) const {
-    return source_.first_of(names);
+    return core_.first_of(names);
   }
 
+  /// Any tensor, as floats.
   template <class Shape>
-  [[nodiscard]] tensor<Shape, float, Device> values(std::string_view name, const extents& sizes) const {
-    return on_device<Shape>(source_.floats(name, "", sizes));
+  [[nodiscard]] tensor<Shape, float, Device> values(
+      std::string_view name, const extents& sizes = detail::declared_shape<Shape>.sizes()) const {
+    return floats<Shape>(name, "", sizes);
   }
 
-  template <class Features = embed_dim>
-  [[nodiscard]] normalization<Features, Device> rms_norm(std::string_view name, index_t size, float epsilon) const {
-    return normalization<Features, Device>::rms(on_device<shape<Features>>(source_.floats(name, ".weight", {size})),
-                                                epsilon);
+  /// `offset` is added to the weights, for a family that stores them less 1.
+  template <class Features = dim<axis::embed>>
+  [[nodiscard]] normalization<Features, Device> rms_norm(std::string_view name, index_t size, float epsilon,
+                                                         float offset = 0) const {
+    const auto weight = floats<shape<Features>>(name, ".weight", {size});
+    return normalization<Features, Device>::rms(offset == 0 ? weight : weight + offset, epsilon);
   }
 
-  [[nodiscard]] embed_norm<Device> layer_norm(std::string_view name, index_t size, float epsilon) const {
-    const auto weight = on_device<shape<embed_dim>>(source_.floats(name, ".weight", {size}));
-    return embed_norm<Device>::layer(weight, on_device<shape<embed_dim>>(source_.floats(name, ".bias", {size})),
-                                     epsilon);
+  template <class Features = dim<axis::embed>>
+  [[nodiscard]] normalization<Features, Device> layer_norm(std::string_view name, index_t size, float epsilon) const {
+    const auto weight = floats<shape<Features>>(name, ".weight", {size});
+    return normalization<Features, Device>::layer(weight, floats<shape<Features>>(name, ".bias", {size}), epsilon);
   }
 
-  /// From the embedding's features to a layer's inner ones. Several layers with one input become one, whose outputs
-  /// are theirs in order.
+  /// For dimensions whose sizes are known.
+  template <class In, class Out>
+  [[nodiscard]] gradus::linear<In, Out, Device> linear(std::string_view name, linear_style style = {}) const {
+    static_assert(In::size != dynamic && Out::size != dynamic,
+                  "gradus: give the sizes, as in linear<In, Out>(inputs, {{name, outputs}})");
+    return linear<In, Out>(In::size, {{name, Out::size}}, style);
+  }
+
+  /// Several layers with one input become one, whose outputs are theirs in order.
+  template <class In, class Out>
+  [[nodiscard]] gradus::linear<In, Out, Device> linear(index_t inputs, std::initializer_list<linear_part> parts,
+                                                       linear_style style = {}) const {
+    using namespace detail;
+    packed_weights weights = core_.matrix(inputs, parts, style, Device::id);
+    checked_sizes(name_of(parts.begin()->name), declared_shape<shape<Out, In>>, {weights.outputs, inputs});
+    std::optional<tensor<shape<Out>, float, Device>> bias;
+    if (style.biased) bias = on_device<shape<Out>>(core_.biases(parts));
+    return access::make<gradus::linear<In, Out, Device>>(std::move(weights), std::move(bias));
+  }
+
+  /// `linear` from the embedding's features to a layer's inner ones, and back.
   [[nodiscard]] auto up_projection(index_t inputs, std::initializer_list<linear_part> parts,
                                    linear_style style = {}) const {
-    return layer<embed_dim, hidden_dim>(inputs, parts, style, source_.format());
+    return linear<dim<axis::embed>, dim<axis::hidden>>(inputs, parts, style);
   }
-
-  /// And back.
   [[nodiscard]] auto down_projection(index_t inputs, const linear_part& part, linear_style style = {}) const {
-    return layer<hidden_dim, embed_dim>(inputs, {part}, style, source_.format());
+    return linear<dim<axis::hidden>, dim<axis::embed>>(inputs, {part}, style);
   }
 
-  [[nodiscard]] token_table<Device> table(std::string_view name, const model_config& config) const {
-    const weight_format format = source_.format() == weight_format::q4 ? weight_format::q6 : source_.format();
-    return layer<embed_dim, vocab_dim>(config.hidden_size, {{name, config.vocab_size}}, {}, format);
-  }
-
-  /// A table of positions, which is only ever looked up, and so is never rounded.
-  [[nodiscard]] token_table<Device> exact_table(std::string_view name, index_t rows, index_t size) const {
-    return layer<embed_dim, vocab_dim>(size, {{name, rows}}, {}, weight_format::stored);
+  /// An embedding or a head. It is held as `q6` where the other weights are `q4`.
+  template <class Features = dim<axis::embed>>
+  [[nodiscard]] gradus::linear<Features, dim<axis::vocab>, Device> table(std::string_view name, index_t rows,
+                                                                         index_t size) const {
+    return detail::access::make<gradus::linear<Features, dim<axis::vocab>, Device>>(
+        core_.table(name, name, {rows, size}, Device::id), std::nullopt);
   }
 
   /// A table that may be tied to `shared`, whose weights are named `shared_name`. It is that one, unless the checkpoint
   /// holds another matrix for it or, if it is not `tied`, should.
   [[nodiscard]] token_table<Device> table_beside(std::string_view name, bool tied, const token_table<Device>& shared,
                                                  std::string_view shared_name, const model_config& config) const {
-    const bool same = name == shared_name || (tied && !at(name).has("weight")) ||
-                      source_.same_weights(name, shared_name, {config.vocab_size, config.hidden_size});
-    return same ? shared : table(name, config);
+    const extents sizes{config.vocab_size, config.hidden_size};
+    if (core_.same_tables(name, tied, shared_name, sizes)) return shared;
+    return detail::access::make<token_table<Device>>(core_.table(name, shared_name, sizes, Device::id), std::nullopt);
+  }
+
+  /// A depthwise convolution, stored as [features, 1, width].
+  template <class Features = dim<axis::hidden>>
+  [[nodiscard]] causal_convolution<Features, Device> convolution(state_layout& layout, std::string_view name,
+                                                                 index_t features, index_t width,
+                                                                 bool biased = false) const {
+    const auto weights = floats<shape<Features, dim<unnamed, 1>, dim<>>>(name, ".weight", {features, 1, width});
+    std::optional<tensor<shape<Features>, float, Device>> bias;
+    if (biased) bias = floats<shape<Features>>(name, ".bias", {features});
+    return {layout, squeeze<nth<1>>(weights), bias};
+  }
+
+  /// `linear` under each of the prefixes 0, 1, 2 and so on.
+  template <class In, class Out>
+  [[nodiscard]] expert_linear<In, Out, Device> experts(index_t count, index_t inputs,
+                                                       std::initializer_list<linear_part> parts) const {
+    return detail::access::make<expert_linear<In, Out, Device>>(core_.experts(count, inputs, parts, Device::id),
+                                                                std::nullopt);
+  }
+
+  /// One tensor [expert, Out, In], with its bias in `name_bias`. If it is in MXFP4, as `name_blocks` and `name_scales`,
+  /// it stays so.
+  template <class In, class Out>
+  [[nodiscard]] expert_linear<In, Out, Device> stacked_experts(index_t count, index_t inputs, const linear_part& part,
+                                                               linear_style style = {}) const {
+    using layer = expert_linear<In, Out, Device>;
+    auto weights = core_.stacked_experts(count, inputs, part, style.transposed, Device::id);
+    std::optional<typename layer::bias_tensor> bias;
+    if (style.biased) bias = floats<shape<dim<axis::expert>, Out>>(part.name, "_bias", {count, part.outputs});
+    return detail::access::make<layer>(std::move(weights), std::move(bias));
   }
 
  private:
+  friend detail::access;
+
+  explicit weight_reader(detail::weight_source source) : core_(std::move(source)) {}
+
   template <class Shape>
-  static tensor<Shape, float, Device> on_device(array&& values) {
-    return to<Device>(wrap<tensor<Shape, float, cpu>>(std::move(values)));
+  static tensor<Shape, float, Device> on_device(detail::array&& values) {
+    return to<Device>(detail::wrap<tensor<Shape, float, cpu>>(std::move(values)));
   }
 
-  template <class In, class Out>
-  [[nodiscard]] linear<In, Out, Device> layer(index_t inputs, std::initializer_list<linear_part> parts,
-                                              linear_style style, weight_format format) const {
-    packed_weights weights = source_.matrix(inputs, parts, style.transposed, format, Device::id);
-    std::optional<tensor<shape<Out>, float, Device>> bias;
-    if (style.biased) bias = on_device<shape<Out>>(source_.biases(parts));
-    return access::make<linear<In, Out, Device>>(std::move(weights), std::move(bias));
+  template <class Shape>
+  [[nodiscard]] tensor<Shape, float, Device> floats(std::string_view name, std::string_view suffix,
+                                                    const extents& sizes) const {
+    return on_device<Shape>(
+        core_.floats(name, suffix, detail::checked_sizes(name, detail::declared_shape<Shape>, sizes)));
   }
 
-  weight_source source_;
+  detail::weight_source core_;
 };
 
-template <template <class> class Family, class Device>
-std::unique_ptr<const architecture<Device>> load_network(const std::filesystem::path& folder,
-                                                         const config_file& settings, weight_format format) {
-  const checkpoint weights(folder);
-  try {
-    return std::make_unique<Family<Device>>(settings, weight_reader<Device>({weights, format}));
-  } catch (const std::bad_alloc&) {
-    fail_for_memory(weights, format);
-  }
-}
-
-}  // namespace gradus::detail
+}  // namespace gradus

@@ -1,32 +1,41 @@
 #pragma once
 
+#include <filesystem>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <gradus/io/checkpoint.hpp>
-#include <gradus/kernels/weights/packing.hpp>
+#include <gradus/kernels/weights/packed_experts.hpp>
+#include <gradus/models/loading/options.hpp>
 
-namespace gradus::detail {
+namespace gradus {
 
+/// A layer in a checkpoint: `name.weight`, and perhaps `name.bias`.
 struct linear_part {
   std::string_view name;
-  index_t outputs;
+  index_t outputs = 0;
+  bool lacks_bias = false;  ///< For one that is joined with layers that have them.
 };
 
 struct linear_style {
   bool biased = false;
   bool transposed = false;  ///< GPT-2 stores [inputs, outputs].
+  bool exact = false;       ///< Held as it is stored, whatever the other weights are rounded to.
 };
+
+namespace detail {
+
+class stored_tensor;
+class weight_files;
 
 /// The tensors under one prefix of a checkpoint, each checked against the sizes that the config implies. This is the
 /// untyped core of `weight_reader`.
 class weight_source {
  public:
-  weight_source(const checkpoint& weights, weight_format format, std::string prefix = "");
+  weight_source(const std::filesystem::path& folder, const load_options& options);
 
-  [[nodiscard]] weight_format format() const noexcept { return format_; }
   [[nodiscard]] weight_source under(std::initializer_list<text_part> name) const;
   [[nodiscard]] std::string name_of(std::string_view name) const { return concat(prefix_, name); }
   [[nodiscard]] bool has(std::string_view name) const;
@@ -38,29 +47,45 @@ class weight_source {
   [[nodiscard]] array floats(std::string_view name, std::string_view suffix, const extents& sizes) const;
 
   /// The weights of several layers with one input, joined along their outputs, in the layout of a device.
-  [[nodiscard]] packed_weights matrix(index_t inputs, std::span<const linear_part> parts, bool transposed,
-                                      weight_format format, device_id device) const;
+  [[nodiscard]] packed_weights matrix(index_t inputs, std::span<const linear_part> parts, linear_style style,
+                                      device_id device) const;
 
   /// The biases of such layers, joined, on the host.
   [[nodiscard]] array biases(std::span<const linear_part> parts) const;
 
-  /// Whether two layers' weights are the same, byte for byte.
-  [[nodiscard]] bool same_weights(std::string_view name, std::string_view other_name, const extents& sizes) const;
+  /// An embedding or a head, whose weights are stored under its own name or, if it is tied, under `stored_as`.
+  [[nodiscard]] packed_weights table(std::string_view name, std::string_view stored_as, const extents& sizes,
+                                     device_id device) const;
+
+  /// Whether two tables have the same weights, byte for byte. If `tied`, the first need not be stored.
+  [[nodiscard]] bool same_tables(std::string_view name, bool tied, std::string_view other_name,
+                                 const extents& sizes) const;
+
+  /// `matrix` under each of the prefixes 0, 1, 2 and so on.
+  [[nodiscard]] std::shared_ptr<const packed_experts> experts(index_t count, index_t inputs,
+                                                              std::span<const linear_part> parts,
+                                                              device_id device) const;
+
+  /// One tensor with a matrix for each expert, or else its `_blocks` and `_scales` in MXFP4.
+  [[nodiscard]] std::shared_ptr<const packed_experts> stacked_experts(index_t count, index_t inputs,
+                                                                      const linear_part& part, bool transposed,
+                                                                      device_id device) const;
+
+  /// For weights that the host has no room for.
+  [[noreturn]] void fail_for_memory() const;
 
  private:
-  class stored_tensor;
+  /// `names` are what an adapter calls the parts.
+  [[nodiscard]] packed_weights packed(std::span<const stored_tensor> parts, std::span<const std::string> names,
+                                      bool transposed, weight_format format, device_id device) const;
 
-  [[nodiscard]] stored_tensor find(std::string_view name, std::string_view suffix, const extents& sizes) const;
-
-  const checkpoint* weights_;
+  std::shared_ptr<const weight_files> files_;
   weight_format format_;
   std::string prefix_;
 };
 
-/// For weights that the host has no room for.
-[[noreturn]] void fail_for_memory(const checkpoint& weights, weight_format format);
-
-}  // namespace gradus::detail
+}  // namespace detail
+}  // namespace gradus
 
 #if !defined(GRADUS_COMPILED)
 #include <gradus/models/loading/weight_source.ipp>

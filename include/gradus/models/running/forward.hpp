@@ -7,12 +7,11 @@
 #include <vector>
 
 #include <gradus/generation/model/queries.hpp>
-#include <gradus/models/running/architecture.hpp>
+#include <gradus/models/running/network.hpp>
+#include <gradus/models/running/readings.hpp>
 #include <gradus/models/running/transformer_state.hpp>
 
 namespace gradus::detail {
-
-inline constexpr index_t chunk_tokens = 256;
 
 template <class Device>
 forward_pass<Device> pass_over(packed_batch<Device> batch, const sequences<Device>& rows, kv_cache<Device>& cache,
@@ -20,7 +19,7 @@ forward_pass<Device> pass_over(packed_batch<Device> batch, const sequences<Devic
   auto [ids, out] = uninitialised<token_indices<Device>>({batch.size()});
   launch<Device>(pick_tokens_kernel{view_of(rows), batch.size(), device_data(batch.row_indices()),
                                     device_data(batch.positions()), out});
-  return {std::move(ids), std::move(batch), cache, encoded};
+  return access::make<forward_pass<Device>>(std::move(ids), std::move(batch), cache, encoded);
 }
 
 template <class Device>
@@ -41,37 +40,43 @@ inline void throw_if_cancelled(const std::stop_token& cancel) {
 
 /// An encoder looks both ways, so its chunks are whole rows.
 template <class Device>
-void run_encoder(const architecture<Device>& net, const sequences<Device>& prompts, kv_cache<Device>& encoded,
+void run_encoder(const model_network<Device>& net, const sequences<Device>& prompts, kv_cache<Device>& encoded,
                  const std::stop_token& cancel) {
+  const index_t of_payload = net.config.payload_positions;
   std::vector<index_t> lengths(prompts.size());
   for (index_t row = 0; row < prompts.size();) {
     throw_if_cancelled(cancel);
     std::fill(lengths.begin(), lengths.end(), 0);
-    for (index_t tokens = 0; row < prompts.size() && tokens < chunk_tokens; ++row)
+    if (of_payload > 0) lengths[row++] = of_payload;
+    for (index_t tokens = 0; of_payload == 0 && row < prompts.size() && tokens < chunk_tokens; ++row)
       tokens += lengths[row] = prompts.length(row);
     kv_cache<Device> room(net.encoder_layout(), prompts.size());
     encoded.grow(lengths);
-    const forward_pass<Device> pass = pass_over({room, lengths}, prompts, room, &encoded);
+    const packed_batch<Device> places(room, lengths);
+    forward_pass<Device> pass =
+        of_payload > 0 ? access::make<forward_pass<Device>>(token_indices<Device>(), places, room, &encoded)
+                       : pass_over(places, prompts, room, &encoded);
+    if (of_payload > 0) pass.payload = prompts.payload(row - 1);
     with_helper_threads(threads_on<Device>(), [&] { net.encode(pass); });
   }
 }
 
 /// Gives the last layer's features, and with `all_layers` those of the embeddings and the other layers before them.
 template <class Device>
-std::vector<token_features<Device>> run_layers(const architecture<Device>& net, forward_pass<Device>& pass,
+std::vector<token_features<Device>> run_layers(const model_network<Device>& net, forward_pass<Device>& pass,
                                                bool all_layers) {
   std::vector<token_features<Device>> layers;
-  pass.hidden_states = all_layers ? &layers : nullptr;
+  core_of(pass).hidden_states = all_layers ? &layers : nullptr;
   token_features<Device> last;
   with_helper_threads(threads_on<Device>(), [&] { last = net.decode(pass); });
-  pass.hidden_states = nullptr;
+  core_of(pass).hidden_states = nullptr;
   if (!all_layers) layers.push_back(last);
   return layers;
 }
 
 /// `run_decoder` while shapes are static. The places come from the device, and there is one chunk.
 template <class Device>
-std::vector<token_features<Device>> run_static(const architecture<Device>& net, const sequences<Device>& rows,
+std::vector<token_features<Device>> run_static(const model_network<Device>& net, const sequences<Device>& rows,
                                                transformer_state<Device>& state, const forward_options& options) {
   if (options.positions != 1) fail(failure_code::unsupported, "model: static shapes give logits at one position");
   const index_t width = core_of(state)->width;
@@ -85,34 +90,24 @@ std::vector<token_features<Device>> run_static(const architecture<Device>& net, 
 /// Gives the last layer's features at the last `options.positions` positions of each row, and before them those of
 /// the embeddings and the other layers if `options.hidden_states` is set. `positions` may give each row its own count.
 template <class Device>
-std::vector<token_features<Device>> run_decoder(const architecture<Device>& net, const sequences<Device>& rows,
+std::vector<token_features<Device>> run_decoder(const model_network<Device>& net, const sequences<Device>& rows,
                                                 transformer_state<Device>& state, const forward_options& options,
                                                 std::span<const index_t> positions = {}) {
-  const auto positions_of = [&](index_t row) { return positions.empty() ? options.positions : positions[row]; };
   require_one_per_row("model", state.cache.rows(), rows.size());
   if (core_of(state)) return run_static(net, rows, state, options);
-  std::vector<index_t> lengths(rows.size());
-  for (index_t row = 0; row < rows.size(); ++row) {
-    lengths[row] = state.cache.length(row);
-    if (positions_of(row) >= 1 && rows.length(row) - lengths[row] >= positions_of(row)) continue;
-    fail(failure_code::invalid_argument, "model: logits at ", positions_of(row), " positions are asked for, but row ",
-         row, " has ", rows.length(row) - lengths[row], " new tokens");
-  }
-
   std::vector<token_features<Device>> kept(options.hidden_states ? net.config.layers + 1 : 1);
-  for (index_t row = 0; row < rows.size();) {
+  readings plan(core_of(state.cache), states_of(rows), options.positions, positions, net.config.length_scaling);
+  while (!plan.done()) {
     throw_if_cancelled(options.cancel);
-    std::vector<index_t> wanted;
-    index_t tokens = 0;
-    for (; row < rows.size() && tokens < chunk_tokens; ++tokens) {
-      if (rows.length(row) - lengths[row] <= positions_of(row)) wanted.push_back(tokens);
-      if (++lengths[row] == rows.length(row)) ++row;
-    }
+    chunk next = plan.next_chunk();
     forward_pass<Device> pass =
-        pass_over({state.cache, lengths}, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
-    if (std::ssize(wanted) < tokens)
-      pass.wanted = from_values<tensor<shape<dim<>>, index_t, Device>>({wanted.size()}, wanted);
+        pass_over({state.cache, plan.lengths()}, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
+    if (std::ssize(next.wanted) < pass.batch.size()) core_of(pass).wanted = std::move(next.wanted);
+    core_of(pass).row_lengths = std::move(next.row_lengths);
     std::vector<token_features<Device>> layers = run_layers(net, pass, options.hidden_states);
+    if (layers.size() != kept.size())
+      fail(failure_code::unsupported, "model: the network shows ", layers.size(), " of ", kept.size(),
+           " hidden states");
     for (std::size_t i = 0; i < layers.size(); ++i) {
       layers[i] = pass.only_wanted(layers[i]);
       kept[i] = kept[i].element_count() == 0 ? layers[i] : cat<axis::token>(kept[i], layers[i]);
@@ -134,11 +129,11 @@ inline std::vector<index_t> aligned_at_ends(std::span<const index_t> counts, ind
 
 /// Reads several inputs as one batch, and gives what `run_decoder` does, at the positions that each asks for.
 template <class Device, class Input>
-std::vector<token_features<Device>> run_together(const architecture<Device>& net,
+std::vector<token_features<Device>> run_together(const model_network<Device>& net,
                                                  std::span<const joint_call<Input>> calls, bool all_layers) {
   std::vector<const row_buffers<Device>*> rows;
-  std::vector<block_rows<Device>*> caches;
-  std::vector<block_rows<Device>*> encoded;
+  std::vector<cache_rows*> caches;
+  std::vector<cache_rows*> encoded;
   std::vector<index_t> positions;
   for (const auto& [input, wanted] : calls) {
     require_one_per_row("model", input->state.cache.rows(), input->tokens.size());
@@ -148,8 +143,8 @@ std::vector<token_features<Device>> run_together(const architecture<Device>& net
     positions.insert(positions.end(), input->tokens.size(), wanted);
   }
   transformer_state<Device> state;
-  core_of(state.cache) = block_rows<Device>::joined(caches);
-  if (!encoded.empty()) core_of(state.encoded.emplace()) = block_rows<Device>::joined(encoded);
+  core_of(state.cache) = cache_rows::joined(caches);
+  if (!encoded.empty()) core_of(state.encoded.emplace()) = cache_rows::joined(encoded);
   const auto all = access::make<sequences<Device>>(row_buffers<Device>::joined(rows));
   auto layers = run_decoder(net, all, state, {.hidden_states = all_layers}, positions);
   core_of(state.cache).hand_back(caches);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include <gradus/models/family.hpp>
+#include <gradus/models/loading/adapter_folder.hpp>
 #include <gradus/models/loading/generation_config.hpp>
 #include <gradus/models/loading/options.hpp>
 #include <gradus/models/loading/settings.hpp>
@@ -19,7 +20,7 @@
 
 namespace gradus::detail {
 
-/// A loaded network with its settings. It is the model inside every built-in one, whatever families and pinned sizes
+/// A loaded network with its settings. It is the model inside every pretrained one, whatever family and pinned sizes
 /// that one's type names.
 template <class Device>
 class transformer {
@@ -27,24 +28,18 @@ class transformer {
   using device_type = Device;
   using input = model_input<sequences<Device>, transformer_state<Device>>;
 
-  struct family {
-    std::span<const std::string_view> model_types;
-    std::unique_ptr<const architecture<Device>> (*load)(const std::filesystem::path&, const config_file&,
-                                                        weight_format);
-  };
-
-  /// `sizes` is what the model's type says of [vocab, embed].
+  /// The first of `families` that answers to the model's type reads it. `sizes` is what the model's C++ type says of
+  /// [vocab, embed].
   static std::shared_ptr<const transformer> load(const std::filesystem::path& folder, const load_options& options,
-                                                 std::initializer_list<family> families, const dimensions& sizes);
+                                                 std::span<const family_entry<Device>> families,
+                                                 const dimensions& sizes);
 
   [[nodiscard]] const model_config& config() const noexcept { return net_->config; }
   [[nodiscard]] const special_token_ids& special_tokens() const noexcept { return defaults_.special; }
   [[nodiscard]] const generation_options& default_options() const noexcept { return defaults_.options; }
   [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return config().max_positions; }
 
-  [[nodiscard]] index_t cache_bytes(index_t length, cache_format format) const {
-    return divide_up(length, block_length) * cache_block_bytes(layout(), format);
-  }
+  [[nodiscard]] index_t cache_bytes(index_t length, cache_format format) const;
 
   [[nodiscard]] input start(const sequences<Device>& prompts, const cache_options& cache = {}) const;
 
@@ -63,8 +58,6 @@ class transformer {
   [[nodiscard]] logit_tensor<Device> unembed(const hidden_tensor<Device>& x) const;
 
  private:
-  [[nodiscard]] cache_layout layout() const { return {config().layers, config().kv_heads, config().head_size}; }
-
   void encode(input& in, const std::stop_token& cancel) const;
 
   /// `read`, for rows that are all within the model's positions.
@@ -90,21 +83,26 @@ class transformer {
     return reshape<typename Result::shape_type>(x, {rows, dynamic, x.sizes()[1]});
   }
 
-  std::unique_ptr<const architecture<Device>> net_;
+  std::unique_ptr<const model_network<Device>> net_;
+  state_layout layout_;
+  state_layout alike_;  ///< For an encoder's output.
   generation_defaults defaults_;
 };
 
 template <class Device>
 std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::filesystem::path& folder,
                                                                      const load_options& options,
-                                                                     std::initializer_list<family> families,
+                                                                     std::span<const family_entry<Device>> families,
                                                                      const dimensions& sizes) {
+  if (const std::string base = base_of_adapter(folder); !base.empty())
+    return load(local_base_of(folder, base), with_adapter(options, folder), families, sizes);
   const config_file settings = read_model_config(folder);
   const auto loaded = std::make_shared<transformer>();
   std::string known;
-  for (const family& each : families) {
+  for (const family_entry<Device>& each : families) {
     for (const std::string_view type : each.model_types) {
-      if (type == settings.get<std::string>("model_type")) loaded->net_ = each.load(folder, settings, options.weights);
+      if (!loaded->net_ && type == settings.get<std::string>("model_type"))
+        loaded->net_ = each.load(folder, settings, options);
       known += concat(known.empty() ? "" : ", ", type);
     }
   }
@@ -117,7 +115,17 @@ std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::
   checked_sizes(concat(folder, ": [vocab, embed]"), sizes, {config.vocab_size, config.hidden_size});
   loaded->defaults_ =
       read_generation_defaults(settings, config.vocab_size, options.generation_config, config.is_encoder_decoder);
+  loaded->alike_ = state_layout({config.layers, config.kv_heads, config.head_size});
+  loaded->layout_ = loaded->net_->layout.empty() ? loaded->alike_ : loaded->net_->layout;
+  if (config.length_scaling && config.length_scaling->rereads)
+    core_of(loaded->layout_).reread_length = config.length_scaling->length;
   return loaded;
+}
+
+template <class Device>
+index_t transformer<Device>::cache_bytes(index_t length, cache_format format) const {
+  return most_row_bytes(core_of(layout_), format, length, chunk_tokens) +
+         most_row_bytes(core_of(alike_), format, config().payload_positions, chunk_tokens);
 }
 
 template <class Device>
@@ -126,11 +134,13 @@ model_input<sequences<Device>, transformer_state<Device>> transformer<Device>::s
   require_tokens(prompts);
   require_positions(prompts, position_limit());
   input result{prompts};
-  result.state.cache = kv_cache<Device>(layout(), prompts.size(), cache);
-  if (config().is_encoder_decoder) {
-    result.tokens = prompts.started_with(defaults_.decoder_start);
-    result.state.encoded.emplace(layout(), prompts.size(), cache);
-  }
+  const bool reads_payload = config().payload_positions > 0;
+  if (prompts.has_payloads() != reads_payload)
+    fail(failure_code::invalid_argument, config().model_type, ": a prompt ", reads_payload ? "needs a" : "takes no",
+         " payload");
+  result.state.cache = kv_cache<Device>(layout_, prompts.size(), cache);
+  if (config().is_encoder_decoder) result.tokens = prompts.started_with(defaults_.decoder_start);
+  if (config().is_encoder_decoder || reads_payload) result.state.encoded.emplace(alike_, prompts.size(), cache);
   return result;
 }
 

@@ -27,7 +27,7 @@ struct static_reading {
 
 }  // namespace detail
 
-/// What a built-in model carries from step to step. It is move-only.
+/// What a pretrained model carries from step to step. It is move-only.
 template <known_device Device = cpu>
 class transformer_state {
  public:
@@ -44,7 +44,9 @@ class transformer_state {
     detail::for_each_hidden(*this, [&](hidden_tensor<Device>& x) { x = index_select<axis::batch>(x, parents); });
   }
 
+  /// A row may go further back than is asked, as in `kv_cache`. The next call then reads more.
   void truncate(std::span<const index_t> lengths) { cache.truncate(lengths); }
+  [[nodiscard]] index_t length(index_t row) const { return cache.length(row); }
 
   [[nodiscard]] transformer_state fork() const {
     transformer_state copy;
@@ -72,19 +74,21 @@ struct detail::static_shape_support<transformer_state<Device>> {
       capacities.push_back(std::min(row.length - 1 + room.steps, room.limit));
     const static_reading reading{room.reread ? *std::max_element(capacities.begin(), capacities.end()) : 1, room.limit};
     core_of(state) = reading;
-    reserve_blocks(state.cache, reading.of(rows), capacities);
+    // Every step then writes all positions, also those that a window has freed.
+    if (room.reread) state.cache.truncate(std::vector<index_t>(capacities.size()));
+    reserve_blocks<Device>(core_of(state.cache), reading.of(rows), capacities);
     if (room.retain) retain_memory(Device::id, state.cache.bytes());
   }
 
   /// The rows of a prompt share the encoder's output, which therefore stays.
   static void follow(transformer_state<Device>& state, const sequences<Device>& rows, const std::int32_t* parents) {
-    follow_parents(state.cache, core_of(state)->of(rows), parents);
+    follow_parents<Device>(core_of(state.cache), core_of(state)->of(rows), parents);
   }
 
   static void release(transformer_state<Device>& state, const sequences<Device>& rows) {
     std::vector<index_t> lengths;
     for (const row_state& row : states_of(rows)) lengths.push_back(row.length - 1);
-    state.cache.truncate(lengths);
+    core_of(state.cache).release(lengths);
     core_of(state).reset();
   }
 };

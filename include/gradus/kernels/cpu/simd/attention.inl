@@ -78,12 +78,21 @@ inline void start_partial(float* scores, index_t begin, index_t end, partial_att
   std::fill_n(partial.output(), partial.padded_size, 0.0F);
 }
 
-/// The same for each query of a tile, whose scores hold the positions of `scored` at their places within a span.
+/// cap * tanh(x / cap)
+GRADUS_INLINE floats softly_capped(floats x, float cap) {
+  const floats fall = exponential(magnitude(x) * (-2 / cap));
+  return floats(words((1.0F - fall) / (1.0F + fall) * cap) | (words(x) & float_sign));
+}
+
+/// Starts a partial result for each query of a tile, whose scores hold the positions of `scored` at their places within
+/// a span.
 [[gnu::noinline]] inline void start_partials(const attention_task& task, const std::int32_t* lengths,
                                              const query_tile& tile, position_range scored, float* scores,
                                              partial_attention partials) {
   const index_t begin = scored.begin % span_length;
   for (index_t row = 0; row < tile.count; ++row, scores += span_length) {
+    for (index_t i = begin; task.soft_cap != 0 && i < begin + (scored.end - scored.begin); i += width)
+      store(scores + i, softly_capped(load(scores + i), task.soft_cap));
     mask_and_bias(task, tile.token(row), tile.head(row), task.visible(tile.token(row), lengths), scored,
                   scores + begin);
     start_partial(scores, begin, begin + (scored.end - scored.begin), partials[row]);
@@ -129,11 +138,11 @@ void attend_span(isa /*tag*/, const attention_kernel<T>& work, const query_tile&
 
 /// Joins a query's partial results, one for each span, in the order of the spans.
 inline void join_partials(isa /*tag*/, partial_attention first, index_t spans, index_t span_stride, index_t head_size,
-                          float* out) {
-  float top = -infinity;
+                          float sink, float* out) {
+  float top = sink;
   for (index_t span = 0; span < spans; ++span) top = std::max(top, first[span * span_stride].top());
   std::fill_n(out, head_size, 0.0F);
-  floats total{};
+  floats total = sink == -infinity ? floats{} : exponential(splat(sink - top));
   for (index_t span = 0; span < spans; ++span) {
     const partial_attention partial = first[span * span_stride];
     if (partial.total() == 0) continue;

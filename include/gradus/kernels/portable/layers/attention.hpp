@@ -19,15 +19,15 @@ struct cache_view {
   std::byte* const* blocks;
   index_t blocks_per_row;
   const std::int32_t* lengths;
-  index_t layer;
+  index_t offset;  ///< Of the layer within a block, in elements.
   index_t heads;
   index_t head_size;
 
   [[nodiscard]] GRADUS_PORTABLE index_t padded_size() const { return round_up(head_size, panel_width); }
 
   [[nodiscard]] GRADUS_PORTABLE T* keys(index_t row, index_t head, index_t block) const {
-    return reinterpret_cast<T*>(blocks[row * blocks_per_row + block]) +
-           (layer * heads + head) * 2 * padded_size() * block_length;
+    return reinterpret_cast<T*>(blocks[row * blocks_per_row + block]) + offset +
+           head * 2 * padded_size() * block_length;
   }
 
   [[nodiscard]] GRADUS_PORTABLE T* values(index_t row, index_t head, index_t block) const {
@@ -91,10 +91,20 @@ struct attention_task {
   const float* bias;  ///< Null, or [head][2 * reach + 1], by the key's distance after the query.
   index_t reach;
   float* out;
+  float soft_cap = 0;
+  const float* sinks = nullptr;  ///< Null, or one for each head.
 
   [[nodiscard]] GRADUS_PORTABLE position_range visible(index_t token, const std::int32_t* lengths) const {
     const index_t end = causal ? tokens.positions[token] + 1 : lengths[tokens.rows[token]];
     return {causal && window > 0 && end > window ? end - window : 0, end};
+  }
+
+  [[nodiscard]] GRADUS_PORTABLE float sink(index_t head) const { return sinks != nullptr ? sinks[head] : -infinity; }
+
+  /// What the softmax is given for the product of a query and a key.
+  [[nodiscard]] GRADUS_PORTABLE float score_of(float product, index_t token, index_t head, index_t position) const {
+    const float score = soft_cap != 0 ? soft_cap * std::tanh(product * scale / soft_cap) : product * scale;
+    return score + (bias != nullptr ? bias_at(token, head, position) : 0);
   }
 
   [[nodiscard]] GRADUS_PORTABLE float bias_at(index_t token, index_t head, index_t position) const {
@@ -118,8 +128,8 @@ struct attention_kernel : attention_task {
     float* result = out + item * cache.head_size;
     for (index_t i = 0; i < cache.head_size; ++i) result[i] = 0;
 
-    float top = -infinity;
-    float total = 0;
+    float top = sink(head);
+    float total = sinks != nullptr ? 1 : 0;
     const auto [begin, end] = visible(token, cache.lengths);
     for (index_t position = begin; position < end; ++position) {
       const index_t lane = position % block_length;
@@ -127,7 +137,7 @@ struct attention_kernel : attention_task {
       const T* value = cache.values(row, shared_head, position / block_length) + lane * cache.padded_size();
       float score = 0;
       for (index_t i = 0; i < cache.head_size; ++i) score += query[i] * key[i * block_length];
-      score = score * scale + (bias != nullptr ? bias_at(token, head, position) : 0);
+      score = score_of(score, token, head, position);
 
       const float fade = score > top ? std::exp(top - score) : 1;
       top = score > top ? score : top;

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include <gradus/kernels/portable/decoding/sequences.hpp>
-#include <gradus/kernels/portable/layers/attention.hpp>
+#include <gradus/kernels/portable/layers/recurrent.hpp>
 
 namespace gradus::detail {
 
@@ -65,9 +65,9 @@ struct inherit_blocks_kernel {
   }
 };
 
-/// The block that a row is filling is its own, so it takes a copy of its parent's. That goes by way of `spare`, in two
-/// launches, since the parent may be taking a copy too.
-struct copy_last_block_kernel {
+/// The block that a row is filling is its own, and so is its recurrent state, so it takes a copy of its parent's. That
+/// goes by way of `spare`, in two launches, since the parent may be taking a copy too.
+struct copy_own_block_kernel {
   struct alignas(16) word {
     std::array<std::byte, 16> bytes;
   };
@@ -75,7 +75,8 @@ struct copy_last_block_kernel {
   static_rows rows;
   const std::int32_t* parents;
   block_table table;
-  index_t words;  ///< In a block.
+  const recurrent_row* recurrent;  ///< If not null, these are copied instead.
+  index_t words;                   ///< In a block.
   word* spare;
   bool to_spare;
 
@@ -85,8 +86,10 @@ struct copy_last_block_kernel {
   GRADUS_PORTABLE void operator()(index_t item) const {
     const index_t row = item / words;
     const index_t length = rows.length(row);
-    if (parents[row] == row || length % block_length == 0) return;
-    word* block = reinterpret_cast<word*>(table.at(to_spare ? parents[row] : row, length / block_length));
+    if (parents[row] == row || (recurrent == nullptr && length % block_length == 0)) return;
+    const index_t owner = to_spare ? parents[row] : row;
+    word* block = recurrent != nullptr ? reinterpret_cast<word*>(recurrent[owner].at(length))
+                                       : reinterpret_cast<word*>(table.at(owner, length / block_length));
     if (to_spare) {
       spare[item] = block[item % words];
     } else {

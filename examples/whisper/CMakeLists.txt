@@ -1,0 +1,6 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(sound QUIET IMPORTED_TARGET sndfile samplerate)
+if(sound_FOUND)
+  add_executable(transcribe main.cpp)
+  target_link_libraries(transcribe PRIVATE gradus::compiled PkgConfig::sound)
+endif()

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include <gradus/models/running/network.hpp>
+#include <gradus/models/running/rotary_embedding.hpp>
+
+namespace gradus {
+
+template <class Device>
+using head_norm = normalization<dim<axis::head_dim>, Device>;
+
+/// A decoder's attention, with its slot in the cache. A family that differs in one place calls its three parts itself.
+template <known_device Device = cpu>
+struct decoder_attention {
+  using heads = typename self_attention<Device>::projections;
+
+  self_attention<Device> projections;
+  index_t slot = 0;
+  std::optional<head_norm<Device>> query_norm{}, key_norm{};
+  std::optional<rotary_embedding<Device>> rope{};
+  attention_options<Device> options{};
+
+  [[nodiscard]] heads project(const token_features<Device>& x, const forward_pass<Device>& pass) const {
+    return projections.project(x, pass.cache.layout(slot));
+  }
+
+  /// Normalises and turns the queries and keys, keeps the keys and values, and attends.
+  [[nodiscard]] head_features<Device> attend(const heads& x, const forward_pass<Device>& pass) const {
+    const auto prepared = [&](const head_features<Device>& each, const std::optional<head_norm<Device>>& norm) {
+      const head_features<Device> normal = norm ? (*norm)(each) : each;
+      return rope ? (*rope)(normal, pass) : normal;
+    };
+    remember(pass.cache, slot, pass.batch, prepared(x.keys, key_norm), x.values);
+    return gradus::attend(pass.cache, slot, pass.batch, prepared(x.queries, query_norm), options);
+  }
+
+  [[nodiscard]] token_features<Device> output(const head_features<Device>& x) const {
+    return projections.out(merge_heads(x));
+  }
+
+  token_features<Device> operator()(const token_features<Device>& x, const forward_pass<Device>& pass) const {
+    return output(attend(project(x, pass), pass));
+  }
+};
+
+}  // namespace gradus
