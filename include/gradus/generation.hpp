@@ -21,3 +21,4 @@
 #include <gradus/generation/steps/torch_sample.hpp>
 #include <gradus/generation/strategies/beam_search.hpp>
 #include <gradus/generation/strategies/particle_search.hpp>
+#include <gradus/tensor.hpp>

@@ -34,6 +34,9 @@ array sliced(const array& source, int axis, interval range);
 
 array transposed(array source, int one, int other);
 
+/// The axes that `order` lists, in that order.
+array permuted(const array& source, const per_axis<int>& order);
+
 template <class Shape>
 sized<Shape> requested(std::string_view operation, const extents& sizes) {
   return {checked_sizes(operation, declared_shape<Shape>, sizes)};
@@ -93,7 +96,7 @@ template <class One, class Other, tensor_or_ref X>
 auto transpose(const X& x) {
   using namespace detail;
   const auto result = infer<rules::swap_axes>("transpose", shape_of(x), choose_axis<One>(), choose_axis<Other>());
-  return view_as<X>(result, transposed(array_of(x), result.axis, result.other_axis));
+  return view_as<X>(result, transposed(array_of(x), result.axes[0], result.axes[1]));
 }
 
 template <tensor_or_ref X>
@@ -101,7 +104,7 @@ auto transpose(const X& x, int one, int other) {
   using namespace detail;
   const auto result =
       infer<rules::swap_axes>("transpose", shape_of(x), choose_axis<no_axis>(one), choose_axis<no_axis>(other));
-  return view_as<X>(result, transposed(array_of(x), result.axis, result.other_axis));
+  return view_as<X>(result, transposed(array_of(x), result.axes[0], result.axes[1]));
 }
 
 /// The same elements in another shape. One size may be `dynamic`, and is then inferred. The elements are copied only

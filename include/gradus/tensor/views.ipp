@@ -22,4 +22,14 @@ GRADUS_DEFINITION array transposed(array source, int one, int other) {
   return source;
 }
 
+GRADUS_DEFINITION array permuted(const array& source, const per_axis<int>& order) {
+  array result = source;
+  result.sizes = result.strides = {};
+  for (const int axis : order) {
+    result.sizes.push_back(source.sizes[axis]);
+    result.strides.push_back(source.strides[axis]);
+  }
+  return result;
+}
+
 }  // namespace gradus::detail

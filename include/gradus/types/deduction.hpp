@@ -96,9 +96,12 @@ struct deduction {
                   on<violation::rank, wrong_rank<Operands...>,
                   on<violation::no_such_axis, no_such_axis<Operands...>,
                   on<violation::ambiguous_axis, ambiguous_axis<Operands...>,
+                  on<violation::repeated_axis, repeated_axis<Operands...>,
                   on<violation::axis_needed, axis_needed<Operands...>,
+                  on<violation::name_needed, names_needed<Operands...>,
+                  on<violation::too_short, axis_too_short<first, second>,
                   on<violation::not_one, size_is_not_one<first>,
-                  on<violation::element_count, element_counts_differ<Operands...>, well_typed>>>>>>>>;
+                  on<violation::element_count, element_counts_differ<Operands...>, well_typed>>>>>>>>>>>;
   // clang-format on
 };
 

@@ -65,6 +65,26 @@ struct axis_needed {
   static_assert(detail::holds<Operands...>, "gradus: give one axis, as op<name>(x), op<nth<N>>(x) or op(x, position)");
 };
 
+template <class... Operands>
+struct repeated_axis {
+  static_assert(detail::holds<Operands...>, "gradus: an axis is listed twice");
+};
+
+template <class... Operands>
+struct names_needed {
+  static_assert(detail::holds<Operands...>, "gradus: each axis needs a name of its own here; give one with rename");
+};
+
+template <class... Dims>
+struct sizes_needed {
+  static_assert(detail::holds<Dims...>, "gradus: too many sizes are unknown; give them in the type or as an argument");
+};
+
+template <class Actual, class Needed>
+struct axis_too_short {
+  static_assert(detail::holds<Actual>, "gradus: the axis has fewer elements than the operation takes");
+};
+
 template <class Dim>
 struct size_is_not_one {
   static_assert(detail::holds<Dim>, "gradus: only a dimension of size 1 can be squeezed");

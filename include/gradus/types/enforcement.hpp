@@ -79,7 +79,7 @@ struct sized {
   using type = Shape;
   extents sizes;
   int axis = -1;
-  int other_axis = -1;
+  per_axis<int> axes{};
 
   [[nodiscard]] dimensions actual(const dimensions& declared) const { return with_sizes(declared, sizes); }
 };
@@ -92,7 +92,7 @@ auto infer(std::string_view operation, const Operands&... operands) {
   using names = names_of<typename Operands::operand_type...>;
   const verdict result =
       enforce<Rule>(operation, operands.actual(operand<typename Operands::operand_type>::template value<names>)...);
-  return sized<result_shape>{result.shape.sizes(), result.axis, result.other_axis};
+  return sized<result_shape>{result.shape.sizes(), result.axis, result.axes};
 }
 
 }  // namespace gradus::detail

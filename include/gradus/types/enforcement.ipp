@@ -20,6 +20,9 @@ inline std::string to_string(axis_choice choice) {
     case violation::sizes: return concat("sizes ", result.first.size, " and ", result.second.size, " must agree");
     case violation::rank: return "wrong number of dimensions";
     case violation::not_one: return concat("the axis has size ", result.first.size, ", not 1");
+    case violation::too_short:
+      return concat("the axis has size ", result.first.size, ", but ", result.second.size, " is needed");
+    case violation::repeated_axis: return "an axis is listed twice";
     case violation::element_count: return "the element counts differ";
     default: return "no such axis";
   }

@@ -186,8 +186,9 @@ struct rename_axis {
 struct swap_axes {
   static constexpr verdict apply(const dimensions& source, axis_choice one, axis_choice other) {
     verdict result = keep_axis::apply(source, other);
-    const int second = result.other_axis = result.axis;
+    const int second = result.axis;
     if (!result.locate(source, one) || second < 0) return result.give_up();
+    result.axes = {result.axis, second};
     result.shape[result.axis] = source[second];
     result.shape[second] = source[result.axis];
     return result;

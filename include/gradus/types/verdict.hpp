@@ -40,14 +40,27 @@ struct axis_choice {
   int value = 0;
 };
 
-enum class violation { none, sizes, names, rank, no_such_axis, ambiguous_axis, axis_needed, not_one, element_count };
+enum class violation {
+  none,
+  sizes,
+  names,
+  rank,
+  no_such_axis,
+  ambiguous_axis,
+  repeated_axis,
+  axis_needed,
+  name_needed,
+  not_one,
+  too_short,
+  element_count
+};
 
 /// The result of a rule. A rule that is broken records its first violation and goes on with a best guess, so that the
 /// code after one mistake still has sensible types.
 struct verdict {
   dimensions shape;
-  int axis = -1;  ///< The position of the chosen axis, if it can be known.
-  int other_axis = -1;
+  int axis = -1;       ///< The position of the chosen axis, if it can be known.
+  per_axis<int> axes;  ///< The same, where several are chosen.
   violation broken = violation::none;
   dimension first, second;
 
@@ -97,6 +110,24 @@ struct verdict {
     }
     if (axis < 0 && broken != violation::none) axis = among.rank() - 1;
     return axis >= 0;
+  }
+
+  /// Adds one more to `axes`, and says whether it is known.
+  constexpr bool locate_next(const dimensions& among, axis_choice choice) {
+    if (!locate(among, choice)) return false;
+    if (chose(axis)) {
+      reject(violation::repeated_axis);
+    } else {
+      axes.push_back(axis);
+    }
+    return true;
+  }
+
+  [[nodiscard]] constexpr bool chose(int position) const {
+    for (const int each : axes) {
+      if (each == position) return true;
+    }
+    return false;
   }
 
   /// Gives two shapes that must have one rank that rank, and says whether it is known.
