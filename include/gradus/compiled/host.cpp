@@ -5,7 +5,7 @@
 #include <gradus/generation/loop/ledger.ipp>
 #include <gradus/generation/loop/record_core.ipp>
 #include <gradus/generation/options/resolution.ipp>
-#include <gradus/kernels/portable/tensor/rows.ipp>
+#include <gradus/kernels/portable/tensor/sort.ipp>
 #include <gradus/pipeline/text_stream.ipp>
 #include <gradus/pipeline/text_writer.ipp>
 #include <gradus/runtime/launch.ipp>
@@ -15,14 +15,7 @@
 
 namespace gradus::detail {
 
-template struct order_kernel<bool>;
-template struct order_kernel<std::int8_t>;
-template struct order_kernel<std::uint8_t>;
-template struct order_kernel<std::int32_t>;
-template struct order_kernel<std::int64_t>;
-template struct order_kernel<f16>;
-template struct order_kernel<bf16>;
-template struct order_kernel<float>;
-template struct order_kernel<double>;
+template struct sort_rows_kernel<std::uint32_t>;
+template struct sort_rows_kernel<std::uint64_t>;
 
 }  // namespace gradus::detail

@@ -15,6 +15,7 @@
 #include <gradus/runtime/storage.ipp>
 #include <gradus/runtime/transfer.ipp>
 #include <gradus/tensor/conversions.ipp>
+#include <gradus/tensor/reductions.ipp>
 #include <gradus/tensor/tensor.ipp>
 #include <gradus/tensor/views.ipp>
 #include <gradus/types/enforcement.ipp>

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include <gradus/kernels/cpu/strided.hpp>
+#include <gradus/kernels/cpu/float_map.hpp>
 #include <gradus/kernels/portable/tensor/any_map.hpp>
 #include <gradus/runtime/array.hpp>
 #include <gradus/runtime/transfer.hpp>

@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include <gradus/tensor/creation.hpp>
@@ -41,6 +42,23 @@ inline extents strides_around(const array& source, int axis, int count) {
   return strides;
 }
 
+/// A scalar or a tensor, in the shape of `indices`.
+template <class T, class Device, class Indices, class Values>
+array scattered_values(std::string_view operation, const array& target, const Indices& indices, const Values& values) {
+  if constexpr (scalar<Values>) {
+    static_assert(sizeof(scalar_mistake<Values, T>));
+    const array source = allocate(target.type, target.device, {});
+    fill_with<T, Device>(operation, source, values);
+    return broadcast_to(source, indices.sizes());
+  } else {
+    static_assert(sizeof(pair_mistake<rules::expand, Values, tensor<typename Indices::shape_type, T, Device>>));
+    infer<rules::expand>(operation, shape_of(values), shape_of(indices));
+    require_same(operation, target.type, values.dtype());
+    require_same(operation, target.device, values.device());
+    return broadcast_to(array_of(values), indices.sizes());
+  }
+}
+
 }  // namespace detail
 
 /// Along the last axis of a matrix: result[i, j] = x[i, indices[i, j]]. The other axes must agree.
@@ -68,22 +86,10 @@ auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& v
   using Where = common_device<Device, typename Indices::device_type>;
   const int along =
       infer<rules::gather>("scatter", shape_of(x), shape_of(indices), choose_axis<Axis>(position...)).axis;
-  array source;
-  if constexpr (scalar<Values>) {
-    source = allocate(x.dtype(), x.device(), {});
-    static_assert(sizeof(scalar_mistake<Values, T>));
-    fill_with<T, Where>("scatter", source, values);
-  } else {
-    static_assert(sizeof(pair_mistake<rules::expand, Values, tensor<typename Indices::shape_type, T, Where>>));
-    infer<rules::expand>("scatter", shape_of(values), shape_of(indices));
-    require_same("scatter", x.dtype(), values.dtype());
-    require_same("scatter", x.device(), values.device());
-    source = array_of(values);
-  }
+  const array source = scattered_values<T, Where>("scatter", array_of(x), indices, values);
   array result = writable(std::move(x));
-  copy_indexed<true, T, typename Indices::value_type, Where>("scatter", broadcast_to(source, indices.sizes()), result,
-                                                             along, strides_around(result, along, 1),
-                                                             array_of(indices));
+  copy_indexed<true, T, typename Indices::value_type, Where>("scatter", source, result, along,
+                                                             strides_around(result, along, 1), array_of(indices));
   return wrap<tensor<Shape, T, Where>>(std::move(result));
 }
 

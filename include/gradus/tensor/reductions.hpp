@@ -1,6 +1,7 @@
 #pragma once
 
-// A reduction drops its axis. With no axis it takes all the elements, and gives a tensor of no dimensions.
+// A reduction drops its axes: sum<axis::seq, axis::embed>(x), or sum(x, 1, 2). With none it takes all the elements, and
+// gives a tensor of no dimensions.
 
 #include <concepts>
 #include <cstdint>
@@ -30,8 +31,8 @@ row_matrix as_rows(const array& source, int axis) {
   return {made_contiguous<T, Device>(with_axis_moved(source, axis, source.rank() - 1)), element_count(others), length};
 }
 
-inline void require_elements(std::string_view operation, const row_matrix& matrix) {
-  if (matrix.length == 0) fail(failure_code::shape_mismatch, operation, ": there are no elements to choose from");
+inline void require_elements(std::string_view operation, index_t length) {
+  if (length == 0) fail(failure_code::shape_mismatch, operation, ": there are no elements to choose from");
 }
 
 inline void require_int32_positions(std::string_view operation, const row_matrix& matrix) {
@@ -50,81 +51,110 @@ constexpr Accumulator neutral_element() {
   return std::same_as<Function, functions::logical_and> ? 1 : 0;
 }
 
-template <class Function, class Accepted, class Shape, class T, class Device, class Axis>
-auto reduce(std::string_view operation, const tensor<Shape, T, Device>& x, Axis axis, bool average = false) {
+/// An array as a stack of matrices, once it is contiguous, whose columns run along some axes. If the last axis is among
+/// those there are no columns, and it is one matrix whose rows do.
+struct reduction_layout {
+  array data;
+  index_t length = 1;
+  index_t columns = 0;
+};
+
+/// No axes stand for all.
+reduction_layout laid_out(const array& source, const per_axis<int>& axes);
+
+template <class Function, class Accepted, class T, class Device>
+array reduced(std::string_view operation, const array& x, const per_axis<int>& axes, const extents& sizes,
+              bool average) {
+  const reduction_layout in = laid_out(x, axes);
+  if (std::same_as<Function, functions::minimum> || std::same_as<Function, functions::maximum>) {
+    require_elements(operation, in.length);
+  }
+  const array values = made_contiguous<T, Device>(in.data);
+  array result = allocate(x.type, x.device, sizes);
+  with_element<T, Accepted>(operation, x.type, [&]<class U>() {
+    launch<Device>(x.device, reduce_kernel<Function, U>{{result.count(), in.length},
+                                                        values.as<U>(),
+                                                        result.as<U>(),
+                                                        neutral_element<Function, accumulator_t<U>>(),
+                                                        average ? static_cast<double>(in.length) : 1,
+                                                        in.columns});
+  });
+  return result;
+}
+
+/// Not an alias, whose unused parameter nvcc would drop from a pack expansion.
+template <class Position>
+struct axis_at {
+  using type = runtime_axis;
+};
+
+template <class Accepted, class X, class... Axes>
+using reduction_mistake = first_mistake<kind_mistake<typename X::value_type, Accepted>,
+                                        shape_mistake<rules::reduce_axes, typename X::shape_type, Axes...>>;
+
+template <class... Axes, class X>
+auto infer_reduction(std::string_view operation, const X& x, auto... position) {
+  return infer<rules::reduce_axes>(operation, shape_of(x), chosen_axis<Axes>{}...,
+                                   chosen_axis<runtime_axis>{static_cast<int>(position)}...);
+}
+
+/// Runs a kernel that gives one position for each row.
+template <template <class> class Kernel, class Shape, class T, class Device, class Axis>
+auto find_along(std::string_view operation, const tensor<Shape, T, Device>& x, Axis axis) {
   const auto inferred = infer<rules::reduce>(operation, shape_of(x), axis);
   const row_matrix in = as_rows<T, Device>(array_of(x), inferred.axis);
-  if (std::same_as<Function, functions::minimum> || std::same_as<Function, functions::maximum>) {
-    require_elements(operation, in);
-  }
-  array result = allocate(x.dtype(), x.device(), inferred.sizes);
-  with_element<T, Accepted>(operation, x.dtype(), [&]<class U>() {
-    launch<Device>(x.device(), reduce_kernel<Function, U>{{in.rows, in.length},
-                                                          in.data.as<U>(),
-                                                          result.as<U>(),
-                                                          neutral_element<Function, accumulator_t<U>>(),
-                                                          average ? static_cast<double>(in.length) : 1});
-  });
-  return wrap<tensor<typename decltype(inferred)::type, T, Device>>(std::move(result));
-}
-
-}  // namespace detail
-
-template <class Axis = detail::no_axis, any_tensor X>
-auto sum(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::add, elements::numbers>("sum", x, detail::choose_axis<Axis>(position...));
-}
-
-template <class Axis = detail::no_axis, any_tensor X>
-auto mean(const X& x, std::integral auto... position) {
-  static_assert(
-      sizeof(detail::axis_mistake<detail::rules::reduce, elements::floating_point, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::add, elements::floating_point>("mean", x,
-                                                                          detail::choose_axis<Axis>(position...), true);
-}
-
-template <class Axis = detail::no_axis, any_tensor X>
-auto max(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::maximum, elements::numbers>("max", x,
-                                                                       detail::choose_axis<Axis>(position...));
-}
-
-template <class Axis = detail::no_axis, any_tensor X>
-auto min(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::numbers, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::minimum, elements::numbers>("min", x,
-                                                                       detail::choose_axis<Axis>(position...));
-}
-
-template <class Axis = detail::no_axis, any_tensor X>
-auto any(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::boolean, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::logical_or, elements::boolean>("any", x,
-                                                                          detail::choose_axis<Axis>(position...));
-}
-
-template <class Axis = detail::no_axis, any_tensor X>
-auto all(const X& x, std::integral auto... position) {
-  static_assert(sizeof(detail::axis_mistake<detail::rules::reduce, elements::boolean, X, Axis, decltype(position)...>));
-  return detail::reduce<detail::functions::logical_and, elements::boolean>("all", x,
-                                                                           detail::choose_axis<Axis>(position...));
-}
-
-/// The position of the first largest element, as int32. A NaN counts as the largest.
-template <class Axis = detail::no_axis, class Shape, class T, class Device>
-auto argmax(const tensor<Shape, T, Device>& x, std::integral auto... position) {
-  using namespace detail;
-  const auto inferred = infer<rules::reduce>("argmax", shape_of(x), choose_axis<Axis>(position...));
-  const row_matrix in = as_rows<T, Device>(array_of(x), inferred.axis);
-  require_elements("argmax", in);
-  require_int32_positions("argmax", in);
+  require_elements(operation, in.length);
+  require_int32_positions(operation, in);
   array result = allocate(dtype::int32, x.device(), inferred.sizes);
-  with_element<T>("argmax", x.dtype(), [&]<class U>() {
-    launch<Device>(x.device(), argmax_kernel<U>{{in.rows, in.length}, in.data.as<U>(), result.as<std::int32_t>()});
+  with_element<T>(operation, x.dtype(), [&]<class U>() {
+    launch<Device>(x.device(), Kernel<U>{{in.rows, in.length}, in.data.as<U>(), result.as<std::int32_t>()});
   });
   return wrap<tensor<typename decltype(inferred)::type, std::int32_t, Device>>(std::move(result));
 }
 
+}  // namespace detail
+
+#define GRADUS_REDUCTION(name, function, accepted, average)                                                            \
+  template <class... Axes, any_tensor X>                                                                               \
+  auto name(const X& x, std::integral auto... position) {                                                              \
+    using namespace detail;                                                                                            \
+    static_assert(                                                                                                     \
+        sizeof(reduction_mistake<elements::accepted, X, Axes..., typename axis_at<decltype(position)>::type...>));     \
+    using T = typename X::value_type;                                                                                  \
+    using Device = typename X::device_type;                                                                            \
+    const auto inferred = infer_reduction<Axes...>(#name, x, position...);                                             \
+    return wrap<tensor<typename decltype(inferred)::type, T, Device>>(                                                 \
+        reduced<functions::function, elements::accepted, T, Device>(#name, array_of(x), inferred.axes, inferred.sizes, \
+                                                                    average));                                         \
+  }
+
+GRADUS_REDUCTION(sum, add, numbers, false)
+GRADUS_REDUCTION(mean, add, floating_point, true)
+GRADUS_REDUCTION(max, maximum, numbers, false)
+GRADUS_REDUCTION(min, minimum, numbers, false)
+GRADUS_REDUCTION(any, logical_or, boolean, false)
+GRADUS_REDUCTION(all, logical_and, boolean, false)
+
+#undef GRADUS_REDUCTION
+
+/// The position of the first NaN, or else of the first largest element, as int32.
+template <class Axis = detail::no_axis, class Shape, class T, class Device>
+auto argmax(const tensor<Shape, T, Device>& x, std::integral auto... position) {
+  static_assert(
+      sizeof(detail::shape_mistake<detail::rules::reduce, Shape, detail::axis_operand<Axis, decltype(position)...>>));
+  return detail::find_along<detail::argmax_kernel>("argmax", x, detail::choose_axis<Axis>(position...));
+}
+
+/// The position of the first NaN, or else of the first smallest element, as int32.
+template <class Axis = detail::no_axis, class Shape, class T, class Device>
+auto argmin(const tensor<Shape, T, Device>& x, std::integral auto... position) {
+  static_assert(
+      sizeof(detail::shape_mistake<detail::rules::reduce, Shape, detail::axis_operand<Axis, decltype(position)...>>));
+  return detail::find_along<detail::argmin_kernel>("argmin", x, detail::choose_axis<Axis>(position...));
+}
+
 }  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/tensor/reductions.ipp>
+#endif

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include <gradus/kernels/portable/tensor/sort.hpp>
 #include <gradus/tensor/indexing.hpp>
 #include <gradus/tensor/reductions.hpp>
 
@@ -44,9 +45,15 @@ ranking<Shape, T, Device> rank_along(const char* operation, const array& x, int 
          in.length);
   }
   const array positions = allocate(dtype::int32, x.device, in.data.sizes);
+  const storage spare_positions(x.device, positions.bytes());
   with_element<T>(operation, x.type, [&]<class U>() {
-    launch<Device>(x.device, order_kernel<U>{in.rows, in.length, in.data.as<U>(), positions.as<std::int32_t>(), wanted,
-                                             direction == order::descending});
+    using key = sort_key<U>;
+    const storage room = storage_for<key>(x.device, 2 * x.count());
+    key* keys = room.data<key>();
+    launch<Device>(x.device, sort_keys_kernel<U>{x.count(), in.data.as<U>(), keys,
+                                                 direction == order::descending ? ~key{0} : key{0}});
+    launch<Device>(x.device, sort_rows_kernel<key>{in.rows, in.length, wanted, keys, positions.as<std::int32_t>(),
+                                                   keys + x.count(), spare_positions.data<std::int32_t>()});
   });
   array indices = narrowed(with_axis_moved(positions, x.rank() - 1, axis), axis, 0, wanted);
   array values = allocate(x.type, x.device, indices.sizes);

@@ -14,6 +14,14 @@
 #define GRADUS_ROLLED
 #endif
 
+/// Stands before a loop of the host whose rounds are independent. Clang vectorises those unasked, and warns when asked
+/// in vain.
+#if defined(_OPENMP) && !defined(__clang__)
+#define GRADUS_SIMD_LOOP _Pragma("omp simd")
+#else
+#define GRADUS_SIMD_LOOP
+#endif
+
 #include <limits>
 
 namespace gradus::detail {

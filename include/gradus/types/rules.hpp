@@ -140,6 +140,21 @@ struct reduce {
   }
 };
 
+/// The same for any number of axes.
+struct reduce_axes {
+  static constexpr verdict apply(const dimensions& source, auto... choices) {
+    verdict result;
+    if (sizeof...(choices) == 0) return result;
+    bool known = true;
+    ((known = result.locate_next(source, choices) && known), ...);
+    if (!known) return result.give_up();
+    for (int i = 0; i < source.rank(); ++i) {
+      if (!result.chose(i)) result.shape.push_back(source[i]);
+    }
+    return result;
+  }
+};
+
 struct squeeze {
   static constexpr verdict apply(const dimensions& source, axis_choice choice) {
     verdict result = drop_axis::apply(source, choice);

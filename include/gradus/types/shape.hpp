@@ -17,6 +17,7 @@ struct hidden;    ///< The inside of a feed-forward layer.
 struct head;      ///< Attention heads.
 struct head_dim;  ///< The features of one head.
 struct token;     ///< The tokens of a ragged batch, packed end to end.
+struct top;       ///< The elements that `topk` keeps.
 }  // namespace axis
 
 /// One dimension of a shape. Its name and its size are each known or not.

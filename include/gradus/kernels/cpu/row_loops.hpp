@@ -11,9 +11,12 @@ namespace gradus::detail {
 struct simd_loops : plain_loops {
   using plain_loops::affine;
   using plain_loops::best;
+  using plain_loops::least;
   using plain_loops::mass;
 
   static index_t best(const float* values, index_t count);
+
+  static index_t least(const float* values, index_t count);
 
   static double mass(const float* values, index_t count, float shift, float scale, float* terms);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include <gradus/kernels/cpu/row_loops.hpp>
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
 #include <gradus/types/linkage.hpp>
@@ -10,7 +12,11 @@
 namespace gradus::detail {
 
 GRADUS_DEFINITION index_t simd_loops::best(const float* values, index_t count) {
-  return with_isa([&](auto isa) { return best_in_row(isa, values, count); });
+  return with_isa([&](auto isa) { return best_in_row<1>(isa, values, count); });
+}
+
+GRADUS_DEFINITION index_t simd_loops::least(const float* values, index_t count) {
+  return with_isa([&](auto isa) { return best_in_row<-1>(isa, values, count); });
 }
 
 GRADUS_DEFINITION double simd_loops::mass(const float* values, index_t count, float shift, float scale, float* terms) {

@@ -33,9 +33,7 @@ void visit_run(const void* erased, const strided_run& shared) {
   const strided_run run = shared;
   if constexpr (is_pointwise<Body>) {
     if (run.dense) {
-#if defined(_OPENMP) && !defined(__clang__)  // Clang vectorises this unasked, and warns when asked in vain.
-#pragma omp simd
-#endif
+      GRADUS_SIMD_LOOP
       for (index_t i = 0; i < run.length; ++i) body((run.start[Array] + i)...);
       return;
     }

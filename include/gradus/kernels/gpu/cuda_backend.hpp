@@ -1,9 +1,16 @@
 #pragma once
 
-// How a kernel reaches the stream: through cuBLAS, as a block for each item, or as a thread for each item.
+// How a kernel reaches the stream: through cuBLAS or CUB, as a block for each item, or as a thread for each item.
 
 #include <algorithm>
 #include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <cub/device/device_segmented_radix_sort.cuh>
 
 #include <gradus/kernels/gpu/cuda_block.hpp>
 #include <gradus/kernels/gpu/gemm.hpp>
@@ -17,6 +24,21 @@ inline constexpr cudaDataType blas_type = std::same_as<T, f16>     ? CUDA_R_16F
                                           : std::same_as<T, bf16>  ? CUDA_R_16BF
                                           : std::same_as<T, float> ? CUDA_R_32F
                                                                    : CUDA_R_64F;
+
+/// Numbers the elements of each row.
+struct positions_kernel {
+  index_t count, length;
+  std::int32_t* out;
+
+  [[nodiscard]] index_t size() const { return count; }
+  __device__ void operator()(index_t item) const { out[item] = static_cast<std::int32_t>(item % length); }
+};
+
+struct row_start {
+  int length;
+
+  GRADUS_PORTABLE int operator()(int row) const { return row * length; }
+};
 
 class cuda_backend {
  public:
@@ -57,6 +79,31 @@ class cuda_backend {
       start(queue, run_in_blocks<size, Kernel>, items, size, work);
     } else {
       start(queue, run_in_threads<Kernel>, divide_up(items, small_block), small_block, work);
+    }
+  }
+
+  template <class Key>
+  static void run_items(cuda_queue& queue, const sort_rows_kernel<Key>& work) {
+    const index_t count = work.rows * work.length;
+    if (count == 0) return;
+    run_items(queue, positions_kernel{count, work.length, work.order});
+    const index_t most_rows = std::numeric_limits<int>::max() / work.length;  // CUB counts in int.
+    const auto starts =
+        thrust::make_transform_iterator(thrust::counting_iterator<int>(0), row_start{static_cast<int>(work.length)});
+    for (index_t row = 0; row < work.rows; row += most_rows) {
+      const index_t first = row * work.length;
+      const index_t rows = std::min(most_rows, work.rows - row);
+      cub::DoubleBuffer<Key> keys(work.keys + first, work.spare_keys + first);
+      cub::DoubleBuffer<std::int32_t> order(work.order + first, work.spare_order + first);
+      std::size_t room = queue.workspace().size();
+      queue.check("cub::DeviceSegmentedRadixSort",
+                  cub::DeviceSegmentedRadixSort::SortPairs(queue.workspace().data(), room, keys, order,
+                                                           static_cast<int>(rows * work.length), static_cast<int>(rows),
+                                                           starts, starts + 1, 0, 8 * sizeof(Key), queue.stream()));
+      if (order.Current() != work.order + first) {
+        queue.copy(work.order + first, order.Current(),
+                   static_cast<std::size_t>(rows * work.length) * sizeof(std::int32_t));
+      }
     }
   }
 

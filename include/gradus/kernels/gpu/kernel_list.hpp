@@ -16,6 +16,9 @@
 #include <gradus/kernels/portable/layers/static_cache.hpp>
 #include <gradus/kernels/portable/tensor/any_map.hpp>
 #include <gradus/kernels/portable/tensor/matmul.hpp>
+#include <gradus/kernels/portable/tensor/random.hpp>
+#include <gradus/kernels/portable/tensor/scatter_add.hpp>
+#include <gradus/kernels/portable/tensor/sort.hpp>
 #include <gradus/runtime/gpu_queue.hpp>
 
 namespace gradus::detail {
@@ -51,7 +54,8 @@ class gpu_kernels {
 
   template <class T>
   static void supply_tensor_kernels() {
-    supply<any_map_kernel<arithmetic_t<T>>, argmax_kernel<T>, order_kernel<T>>();
+    supply<any_map_kernel<arithmetic_t<T>>, argmax_kernel<T>, argmin_kernel<T>>();
+    supply<sort_keys_kernel<T>, sort_rows_kernel<sort_key<T>>>();
     supply<indexed_copy<T, std::int32_t, false>, indexed_copy<T, std::int32_t, true>,
            indexed_copy<T, std::int64_t, false>, indexed_copy<T, std::int64_t, true>>();
     if constexpr (std::same_as<T, bool>) {
@@ -59,6 +63,7 @@ class gpu_kernels {
     } else {
       supply<iota_kernel<T>, cumsum_kernel<T>, matmul_kernel<T>, reduce_kernel<functions::add, T>,
              reduce_kernel<functions::minimum, T>, reduce_kernel<functions::maximum, T>>();
+      supply<scatter_add_kernel<T, std::int32_t>, scatter_add_kernel<T, std::int64_t>, random_kernel<T>>();
     }
     if constexpr (may_be_among<T, elements::floating_point>) supply<softmax_kernel<T>>();
   }

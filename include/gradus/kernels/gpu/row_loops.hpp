@@ -80,6 +80,12 @@ struct block_loops {
     return fold(count, at(0), better_contender{}, at).position;
   }
 
+  template <class T>
+  [[gnu::noinline]] GRADUS_PORTABLE static index_t least(const T* values, index_t count) {
+    const auto at = [=](index_t i) { return contender<arithmetic_t<T>>{reversed(arithmetic_t<T>(values[i])), i}; };
+    return fold(count, at(0), better_contender{}, at).position;
+  }
+
   template <class T, class Real>
   [[gnu::noinline]] GRADUS_PORTABLE static double mass(const T* values, index_t count, Real shift, Real scale,
                                                        T* terms) {
@@ -155,6 +161,16 @@ struct block_loops {
   }
 
  private:
+  /// Turns the order of values round.
+  template <class T>
+  GRADUS_PORTABLE static T reversed(T value) {
+    if constexpr (std::same_as<T, bool>) {
+      return !value;
+    } else {
+      return static_cast<T>(std::integral<T> ? -1 - value : -value);
+    }
+  }
+
   /// Numbers the floats in their order.
   GRADUS_PORTABLE static index_t ordinal_of(float value) {
     const index_t magnitude = bits_as<std::uint32_t>(value) & ~float_sign;

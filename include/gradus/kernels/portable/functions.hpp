@@ -5,6 +5,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include <gradus/types/dtype.hpp>
@@ -101,7 +102,7 @@ GRADUS_FUNCTION(less_equal, comparison, (T a, T b), a <= b);
 GRADUS_FUNCTION(greater, comparison, (T a, T b), a > b);
 GRADUS_FUNCTION(greater_equal, comparison, (T a, T b), a >= b);
 GRADUS_FUNCTION(isnan, comparison, (T x), is_nan(x));
-GRADUS_FUNCTION(isfinite, comparison, (T x), std::isfinite(static_cast<double>(x)));
+GRADUS_FUNCTION(isfinite, comparison, (T x), std::isfinite(x + 0.0F));
 
 GRADUS_FUNCTION(logical_and, logical, (T a, T b), (a && b));
 GRADUS_FUNCTION(logical_or, logical, (T a, T b), a || b);
@@ -118,6 +119,12 @@ GRADUS_FUNCTION(tanh, analytic, (T x), std::tanh(x));
 GRADUS_FUNCTION(erf, analytic, (T x), std::erf(x));
 GRADUS_FUNCTION(floor, analytic, (T x), std::floor(x));
 GRADUS_FUNCTION(sigmoid, analytic, (T x), 1 / (1 + std::exp(-x)));
+GRADUS_FUNCTION(log1p, analytic, (T x), std::log1p(x));
+GRADUS_FUNCTION(softplus, analytic, (T x), (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))));
+
+/// A normal number from two that are uniform between 0 and 1.
+GRADUS_FUNCTION(box_muller, analytic, (T a, T b),
+                std::sqrt(-2 * std::log(a)) * std::sin(std::numbers::pi_v<T> * (b - 0.5F)));
 
 #undef GRADUS_FUNCTION
 

@@ -55,6 +55,16 @@ struct plain_loops {
     return best;
   }
 
+  /// The same for the smallest.
+  template <class T>
+  GRADUS_PORTABLE static index_t least(const T* values, index_t count) {
+    index_t least = 0;
+    for (index_t i = 0; i < count && !is_nan(arithmetic_t<T>(values[least])); ++i) {
+      if (!(values[i] >= values[least])) least = i;
+    }
+    return least;
+  }
+
   /// The sum of e^((value - shift) * scale). The terms go to `terms` unless that is null.
   template <class T, class Real>
   GRADUS_PORTABLE static double mass(const T* values, index_t count, Real shift, Real scale, T* terms) {

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <span>
 #include <string_view>
 
 #include <thrust/system/cuda/memory.h>
@@ -65,6 +66,11 @@ class cuda_queue final : public gpu_queue {
 
   [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }
   [[nodiscard]] cublasHandle_t blas() const noexcept { return blas_.get(); }
+
+  /// cuBLAS's workspace, which other work on the stream may borrow between its calls.
+  [[nodiscard]] std::span<std::byte> workspace() const noexcept {
+    return {static_cast<std::byte*>(workspace_.get()), workspace_bytes};
+  }
 
   void check(std::string_view call, auto status) const { detail::check(id_, call, status); }
 

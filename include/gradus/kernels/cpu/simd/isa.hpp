@@ -24,6 +24,19 @@
 #define GRADUS_FUSED(a, b, c, builtin, ...) builtin(a, b, c __VA_OPT__(, ) __VA_ARGS__)
 #endif
 
+#if __has_builtin(__builtin_elementwise_sqrt)
+#define GRADUS_ROOT(x, builtin, ...) __builtin_elementwise_sqrt(x)
+#else
+#define GRADUS_ROOT(x, builtin, ...) builtin(x __VA_OPT__(, ) __VA_ARGS__)
+#endif
+
+/// Lanes of `a`, and from `width` on of `b`.
+#if defined(__clang__)
+#define GRADUS_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define GRADUS_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, ints{__VA_ARGS__})
+#endif
+
 #define GRADUS_INLINE [[gnu::always_inline]] inline
 #define GRADUS_PRAGMA(text) _Pragma(#text)
 #define GRADUS_UNROLL GRADUS_PRAGMA(GCC unroll 32)
@@ -73,6 +86,10 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 #endif
 }
 
+GRADUS_INLINE floats square_root(floats x) {
+  return floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+}
+
 GRADUS_INLINE unsigned lanes_set(ints mask) {
   const ints bits = mask & ints{1, 2, 4, 8};
   return static_cast<unsigned>(bits[0] | bits[1] | bits[2] | bits[3]);
@@ -98,6 +115,7 @@ using words [[gnu::vector_size(32)]] = std::uint32_t;
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256);
 }
+GRADUS_INLINE floats square_root(floats x) { return GRADUS_ROOT(x, __builtin_ia32_sqrtps256); }
 GRADUS_INLINE unsigned lanes_set(ints mask) { return static_cast<unsigned>(__builtin_ia32_movmskps256(floats(mask))); }
 
 }  // namespace gradus::detail::avx2
@@ -120,6 +138,9 @@ using words [[gnu::vector_size(64)]] = std::uint32_t;
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, -1, current_rounding);
 }
+GRADUS_INLINE floats square_root(floats x) {
+  return GRADUS_ROOT(x, __builtin_ia32_sqrtps512_mask, x, -1, current_rounding);
+}
 GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512(mask); }
 
 }  // namespace gradus::detail::avx512
@@ -134,7 +155,7 @@ struct isa {};
 namespace summing = baseline;
 using baseline::accumulators, baseline::max_tile_rows, baseline::width;
 using baseline::floats, baseline::ints, baseline::words;
-using baseline::lanes_set, baseline::multiply_add;
+using baseline::lanes_set, baseline::multiply_add, baseline::square_root;
 
 }  // namespace gradus::detail::dotprod
 

@@ -1,44 +1,60 @@
 // The loops of kernels/portable/row_loops.hpp, for float.
 
-/// The largest of `Vectors` vectors, lane by lane. Their sum goes into `probe`, where a NaN survives.
-template <int Vectors>
+/// The largest of `Vectors` vectors times `Sign`, lane by lane. Their sum goes into `probe`, where a NaN survives.
+template <int Sign, int Vectors>
 GRADUS_INLINE floats largest_of(const float* values, floats& probe) {
   if constexpr (Vectors == 1) {
     probe = load(values);
-    return probe;
+    return Sign > 0 ? probe : -probe;
   } else {
     floats other_probe;
-    const floats first = largest_of<Vectors / 2>(values, probe);
-    const floats second = largest_of<Vectors / 2>(values + index_t{Vectors / 2} * width, other_probe);
+    const floats first = largest_of<Sign, Vectors / 2>(values, probe);
+    const floats second = largest_of<Sign, Vectors / 2>(values + index_t{Vectors / 2} * width, other_probe);
     probe += other_probe;
     return larger(first, second);
   }
 }
 
-/// Finds the best block in one pass, and leaves the place within it to the plain loop.
-inline index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
-  constexpr index_t block = index_t{16} * width;
-  const index_t whole = count / block * block;
-  if (whole == 0) return plain_loops::best(values, count);
+/// The first position from `begin` on that holds `wanted`, or a NaN, or else `count`. The row has at least one vector.
+inline index_t find_in_row(const float* values, index_t begin, index_t count, float wanted) {
+  for (; begin < count; begin += width) {
+    const index_t first = std::min(begin, count - width);
+    const floats next = load(values + first);
+    const unsigned found = lanes_set(is_nan(wanted) ? nans_in(next) : next == wanted);
+    if (found != 0) return first + __builtin_ctz(found);
+  }
+  return count;
+}
 
-  floats best = splat(-infinity);
+/// The first NaN, or else the first value that is largest times `Sign`. One pass finds its block.
+template <int Sign>
+index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
+  if (count < width) return Sign > 0 ? plain_loops::best(values, count) : plain_loops::least(values, count);
+  constexpr index_t block = index_t{16} * width;
+  float best = -infinity;
   floats probes{};
   index_t best_block = 0;
-  for (index_t begin = 0; begin < whole; begin += block) {
-    floats probe;
-    const floats largest = largest_of<16>(values + begin, probe);
+  for (index_t begin = 0; begin < count; begin += block) {
+    floats probe{};
+    floats largest = splat(-infinity);
+    if (begin + block <= count) {
+      largest = largest_of<Sign, 16>(values + begin, probe);
+    } else {
+      for (index_t i = begin; i < count; i += width, probes += probe) {
+        largest = larger(largest, largest_of<Sign, 1>(values + std::min(i, count - width), probe));
+      }
+    }
     probes += probe;
     if (lanes_set(largest > best) != 0) {
-      best = splat(largest_lane(largest));
+      best = largest_lane(largest);
       best_block = begin;
     }
   }
-  if (is_nan(sum_of_lanes(probes))) return plain_loops::best(values, count);
-
-  const index_t found = best_block + plain_loops::best(values + best_block, block);
-  if (whole == count) return found;
-  const index_t late = whole + plain_loops::best(values + whole, count - whole);
-  return values[late] <= values[found] ? found : late;
+  if (lanes_set(nans_in(probes)) != 0) {  // Infinities of both signs also leave one.
+    const index_t first_nan = find_in_row(values, 0, count, std::numeric_limits<float>::quiet_NaN());
+    if (first_nan < count) return first_nan;
+  }
+  return find_in_row(values, best_block, count, Sign * best);
 }
 
 inline double mass_of_row(isa /*tag*/, const float* values, index_t count, float shift, float scale, float* terms) {

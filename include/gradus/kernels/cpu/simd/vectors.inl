@@ -5,6 +5,8 @@ GRADUS_INLINE floats splat(float value) { return value - floats{}; }
 /// `b` if either is NaN.
 GRADUS_INLINE floats larger(floats a, floats b) { return a > b ? a : b; }
 
+GRADUS_INLINE ints nans_in(floats v) { return v != v; }
+
 GRADUS_INLINE floats magnitude(floats v) { return floats(words(v) & ~float_sign); }
 
 /// In two's complement, for magnitudes below 2^22. Adding 1.5 * 2^23 leaves the nearest integer in the low bits.

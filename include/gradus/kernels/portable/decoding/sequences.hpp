@@ -4,18 +4,11 @@
 
 #include <cstdint>
 
+#include <gradus/kernels/portable/scramble.hpp>
 #include <gradus/types/extents.hpp>
 #include <gradus/types/portable.hpp>
 
 namespace gradus::detail {
-
-/// The finaliser of SplitMix64.
-GRADUS_PORTABLE constexpr std::uint64_t scramble(std::uint64_t x) noexcept {
-  x += 0x9E37'79B9'7F4A'7C15;
-  x = (x ^ (x >> 30U)) * 0xBF58'476D'1CE4'E5B9;
-  x = (x ^ (x >> 27U)) * 0x94D0'49BB'1331'11EB;
-  return x ^ (x >> 31U);
-}
 
 /// All int32, so that a table of these is a tensor whose columns can be handed out.
 struct row_state {

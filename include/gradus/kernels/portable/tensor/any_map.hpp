@@ -43,7 +43,7 @@ struct table {
 
 using all = table<identity, add, subtract, multiply, divide, minimum, maximum, negate, abs, relu, equal, not_equal,
                   less, less_equal, greater, greater_equal, isnan, isfinite, logical_and, logical_or, logical_not, pow,
-                  exp, log, sqrt, rsqrt, sin, cos, tanh, erf, floor, sigmoid>;
+                  exp, log, sqrt, rsqrt, sin, cos, tanh, erf, floor, sigmoid, log1p, softplus, box_muller>;
 
 }  // namespace functions
 
@@ -105,11 +105,6 @@ struct any_map_kernel {
     static_cast<Out*>(out)[offset] = convert<Out>(value);
   }
 };
-
-template <std::size_t Position, class Source>
-Source source_in(const source_at<Position, Source>& body) {
-  return body.source;
-}
 
 template <class Function, class Out, class Positions, class... Sources, std::size_t Count>
 auto queued_form(const strided_kernel<map_body<Function, Out, Positions, Sources...>, Count>& work) {

@@ -22,11 +22,18 @@ struct reduce_kernel : row_kernel<reduce_kernel<Function, T>> {
   T* out;
   accumulator_t<T> start;
   double divisor;
+  index_t columns;  ///< If not 0, the "rows" are the columns of matrices that have this many.
+
+  [[nodiscard]] GRADUS_PORTABLE const T* first_of(index_t row) const {
+    return columns == 0 ? values + row * this->length : values + row / columns * columns * this->length + row % columns;
+  }
 
   template <class Loops>
   GRADUS_PORTABLE void run(index_t row) const {
-    const T* first = values + row * this->length;
-    auto total = Loops::fold(this->length, start, Function{}, [=](index_t i) { return accumulator_t<T>(first[i]); });
+    const T* first = first_of(row);
+    const index_t step = columns == 0 ? 1 : columns;
+    auto total =
+        Loops::fold(this->length, start, Function{}, [=](index_t i) { return accumulator_t<T>(first[i * step]); });
     if constexpr (!std::integral<T>) total /= divisor;
     Loops::once([&] { out[row] = convert<T>(total); });
   }
@@ -41,6 +48,18 @@ struct argmax_kernel : row_kernel<argmax_kernel<T>> {
   GRADUS_PORTABLE void run(index_t row) const {
     const index_t best = Loops::best(values + row * this->length, this->length);
     Loops::once([&] { out[row] = static_cast<std::int32_t>(best); });
+  }
+};
+
+template <class T>
+struct argmin_kernel : row_kernel<argmin_kernel<T>> {
+  const T* values;
+  std::int32_t* out;
+
+  template <class Loops>
+  GRADUS_PORTABLE void run(index_t row) const {
+    const index_t least = Loops::least(values + row * this->length, this->length);
+    Loops::once([&] { out[row] = static_cast<std::int32_t>(least); });
   }
 };
 
@@ -81,38 +100,4 @@ struct softmax_kernel : row_kernel<softmax_kernel<T>> {
   }
 };
 
-/// Orders positions by their values, with NaN as the largest, and equal values by position.
-template <class T>
-struct by_value {
-  const T* values;
-  bool descending;
-
-  GRADUS_PORTABLE bool operator()(std::int32_t i, std::int32_t j) const {
-    const arithmetic_t<T> a = values[descending ? j : i];
-    const arithmetic_t<T> b = values[descending ? i : j];
-    if (a == b || (is_nan(a) && is_nan(b))) return i < j;
-    return a < b || is_nan(b);
-  }
-};
-
-/// Fills each row of `order` with positions, of which at least the first `wanted` are in sorted order.
-template <class T>
-struct order_kernel {
-  index_t rows;
-  index_t length;
-  const T* values;
-  std::int32_t* order;
-  index_t wanted;
-  bool descending;
-
-  [[nodiscard]] index_t size() const { return rows; }
-
-  /// For `emulated`. A GPU sorts a row with a whole block of threads.
-  void operator()(index_t row) const;
-};
-
 }  // namespace gradus::detail
-
-#if !defined(GRADUS_COMPILED)
-#include <gradus/kernels/portable/tensor/rows.ipp>
-#endif

@@ -77,6 +77,11 @@ struct source_at {
   Source source;
 };
 
+template <std::size_t Position, class Source>
+const Source& source_in(const source_at<Position, Source>& body) {
+  return body.source;
+}
+
 template <class Function, class Out, class Positions, class... Sources>
 struct map_body;
 

@@ -1,0 +1,1 @@
+gradus_benchmark(tensor SOURCES operations.cpp LIBRARIES gradus_shared_core)
