@@ -44,7 +44,8 @@ auto pad(const tensor<Shape, T, Device>& x, padding amount, Scalar value, std::i
     fail(failure_code::invalid_argument, "pad: cannot add ", amount.before, " and ", amount.after, " elements");
   }
   array result = allocate(x.dtype(), x.device(), inferred.sizes);
-  fill_with<T, Device>("pad", result, value);
+  fill_with<T, Device>("pad", narrowed(result, inferred.axis, 0, amount.before), value);
+  fill_with<T, Device>("pad", narrowed(result, inferred.axis, amount.before + size, amount.after), value);
   copy_into<T, Device>(narrowed(result, inferred.axis, amount.before, size), array_of(x));
   return wrap<tensor<typename decltype(inferred)::type, T, Device>>(std::move(result));
 }

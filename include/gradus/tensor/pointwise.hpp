@@ -146,7 +146,11 @@ GRADUS_UNARY(isfinite, isfinite)
 
 template <any_tensor X, detail::scalar Low, detail::scalar High>
 X clamp(const X& x, Low low, High high) {
-  return minimum(maximum(x, low), high);
+  using namespace detail;
+  static_assert(
+      sizeof(first_mistake<operands_mistake<elements::numbers, X, Low>, operands_mistake<elements::numbers, X, High>>));
+  return detail::map<functions::clamp, typename X::shape_type, typename X::value_type, typename X::device_type>(
+      "clamp", x.sizes(), array_of(x), x, low, high);
 }
 
 /// `a` where the mask is true and `b` elsewhere.

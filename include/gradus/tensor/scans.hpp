@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include <gradus/kernels/portable/tensor/sort.hpp>
+#include <gradus/kernels/cpu/rows.hpp>
 #include <gradus/tensor/indexing.hpp>
 #include <gradus/tensor/reductions.hpp>
 

@@ -156,29 +156,34 @@ def least_seconds(operation: Operation) -> float:
     return min(times)
 
 
-def compare(program: str, shape: str, only: list[str], rounds: int) -> int:
-    given = operands(*SHAPES[shape])
-    peers = {"NumPy": in_numpy(given), "torch": in_torch(given)}
-    missed = 0
-    command = [program, *map(str, SHAPES[shape])]
+def measure(command: list[str], peers: dict[str, Operation], rounds: int) -> tuple[dict[str, float], float]:
+    """Each side's time, and our checksum. We get a new process, whose pool holds no blocks of other operations."""
+    least = dict.fromkeys(["gradus", "NumPy", "torch"], math.inf)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ours:
         assert ours.stdin and ours.stdout
-        for name in only or peers["torch"]:
-            least = dict.fromkeys(["gradus", *peers], math.inf)
-            for _ in range(rounds):
-                print(name, file=ours.stdin, flush=True)
-                seconds, checksum = map(float, ours.stdout.readline().split())
-                least["gradus"] = min(least["gradus"], seconds)
-                for peer, operations in peers.items():
-                    if name in operations:
-                        least[peer] = min(least[peer], least_seconds(operations[name]))
-            expected = float(torch.as_tensor(peers["torch"][name]()).double().abs().sum())
-            if not math.isclose(checksum, expected, rel_tol=1e-2 if name.startswith("random") else 1e-4):
-                sys.exit(f"{name} on {shape}: the checksum is {checksum}, but torch's is {expected}")
-            ratio = least["gradus"] / min(least[peer] for peer in peers)
-            missed += ratio > TARGET
-            figures = "  ".join(f"{side} {seconds * 1e6:9.1f} us" for side, seconds in least.items())
-            print(f"{shape:8} {name:21} {figures}  {ratio:5.2f}{' MISSED' * (ratio > TARGET)}", flush=True)
+        for _ in range(rounds):
+            print(file=ours.stdin, flush=True)
+            seconds, checksum = map(float, ours.stdout.readline().split())
+            least["gradus"] = min(least["gradus"], seconds)
+            for peer, operation in peers.items():
+                least[peer] = min(least[peer], least_seconds(operation))
+    return least, checksum
+
+
+def compare(program: str, shape: str, only: list[str], rounds: int) -> int:
+    given = operands(*SHAPES[shape])
+    libraries = {"NumPy": in_numpy(given), "torch": in_torch(given)}
+    missed = 0
+    for name in only or libraries["torch"]:
+        peers = {peer: operations[name] for peer, operations in libraries.items() if name in operations}
+        least, checksum = measure([program, *map(str, SHAPES[shape]), name], peers, rounds)
+        expected = float(torch.as_tensor(peers["torch"]()).double().abs().sum())
+        if not math.isclose(checksum, expected, rel_tol=1e-2 if name.startswith("random") else 1e-4):
+            sys.exit(f"{name} on {shape}: the checksum is {checksum}, but torch's is {expected}")
+        ratio = least["gradus"] / min(least[peer] for peer in peers)
+        missed += ratio > TARGET
+        figures = "  ".join(f"{side} {seconds * 1e6:9.1f} us" for side, seconds in least.items())
+        print(f"{shape:8} {name:21} {figures}  {ratio:5.2f}{' MISSED' * (ratio > TARGET)}", flush=True)
     return missed
 
 

@@ -1,5 +1,5 @@
-// gradus's side of compare.py. Each line that it reads names an operation, and it answers with the least time of one
-// call in seconds, and a checksum of the result. Usage: bench_tensor ROWS COLUMNS DEPTH
+// gradus's side of compare.py. It answers each line that it reads with the least time of one call, in seconds, and a
+// checksum of the result. Usage: bench_tensor ROWS COLUMNS DEPTH OPERATION
 
 #include <algorithm>
 #include <chrono>
@@ -51,16 +51,18 @@ matrix layer_norm(const matrix& x, const auto& gain) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  if (count != 4) return 2;
+  if (count != 5) return 2;
   const index_t rows = std::stoll(arguments[1]);
   const index_t columns = std::stoll(arguments[2]);
   const index_t depth = std::stoll(arguments[3]);
+  const std::string name = arguments[4];
   const thread_count one(1);
 
   const auto x = values<matrix>({rows, columns}, 1);
   const auto y = values<matrix>({rows, columns}, 1'000'000'007);
   const auto a = values<tensor<shape<dim<batch>, dim<embed>>, float, cpu>>({rows, depth}, 3);
-  const auto w = values<tensor<shape<dim<embed>, dim<vocab>>, float, cpu>>({depth, columns}, 4);
+  const bool multiplies = name.find(" x ") != std::string::npos;
+  const auto w = values<tensor<shape<dim<embed>, dim<vocab>>, float, cpu>>({depth, multiplies ? columns : 0}, 4);
   const auto turned = permute<embed, vocab>(contiguous(permute<vocab, embed>(w)));
   const auto positive = abs(x) + 0.5;
   const auto mask = y > 0;
@@ -137,8 +139,8 @@ int main(int count, char** arguments) {
       {"vector x transposed", [&] { return matmul(select<batch>(a, 0), turned); }},
   };
   std::cout.precision(9);
-  for (std::string name; std::getline(std::cin, name);) {
-    const auto& operation = operations.at(name);
+  const auto& operation = operations.at(name);
+  for (std::string line; std::getline(std::cin, line);) {
     const double seconds = least_seconds(operation);
     std::cout << seconds << ' ' << sum(abs(cast<double>(operation())))() << '\n' << std::flush;
   }

@@ -1,53 +1,71 @@
 #pragma once
 
-// Pointwise functions from floats to floats, in SIMD. Only a short loop is compiled for each function.
+// Pointwise functions of floats, in SIMD. Only a short loop is compiled for each function.
 
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include <gradus/kernels/cpu/strided.hpp>
 
 namespace gradus::detail {
 
-/// Whole vectors of elements. A step is 1, or 0 for an operand that is one vector over and over.
+/// Whole vectors of elements. A step is 1, or 0 for an operand that is one element over and over.
 struct float_span {
-  float* out;
-  const float* a;
-  const float* b;
-  index_t a_step, b_step, count;
+  std::byte* out;
+  std::array<const std::byte*, 3> operands;
+  std::array<index_t, 3> steps;
+  index_t count;
 };
 
-struct float_operand {
-  const float* data;
-  bool is_scalar;
+using float_loop = void (*)(const float_span&);
 
-  float_operand(const elements_of<float>& source) : data(source.data), is_scalar(false) {}
-  float_operand(const scalar_of<float>& source) : data(&source.value), is_scalar(true) {}
+template <class Function, class Out>
+float_loop float_loop_for();
+
+struct float_operand {
+  const void* data = nullptr;
+  index_t stride_bytes = 0;  ///< An element's size, or 0 for a scalar.
+
+  float_operand() = default;
+  float_operand(const elements_of<bool>& source) : data(source.data), stride_bytes(1) {}
+  float_operand(const elements_of<float>& source) : data(source.data), stride_bytes(sizeof(float)) {}
+  float_operand(const scalar_of<float>& source) : data(&source.value) {}
 };
 
 struct float_map {
-  void (*map)(const float_span&);
-  float* out;  ///< Contiguous.
-  std::array<float_operand, 2> operands;
+  float_loop loop;
+  void* out;
+  index_t out_bytes;  ///< Of one element.
+  std::array<float_operand, 3> operands;
 };
-
-template <class Function>
-void map_floats(const float_span& span);
 
 /// Does one run of a `float_map`.
 void visit_floats(const void* erased, const strided_run& run);
 
-/// Rotary embeddings take their bits from the C library's `sin` and `cos`.
-template <class Function>
-concept has_simd_form = !std::same_as<Function, functions::identity> && !std::same_as<Function, functions::choose> &&
-                        !std::same_as<Function, functions::sin> && !std::same_as<Function, functions::cos>;
+template <class Source>
+concept gives_floats = std::same_as<Source, elements_of<float>> || std::same_as<Source, scalar_of<float>>;
 
-template <has_simd_form Function, class Positions, class... Sources, std::size_t Count>
-void run_on_cpu(const strided_kernel<map_body<Function, float, Positions, Sources...>, Count>& work) {
+/// Rotary embeddings take their bits from the C library's `sin` and `cos`.
+template <class Function, class Out, class... Sources>
+inline constexpr bool has_simd_form =
+    (std::same_as<Out, float> || std::same_as<Out, bool>) && (gives_floats<Sources> || ...) &&
+    !std::same_as<Function, functions::sin> && !std::same_as<Function, functions::cos>;
+
+/// Fills, and the usual casts.
+template <class Out, class Source>
+inline constexpr bool has_simd_form<functions::identity, Out, Source> =
+    gives_floats<Source> && (std::same_as<Out, float> ? std::same_as<Source, scalar_of<float>>
+                                                      : std::same_as<Out, std::int32_t> || std::is_class_v<Out>);
+
+template <class Function, class Out, std::size_t... Position, class... Sources, std::size_t Count>
+  requires has_simd_form<Function, Out, Sources...>
+void run_on_cpu(
+    const strided_kernel<map_body<Function, Out, std::index_sequence<Position...>, Sources...>, Count>& work) {
   const float_map erased{
-      &map_floats<Function>, work.body.out, {source_in<0>(work.body), source_in<Count - 2>(work.body)}};
+      float_loop_for<Function, Out>(), work.body.out, sizeof(Out), {source_in<Position>(work.body)...}};
   for_each_run(work.walk.sizes, work.walk.strides.data(), Count, 1, &erased, visit_floats);
 }
 

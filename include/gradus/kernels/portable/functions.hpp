@@ -91,6 +91,7 @@ GRADUS_FUNCTION(multiply, arithmetic, (T a, T b), wrapping(a) * wrapping(b));
 GRADUS_FUNCTION(divide, arithmetic, (T a, T b), quotient(a, b));
 GRADUS_FUNCTION(minimum, arithmetic, (T a, T b), a < b || is_nan(a) ? a : b);
 GRADUS_FUNCTION(maximum, arithmetic, (T a, T b), a > b || is_nan(a) ? a : b);
+GRADUS_FUNCTION(clamp, arithmetic, (T x, T low, T high), minimum{}(maximum{}(x, low), high));
 GRADUS_FUNCTION(negate, arithmetic, (T x), -wrapping(x));
 GRADUS_FUNCTION(abs, arithmetic, (T x), magnitude(x));
 GRADUS_FUNCTION(relu, arithmetic, (T x), x > 0 || is_nan(x) ? x : 0);

@@ -50,8 +50,9 @@ GRADUS_INLINE floats logarithm(floats x, floats extra) {
   return plus_times_ln2(f + multiply_add(f * f, series, extra), __builtin_convertvector(twos, floats));
 }
 
-GRADUS_INLINE bool all_normal_and_positive(floats x) {
-  return lanes_set(words(x) - bits_as<std::uint32_t>(FLT_MIN) >= float_exponent - bits_as<std::uint32_t>(FLT_MIN)) == 0;
+/// The lanes that are not positive normal numbers.
+GRADUS_INLINE ints abnormal(floats x) {
+  return words(x) - bits_as<std::uint32_t>(FLT_MIN) >= float_exponent - bits_as<std::uint32_t>(FLT_MIN);
 }
 
 /// `usual` where x is positive and finite, and elsewhere what a logarithm gives.
@@ -60,21 +61,31 @@ GRADUS_INLINE floats with_edges_of_logarithm(floats x, floats usual) {
   return x > 0 ? (x < infinity ? usual : x) : outside;
 }
 
+GRADUS_INLINE floats apply(functions::identity /*function*/, floats x) { return x; }
 GRADUS_INLINE floats apply(functions::add /*function*/, floats a, floats b) { return a + b; }
 GRADUS_INLINE floats apply(functions::subtract /*function*/, floats a, floats b) { return a - b; }
 GRADUS_INLINE floats apply(functions::multiply /*function*/, floats a, floats b) { return a * b; }
 GRADUS_INLINE floats apply(functions::divide /*function*/, floats a, floats b) { return a / b; }
-GRADUS_INLINE floats apply(functions::minimum /*function*/, floats a, floats b) {
-  return nans_in(a) ? a : a < b ? a : b;
-}
-GRADUS_INLINE floats apply(functions::maximum /*function*/, floats a, floats b) {
-  return nans_in(a) ? a : larger(a, b);
-}
+GRADUS_INLINE floats apply(functions::minimum /*function*/, floats a, floats b) { return a != a ? a : a < b ? a : b; }
+GRADUS_INLINE floats apply(functions::maximum /*function*/, floats a, floats b) { return a != a ? a : larger(a, b); }
 GRADUS_INLINE floats apply(functions::negate /*function*/, floats x) { return -x; }
 GRADUS_INLINE floats apply(functions::abs /*function*/, floats x) { return magnitude(x); }
 GRADUS_INLINE floats apply(functions::relu /*function*/, floats x) { return x <= 0 ? floats{} : x; }
 GRADUS_INLINE floats apply(functions::sqrt /*function*/, floats x) { return square_root(x); }
 GRADUS_INLINE floats apply(functions::rsqrt /*function*/, floats x) { return 1.0F / square_root(x); }
+
+GRADUS_INLINE ints apply(functions::equal /*function*/, floats a, floats b) { return a == b; }
+GRADUS_INLINE ints apply(functions::not_equal /*function*/, floats a, floats b) { return a != b; }
+GRADUS_INLINE ints apply(functions::less /*function*/, floats a, floats b) { return a < b; }
+GRADUS_INLINE ints apply(functions::less_equal /*function*/, floats a, floats b) { return a <= b; }
+GRADUS_INLINE ints apply(functions::greater /*function*/, floats a, floats b) { return a > b; }
+GRADUS_INLINE ints apply(functions::greater_equal /*function*/, floats a, floats b) { return a >= b; }
+GRADUS_INLINE ints apply(functions::isnan /*function*/, floats x) { return nans_in(x); }
+GRADUS_INLINE ints apply(functions::isfinite /*function*/, floats x) { return magnitude(x) < infinity; }
+
+GRADUS_INLINE floats apply(functions::clamp /*function*/, floats x, floats low, floats high) {
+  return apply(functions::minimum{}, apply(functions::maximum{}, x, low), high);
+}
 
 GRADUS_INLINE floats apply(functions::floor /*function*/, floats x) {
   const floats nearest = magnitude(x) < 0x1p23F ? with_sign_of(x, magnitude(x) + 0x1p23F - 0x1p23F) : x;
@@ -99,7 +110,7 @@ GRADUS_INLINE floats apply(functions::tanh /*function*/, floats x) {
 }
 
 GRADUS_INLINE floats apply(functions::log /*function*/, floats x) {
-  if (all_normal_and_positive(x)) [[likely]]
+  if (lanes_set(abnormal(x)) == 0) [[likely]]
     return logarithm(x, floats{});
   const floats undone = x < FLT_MIN ? splat(-23 * std::numbers::ln2_v<float>) : floats{};
   return with_edges_of_logarithm(x, logarithm(x < FLT_MIN ? x * 0x1p23F : x, undone));
@@ -108,7 +119,7 @@ GRADUS_INLINE floats apply(functions::log /*function*/, floats x) {
 GRADUS_INLINE floats apply(functions::log1p /*function*/, floats x) {
   const floats sum = 1.0F + x;
   const floats result = logarithm(sum, (x - (sum - 1.0F)) / sum);  // With what the sum has rounded away.
-  if (all_normal_and_positive(sum)) [[likely]]
+  if (lanes_set(abnormal(sum)) == 0) [[likely]]
     return result;
   return with_edges_of_logarithm(sum, result);
 }
@@ -137,30 +148,45 @@ GRADUS_INLINE floats apply(functions::box_muller /*function*/, floats a, floats 
   return square_root(-2.0F * logarithm(a, floats{})) * small_sine(std::numbers::pi_v<float> * (b - 0.5F));
 }
 
-/// |a|^b for a normal `a` and a finite `b`. The exponent, b log2 |a|, needs more bits than a float has.
+/// |a|^b for a normal `a` and a finite `b`. The exponent, b log2 |a|, needs more bits than a float has. So it is held
+/// in two parts, and fused multiply-adds recover what each product rounds away.
 GRADUS_INLINE floats power_of_magnitude(floats a, floats b) {
-  using wide [[gnu::vector_size(2 * sizeof(floats))]] = double;
+  constexpr auto factor = static_cast<float>(2 * std::numbers::log2e);
+  constexpr auto rest_of_factor = static_cast<float>(2 * std::numbers::log2e - factor);
   ints twos;
-  const wide mantissa = __builtin_convertvector(mantissa_near_one(magnitude(a), twos), wide);
-  const wide s = (mantissa - 1.0) / (mantissa + 1.0);
-  const wide square = s * s;
-  const wide series =
-      1.0 + square * (1.0 / 3 + square * (1.0 / 5 + square * (1.0 / 7 + square * (1.0 / 9 + square * (1.0 / 11)))));
-  const wide exponent =
-      (__builtin_convertvector(twos, wide) + s * series * (2 * std::numbers::log2e)) * __builtin_convertvector(b, wide);
+  const floats f = mantissa_near_one(magnitude(a), twos) - 1.0F;
 
-  const floats rough = __builtin_convertvector(exponent, floats);
-  const ints whole = ints(nearest_integers(rough));
-  const floats rest =
-      __builtin_convertvector((exponent - __builtin_convertvector(whole, wide)) * std::numbers::ln2, floats);
+  // ln(1 + f) = 2 atanh(s), where s = f / (2 + f).
+  const floats inverse = 1.0F / (2.0F + f);
+  const floats s = f * inverse;
+  const floats lost = multiply_add(-s, f, multiply_add(s, splat(-2.0F), f)) * inverse;
+  const floats tail = multiply_add(s * s * s, polynomial(s * s, 1.0F / 3, 1.0F / 5, 1.0F / 7, 1.0F / 9, 1.0F / 11),
+                                   multiply_add(s * s, lost, lost));
+  const floats whole_log = __builtin_convertvector(twos, floats);
+  const floats high = multiply_add(s, splat(factor), whole_log);
+  const floats low = multiply_add(
+      tail, splat(factor), multiply_add(s, splat(rest_of_factor), multiply_add(s, splat(factor), whole_log - high)));
+
+  const floats rough = b * (high + low);
+  const auto whole = ints(nearest_integers(rough));
+  const floats rest = multiply_add(b, low, multiply_add(b, high, -__builtin_convertvector(whole, floats)));
   const floats out_of_range = rough > 0 ? splat(infinity) : floats{};
-  return magnitude(rough) < 200.0F ? times_two_to_the(small_expm1(rest) + 1.0F, whole) : out_of_range;
+  return magnitude(rough) < 200.0F ? times_two_to_the(small_expm1(rest * std::numbers::ln2_v<float>) + 1.0F, whole)
+                                   : out_of_range;
+}
+
+[[gnu::noinline]] inline floats with_plain_powers(floats result, floats a, floats b, unsigned lanes) {
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const int lane = __builtin_ctz(lanes);
+    result[lane] = std::pow(a[lane], b[lane]);
+  }
+  return result;
 }
 
 GRADUS_INLINE floats apply(functions::pow /*function*/, floats a, floats b) {
-  const floats product = b == 2.0F ? a * a : a * a * a;
-  const ints multiplied = (b == 2.0F) | (b == 3.0F);
-  if (lanes_set(~multiplied) == 0) return product;
+  if (lanes_set(b != 2.0F) == 0) [[likely]]
+    return a * a;
+  if (lanes_set(b != 3.0F) == 0) return a * a * a;
 
   floats result = power_of_magnitude(a, b);
   if (lanes_set(a < 0) != 0) {
@@ -168,23 +194,8 @@ GRADUS_INLINE floats apply(functions::pow /*function*/, floats a, floats b) {
     const floats nan = splat(std::numeric_limits<float>::quiet_NaN());
     result = a < 0 ? (apply(functions::floor{}, b) == b ? signed_result : nan) : result;
   }
-  const ints usual = (magnitude(a) >= FLT_MIN) & (magnitude(a) < infinity) & (magnitude(b) < infinity);
-  for (unsigned rare = lanes_set(~usual); rare != 0; rare &= rare - 1) {
-    const int lane = __builtin_ctz(rare);
-    result[lane] = std::pow(a[lane], b[lane]);
-  }
-  return multiplied ? product : result;
-}
-
-/// A function of one operand ignores `b`.
-template <class Function>
-void map_span(isa /*tag*/, const float_span span) {
-  for (index_t i = 0; i < span.count; i += width) {
-    const floats a = load(span.a + i * span.a_step);
-    if constexpr (std::invocable<Function, float, float>) {
-      store(span.out + i, apply(Function{}, a, load(span.b + i * span.b_step)));
-    } else {
-      store(span.out + i, apply(Function{}, a));
-    }
-  }
+  const unsigned usual = fuses ? ~lanes_set(abnormal(magnitude(a))) & lanes_set(magnitude(b) < infinity) : 0;
+  if (const unsigned rare = usual ^ ((1U << width) - 1); rare != 0) result = with_plain_powers(result, a, b, rare);
+  result = b == 2.0F ? a * a : result;
+  return b == 3.0F ? a * a * a : result;
 }

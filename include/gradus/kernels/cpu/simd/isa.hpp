@@ -63,6 +63,11 @@ namespace gradus::detail::baseline {
 struct isa {};
 namespace summing = baseline;  ///< The set whose vectors hold the running sums of a norm or of attention.
 inline constexpr int width = 4;
+#if defined(__aarch64__) || defined(__FMA__)
+inline constexpr bool fuses = true;  ///< Whether `multiply_add` rounds only once.
+#else
+inline constexpr bool fuses = false;
+#endif
 #if defined(__aarch64__)
 inline constexpr int max_tile_rows = 4;
 inline constexpr int accumulators = 24;
@@ -74,6 +79,7 @@ inline constexpr int accumulators = 8;
 using floats [[gnu::vector_size(16)]] = float;
 using ints [[gnu::vector_size(16)]] = std::int32_t;
 using words [[gnu::vector_size(16)]] = std::uint32_t;
+using half_words [[gnu::vector_size(8)]] = std::int16_t;
 
 /// Fused wherever the compiler could fuse on its own, so that no two tile shapes round differently.
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
@@ -88,6 +94,10 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 
 GRADUS_INLINE floats square_root(floats x) {
   return floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+}
+
+GRADUS_INLINE half_words bits_of_f16(floats x) {
+  return bits_as<half_words>(std::array{f16(x[0]), f16(x[1]), f16(x[2]), f16(x[3])});
 }
 
 GRADUS_INLINE unsigned lanes_set(ints mask) {
@@ -105,17 +115,20 @@ namespace gradus::detail::avx2 {
 struct isa {};
 namespace summing = avx2;
 inline constexpr int width = 8;
+inline constexpr bool fuses = true;
 inline constexpr int max_tile_rows = 6;
 inline constexpr int accumulators = 12;
 
 using floats [[gnu::vector_size(32)]] = float;
 using ints [[gnu::vector_size(32)]] = std::int32_t;
 using words [[gnu::vector_size(32)]] = std::uint32_t;
+using half_words [[gnu::vector_size(16)]] = std::int16_t;
 
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256);
 }
 GRADUS_INLINE floats square_root(floats x) { return GRADUS_ROOT(x, __builtin_ia32_sqrtps256); }
+GRADUS_INLINE half_words bits_of_f16(floats x) { return __builtin_ia32_vcvtps2ph256(x, 0); }
 GRADUS_INLINE unsigned lanes_set(ints mask) { return static_cast<unsigned>(__builtin_ia32_movmskps256(floats(mask))); }
 
 }  // namespace gradus::detail::avx2
@@ -127,6 +140,7 @@ namespace gradus::detail::avx512 {
 struct isa {};
 namespace summing = avx2;  ///< So that both sets round alike.
 inline constexpr int width = 16;
+inline constexpr bool fuses = true;
 inline constexpr int max_tile_rows = 8;
 inline constexpr int accumulators = 24;
 inline constexpr int current_rounding = 4;
@@ -134,6 +148,7 @@ inline constexpr int current_rounding = 4;
 using floats [[gnu::vector_size(64)]] = float;
 using ints [[gnu::vector_size(64)]] = std::int32_t;
 using words [[gnu::vector_size(64)]] = std::uint32_t;
+using half_words [[gnu::vector_size(32)]] = std::int16_t;
 
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, -1, current_rounding);
@@ -141,6 +156,7 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 GRADUS_INLINE floats square_root(floats x) {
   return GRADUS_ROOT(x, __builtin_ia32_sqrtps512_mask, x, -1, current_rounding);
 }
+GRADUS_INLINE half_words bits_of_f16(floats x) { return __builtin_ia32_vcvtps2ph512_mask(x, 0, half_words{}, -1); }
 GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512(mask); }
 
 }  // namespace gradus::detail::avx512
@@ -153,9 +169,9 @@ namespace gradus::detail::dotprod {
 
 struct isa {};
 namespace summing = baseline;
-using baseline::accumulators, baseline::max_tile_rows, baseline::width;
-using baseline::floats, baseline::ints, baseline::words;
-using baseline::lanes_set, baseline::multiply_add, baseline::square_root;
+using baseline::accumulators, baseline::fuses, baseline::max_tile_rows, baseline::width;
+using baseline::bits_of_f16, baseline::lanes_set, baseline::multiply_add, baseline::square_root;
+using baseline::floats, baseline::ints, baseline::half_words, baseline::words;
 
 }  // namespace gradus::detail::dotprod
 

@@ -91,7 +91,10 @@ inline void multiply_row_by_columns(isa /*tag*/, const matmul_kernel<float>& wor
     for (; step + width <= depth; step += width) {
       GRADUS_UNROLL
       for (index_t v = 0; v < 2; ++v) {
-        const square block = load_transposed(b + (column + v * width) * stride + step, stride);
+        const float* first = b + (column + v * width) * stride + step;
+        GRADUS_UNROLL
+        for (int i = 0; i < width; ++i) __builtin_prefetch(first + i * stride + 32);
+        const square block = load_transposed(first, stride);
         GRADUS_UNROLL
         for (int i = 0; i < width; ++i) sums[v] = multiply_add(splat(a[step + i]), block[i], sums[v]);
       }

@@ -15,6 +15,14 @@ GRADUS_INLINE floats largest_of(const float* values, floats& probe) {
   }
 }
 
+/// The largest lane, in every lane.
+template <int Distance, int... Lane>
+GRADUS_INLINE floats largest_across(floats v, std::integer_sequence<int, Lane...> lanes) {
+  v = larger(v, GRADUS_SHUFFLE(v, v, (Lane ^ Distance)...));
+  if constexpr (Distance > 1) v = largest_across<Distance / 2>(v, lanes);
+  return v;
+}
+
 /// The first position from `begin` on that holds `wanted`, or a NaN, or else `count`. The row has at least one vector.
 inline index_t find_in_row(const float* values, index_t begin, index_t count, float wanted) {
   for (; begin < count; begin += width) {
@@ -46,7 +54,7 @@ index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
     }
     probes += probe;
     if (lanes_set(largest > best) != 0) {
-      best = largest_lane(largest);
+      best = largest_across<width / 2>(largest, std::make_integer_sequence<int, width>{})[0];
       best_block = begin;
     }
   }

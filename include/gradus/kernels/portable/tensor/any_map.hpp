@@ -19,20 +19,22 @@ struct table {
   template <class Function>
   static constexpr int position = position_in<Function, decltype(hana::tuple_t<Functions...>)>;
 
-  /// A function of one operand ignores `b`, and a predicate gives 0 or 1.
+  /// A function ignores the operands that it lacks, and a predicate gives 0 or 1.
   template <class T>
-  GRADUS_PORTABLE static T apply(int function, T a, T b) {
+  GRADUS_PORTABLE static T apply(int function, T a, T b, T c) {
     T result{};
     int each = 0;
-    static_cast<void>(((function == each++ && (result = call<Functions>(a, b), true)) || ...));
+    static_cast<void>(((function == each++ && (result = call<Functions>(a, b, c), true)) || ...));
     return result;
   }
 
  private:
   template <class Function, class T>
-  GRADUS_PORTABLE static T call(T a, [[maybe_unused]] T b) {
+  GRADUS_PORTABLE static T call(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) {
     if constexpr (!may_be_among<T, typename Function::accepted>) {
       return a;
+    } else if constexpr (std::invocable<Function, T, T, T>) {
+      return Function{}(a, b, c);
     } else if constexpr (std::invocable<Function, T, T>) {
       return Function{}(a, b);
     } else {
@@ -43,7 +45,7 @@ struct table {
 
 using all = table<identity, add, subtract, multiply, divide, minimum, maximum, negate, abs, relu, equal, not_equal,
                   less, less_equal, greater, greater_equal, isnan, isfinite, logical_and, logical_or, logical_not, pow,
-                  exp, log, sqrt, rsqrt, sin, cos, tanh, erf, floor, sigmoid, log1p, softplus, box_muller>;
+                  exp, log, sqrt, rsqrt, sin, cos, tanh, erf, floor, sigmoid, log1p, softplus, box_muller, clamp>;
 
 }  // namespace functions
 
@@ -70,7 +72,7 @@ struct any_operand {
   }
 };
 
-/// function(a, b), or with a mask, `a` where that is true and `b` elsewhere.
+/// function(a, b, c), or with a mask, `a` where that is true and `b` elsewhere.
 template <class T>
 struct any_map_kernel {
   strided_walk<4> walk;  ///< Of `out`, `a`, `b` and `mask`.
@@ -78,6 +80,7 @@ struct any_map_kernel {
   dtype out_type;
   int function = 0;
   any_operand<T> a{}, b{};
+  T c{};
   const bool* mask = nullptr;
 
   [[nodiscard]] index_t size() const { return element_count(walk.sizes); }
@@ -85,7 +88,7 @@ struct any_map_kernel {
   GRADUS_PORTABLE void operator()(index_t item) const {
     const std::array<index_t, 4> at = walk.offsets(item);
     const T value =
-        mask != nullptr ? (mask[at[3]] ? a[at[1]] : b[at[2]]) : functions::all::apply(function, a[at[1]], b[at[2]]);
+        mask != nullptr ? (mask[at[3]] ? a[at[1]] : b[at[2]]) : functions::all::apply(function, a[at[1]], b[at[2]], c);
     switch (out_type) {
       case dtype::boolean: return store<bool>(at[0], value);
       case dtype::int8: return store<std::int8_t>(at[0], value);
@@ -121,7 +124,12 @@ auto queued_form(const strided_kernel<map_body<Function, Out, Positions, Sources
     result.function = functions::all::position<Function>;
     result.a = source_in<0>(work.body);
   }
-  if constexpr (last > 0) result.b = source_in<last>(work.body);
+  if constexpr (std::same_as<Function, functions::clamp>) {
+    result.b = source_in<1>(work.body);
+    result.c = source_in<2>(work.body).value;
+  } else if constexpr (last > 0) {
+    result.b = source_in<last>(work.body);
+  }
   return result;
 }
 

@@ -24,7 +24,7 @@ struct scatter_add_kernel {
     const std::array<index_t, 3> first = lines.offsets(line);
     for (index_t i = 0; i < length; ++i) {
       const index_t index = indices[first[2] + i * steps[2]];
-      if (index < 0 || index >= target_length)
+      if (index < 0 || index >= target_length) [[unlikely]]
         return faults->record(fault::bad_index, "scatter_add", index, target_length);
       T& sum = target[first[0] + index * steps[0]];
       sum = T(functions::add{}(arithmetic_t<T>(sum), arithmetic_t<T>(values[first[1] + i * steps[1]])));

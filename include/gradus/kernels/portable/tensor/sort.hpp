@@ -37,7 +37,6 @@ struct sort_keys_kernel {
   sort_key<T> flipped_bits;  ///< All, for a descending order.
 
   [[nodiscard]] index_t size() const { return count; }
-  [[nodiscard]] static index_t cost() { return 2; }
   GRADUS_PORTABLE void operator()(index_t item) const { keys[item] = key_of(values[item]) ^ flipped_bits; }
 };
 

@@ -108,7 +108,7 @@ struct indexed_copy_body {
 
   GRADUS_PORTABLE void operator()(index_t dense, index_t indexed, index_t at) const {
     const index_t index = indices[at];
-    if (index < 0 || index >= axis_size) {
+    if (index < 0 || index >= axis_size) [[unlikely]] {
       faults->record(fault::bad_index, operation, index, axis_size);
       if constexpr (!Scatter) target[dense] = T{};
     } else if constexpr (Scatter) {

@@ -1,0 +1,76 @@
+// The loop of a pointwise function, with its loads and stores. A mask is a vector of 0 and -1.
+
+using flags [[gnu::vector_size(width)]] = std::int8_t;
+
+template <class Vector>
+GRADUS_INLINE void store_all(void* out, Vector v) {
+  std::memcpy(out, &v, sizeof v);
+}
+
+GRADUS_INLINE void store_as(float* out, floats v) { store(out, v); }
+GRADUS_INLINE void store_as(bool* out, ints mask) { store_all(out, __builtin_convertvector(-mask, flags)); }
+
+/// It saturates, and a NaN becomes zero.
+GRADUS_INLINE void store_as(std::int32_t* out, floats v) {
+  const ints fitting = __builtin_convertvector(magnitude(v) < 0x1p31F ? v : floats{}, ints);
+  store_all(out, magnitude(v) >= 0x1p31F ? (ints(v) >> 31) ^ std::numeric_limits<std::int32_t>::max() : fitting);
+}
+
+GRADUS_INLINE void store_as(bf16* out, floats v) {
+  const auto bits = words(v);
+  store_all(out, __builtin_convertvector((v != v ? bits | 0x40'0000U : bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16,
+                                         half_words));
+}
+
+GRADUS_INLINE void store_as(f16* out, floats v) { store_all(out, bits_of_f16(v)); }
+
+template <int... Lane>
+GRADUS_INLINE ints load_mask(const std::byte* p, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return ints{static_cast<std::uint8_t>(p[Lane])...} != 0;
+}
+
+/// An operand's vectors.
+class reader {
+ public:
+  GRADUS_INLINE reader(const float_span& span, std::size_t operand)
+      : data_(reinterpret_cast<const float*>(span.operands[operand])),
+        first_(splat(*data_)),
+        repeats_(span.steps[operand] == 0) {}
+
+  GRADUS_INLINE floats operator[](index_t i) const { return repeats_ ? first_ : load(data_ + i); }
+
+ private:
+  const float* data_;
+  floats first_;
+  bool repeats_;
+};
+
+template <class Function, class Out>
+void map_span(const float_span& span) {
+  auto* const out = reinterpret_cast<Out*>(span.out);
+  const index_t count = span.count;
+  if constexpr (std::same_as<Function, functions::choose>) {
+    const std::byte* mask = span.operands[0];
+    const bool repeats = span.steps[0] == 0;
+    const reader a(span, 1), b(span, 2);
+    for (index_t i = 0; i < count; i += width) {
+      const ints chosen =
+          repeats ? ints{} - static_cast<int>(*mask) : load_mask(mask + i, std::make_integer_sequence<int, width>{});
+      store(out + i, lanes_set(chosen) == 0 ? b[i] : chosen != 0 ? a[i] : b[i]);
+    }
+  } else if constexpr (std::invocable<Function, float>) {
+    const reader x(span, 0);
+    for (index_t i = 0; i < count; i += width) store_as(out + i, apply(Function{}, x[i]));
+  } else if constexpr (std::invocable<Function, float, float>) {
+    const reader a(span, 0), b(span, 1);
+    for (index_t i = 0; i < count; i += width) store_as(out + i, apply(Function{}, a[i], b[i]));
+  } else {
+    const reader a(span, 0), b(span, 1), c(span, 2);
+    for (index_t i = 0; i < count; i += width) store_as(out + i, apply(Function{}, a[i], b[i], c[i]));
+  }
+}
+
+template <class Function, class Out>
+float_loop loop_for(isa /*tag*/) {
+  return &map_span<Function, Out>;
+}
