@@ -3,7 +3,7 @@ function(gradus_lesson name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-foreach(name tensors own_model own_transformer)
+foreach(name tensors attention own_model own_transformer)
   gradus_lesson(${name} gradus_shared_core)
 endforeach()
 if(NOT TARGET gradus::compiled)
@@ -12,7 +12,7 @@ endif()
 
 find_package(range-v3 REQUIRED)
 foreach(name first_text greedy_loop fast_loop translate sampling contrastive guidance watermark own_beams own_strategy
-             extract_json)
+             extract_json thrust_step)
   gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 

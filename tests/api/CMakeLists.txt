@@ -7,6 +7,7 @@ find_package(range-v3 REQUIRED)
 gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
             input.cpp kept_from_0_1.cpp strategies.cpp chat_prompts.cpp machine.cpp
             LIBRARIES gradus::compiled gradus::serving range-v3::range-v3 gradus_xtensor)
+target_sources(test_api PRIVATE tensors_0_2.cpp)
 target_sources(test_api PRIVATE grammars_0_2.cpp)
 target_compile_options(test_api PRIVATE -O0)
 

@@ -21,6 +21,14 @@ class Offline(unittest.TestCase):
     def test_tensors(self):
         self.assertEqual(output("tensors"), "[1, 0] int32[2] on cpu\n[[-1, 5, 2],\n [-1, 0, 3]] float[2, 3] on cpu\n")
 
+    def test_attention_is_torchs(self):
+        expected = (Path(__file__).resolve().parents[1] / "tensor" / "attention.txt").read_text().split()
+        for ours, theirs in zip(output("attention").split(), expected, strict=True):
+            self.assertAlmostEqual(float(ours), float(theirs), delta=1e-5)
+
+    def test_thrust_step(self):
+        self.assertEqual(output("thrust_step"), "4 6 8 10 \n")
+
     def test_own_model(self):
         self.assertEqual(output("own_model"), "5 6 7 8 9 \n8 9 0 0 0 \n")
 

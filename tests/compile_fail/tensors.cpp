@@ -186,3 +186,114 @@ void test() {
   use(some<linear<dim<axis::embed>, dim<axis::hidden>>>()(some<small>()));  // the mistake
 }
 #endif
+
+using heads = floats<batch, dim<axis::head, 4>, dim<axis::seq>, dim<axis::head_dim, 25>>;
+
+#ifdef SPLIT_UNEVENLY  // split_axis ; element_counts_differ ; dim<axis::embed, 100> ; dim<axis::head, 3>
+void test() {
+  use(softmax<axis::head>(
+      split_axis<axis::embed, dim<axis::head, 3>, dim<axis::head_dim>>(some<embedded>())));  // the mistake
+}
+#endif
+
+#ifdef SPLIT_WITHOUT_SIZES  // split_axis ; sizes_needed
+void test() {
+  use(split_axis<axis::embed, dim<axis::head>, dim<axis::head_dim>>(some<embedded>()));  // the mistake
+}
+#endif
+
+#ifdef MERGE_MISSING_NAME  // merge_axes ; no_such_axis ; axis::hidden
+void test() {
+  use(sum<axis::embed>(merge_axes<axis::embed, axis::head, axis::hidden>(some<heads>())));  // the mistake
+}
+#endif
+
+#ifdef PERMUTE_TOO_FEW  // permute ; wrong_rank
+void test() {
+  use(sum<axis::head_dim>(permute<axis::batch, axis::seq, axis::head>(some<heads>())));  // the mistake
+}
+#endif
+
+#ifdef CONTRACT_SIZES  // contract ; sizes_differ<dim<axis::vocab, 100>, dim<axis::vocab, 200>>
+void test() {
+  use(sum<axis::batch>(contract<axis::vocab>(some<small>(), some<large>())));  // the mistake
+}
+#endif
+
+#ifdef CONTRACT_MISSING_NAME  // contract ; no_such_axis ; axis::embed
+void test() {
+  use(sum<axis::vocab>(contract<axis::embed>(some<embedded>(), some<small>())));  // the mistake
+}
+#endif
+
+#ifdef CONTRACT_UNNAMED  // contract ; names_needed
+void test() {
+  use(contract<axis::vocab>(some<small>(), some<floats<dim<>, dim<axis::vocab>>>()));  // the mistake
+}
+#endif
+
+#ifdef BROADCAST_LIKE_OTHER_NAME  // broadcast_like ; no_such_axis
+void test() {
+  use(some<small>() - broadcast_like(some<embedded>(), some<small>()));  // the mistake
+}
+#endif
+
+#ifdef SUM_TWICE  // sum ; repeated_axis
+void test() {
+  use(sum<axis::vocab, nth<1>>(some<small>()));  // the mistake
+}
+#endif
+
+#ifdef VARIANCE_OF_INTEGERS  // var ; wrong_dtype<int, elements::floating_point>
+void test() {
+  use(var<axis::vocab>(some<integers>()));  // the mistake
+}
+#endif
+
+#ifdef SLICE_PAST_THE_END  // slice ; axis_too_short<dim<axis::vocab, 100>, dim<axis::vocab, 101>>
+void test() {
+  use(slice<axis::vocab, 1, 101>(some<small>()));  // the mistake
+}
+#endif
+
+#ifdef TOPK_TOO_MANY  // topk ; axis_too_short<dim<axis::vocab, 100>, dim<axis::top, 101>>
+void test() {
+  use(topk<axis::vocab, 101>(some<small>()).values);  // the mistake
+}
+#endif
+
+#ifdef RANK_TAKEN_FOR_A_TOKEN  // argmax ; no_such_axis ; axis::top
+void test() {
+  use(argmax<axis::vocab>(topk<axis::vocab, 5>(some<small>()).values));  // the mistake
+}
+#endif
+
+#ifdef SPLIT_SIZES  // split ; sizes_differ ; 100 ; 90
+void test() {
+  use(std::get<0>(split<axis::vocab, 60, 30>(some<small>())));  // the mistake
+}
+#endif
+
+#ifdef STACK_SIZES  // stack ; sizes_differ<dim<axis::vocab, 100>, dim<axis::vocab, 200>>
+void test() {
+  use(stack(some<small>(), some<small>(), some<large>()));  // the mistake
+}
+#endif
+
+#ifdef CAT_MANY_DTYPES  // cat ; dtypes_differ<float, int>
+void test() {
+  use(cat<axis::batch>(some<small>(), some<small>(), some<integers>()));  // the mistake
+}
+#endif
+
+#ifdef RANDOM_INTEGERS_AS_NORMAL  // random_normal ; wrong_dtype<int, elements::floating_point>
+void test() {
+  use(random_normal<integers>(1, {2, 100}));  // the mistake
+}
+#endif
+
+#ifdef TRIL_MISSING_NAME  // tril ; no_such_axis
+void test() {
+  use(tril<axis::vocab, axis::seq>(some<small>()));  // the mistake
+}
+#endif

@@ -23,6 +23,12 @@ if(TARGET gradus_kernels)
   gradus_find_libraries_in_bundle(test_cuda)
   add_test(NAME cuda_without_a_gpu COMMAND test_cuda [registry],[no-gpu] WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(cuda_without_a_gpu PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+
+  # The lesson that a host compiler builds for `cpu`. It needs a GPU to run.
+  set(lesson ${PROJECT_SOURCE_DIR}/examples/lessons/thrust_step.cpp)
+  set_source_files_properties(${lesson} PROPERTIES LANGUAGE CUDA)
+  add_executable(thrust_step_on_gpu ${lesson})
+  target_link_libraries(thrust_step_on_gpu PRIVATE gradus_gpu gradus_kernels)
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   gradus_missing_test(cuda_without_a_gpu "nvcc 13")
 endif()

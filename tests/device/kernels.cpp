@@ -35,6 +35,13 @@ TEST_CASE("tensor operations on a GPU agree with emulated, for every dtype", "[g
   COMPARE(max(x, 0) + min(x, 0), numbers);
   COMPARE(any(x, 1) != all(x, 1), {boolean});
   COMPARE(argmax(x, 2), every);
+  COMPARE(argmin(x, 2), every);
+  COMPARE(sum(x, 0, 1), numbers);
+  COMPARE(var(x, 2) + logsumexp(x, 2), floats);
+  COMPARE(tril(clamp(x, 1, 3), 1), numbers);
+  COMPARE(log1p(softplus(x)), floats);
+  COMPARE(scatter_add(x, indices / 50, slice(x, {0, 100}, 2), 2), numbers);
+  COMPARE(one_hot(indices, 601), {f32});
   COMPARE(cumsum(x, 2), numbers);
   COMPARE(softmax(x, 2) + log_softmax(x, 2), floats);
   COMPARE(topk(x, 400, 2).indices, every);
@@ -46,6 +53,9 @@ TEST_CASE("tensor operations on a GPU agree with emulated, for every dtype", "[g
   COMPARE(matmul(unsqueeze(x, 1), transpose(x, 1, 2)), floats);
 #undef COMPARE
   CHECK(host(arange<per_batch<float, gpu<0>>>({3})) == std::vector<float>{0, 1, 2});
+  CHECK(close(host(random_normal<per_batch<float, gpu<0>>>(1, {99})), host(random_normal<per_batch<float>>(1, {99})),
+              1e-5));
+  CHECK(host(random_integers<per_batch<int, gpu<0>>>(1, 9, {99})) == host(random_integers<per_batch<int>>(1, 9, {99})));
 }
 
 TEMPLATE_TEST_CASE("filters and selectors agree with cpu on a large vocabulary", "[gpu][blocks]", emulated, gpu<0>) {

@@ -2,15 +2,19 @@
 // processor, where Catch2 is not installed. Usage: test_kernels [the instruction set that must be in use]
 
 #include <iostream>
+#include <memory>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 #include <vector>
 
 #include <gradus/kernels/cpu/attention.hpp>
+#include <gradus/kernels/cpu/float_map.hpp>
 #include <gradus/kernels/cpu/instruction_set.hpp>
 #include <gradus/kernels/cpu/layers.hpp>
 #include <gradus/kernels/cpu/linear.hpp>
+#include <gradus/kernels/cpu/matmul.hpp>
+#include <gradus/kernels/cpu/rows.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
 #include <gradus/kernels/gpu/layers.hpp>
 #include <gradus/kernels/weights/packing.hpp>
@@ -191,6 +195,7 @@ void check_rows(index_t length) {
     values all(4 * length);
     std::vector<std::int32_t> ids(length);
     all.push_back(static_cast<float>(Loops::best(x.data(), length)));
+    all.push_back(static_cast<float>(Loops::least(x.data(), length)));
     all.push_back(static_cast<float>(Loops::mass(x.data(), length, 1.0F, 0.7F, all.data())));
     Loops::affine(x.data(), length, 1.0F, 0.7F, 2.0F, &all[length]);
     all.push_back(static_cast<float>(Loops::keep(x.data(), nullptr, 5, length, 0.5F, &all[2 * length], ids.data())));
@@ -203,6 +208,92 @@ void check_rows(index_t length) {
     return all;
   };
   check(close(loops(simd_loops{}), loops(plain_loops{}), 1e-5F), "loops", length);
+}
+
+/// Floats of every exponent and both signs, many of ordinary size, and those at which functions have their edges.
+values all_kinds(unsigned seed) {
+  values result = normal(20'000, seed);
+  std::mt19937 engine(seed);
+  for (std::size_t i = 0; i < 10'000; ++i) result[i] *= 30;
+  for (int i = 0; i < 10'000; ++i) result.push_back(bits_as<float>(static_cast<std::uint32_t>(engine())));
+  const values edges{0,      -0.0F,   1,        -1,     2,      3,        -3,        0.5F,
+                     65'520, 0x1p31F, -0x1p31F, 1e-45F, 88.72F, infinity, -infinity, NAN};
+  for (std::size_t i = 0; i < edges.size() * edges.size(); ++i)
+    result.push_back(edges[(seed % 2 == 0 ? i : i / edges.size()) % edges.size()]);
+  result.push_back(1);  // Past the last whole vector.
+  return result;
+}
+
+/// Against the C library in double, within so many units in the last place of a float.
+template <class Function, class Out = float>
+void check_function(const char* name, double units = 0) {
+  const values a = all_kinds(1), b = all_kinds(2);
+  const index_t count = std::ssize(a);
+  const auto result = std::make_unique<Out[]>(a.size());  // NOLINT(modernize-avoid-c-arrays): `Out` may be bool.
+  const float_map work{float_loop_for<Function, Out>(),
+                       result.get(),
+                       sizeof(Out),
+                       {elements_of<float>{a.data()}, elements_of<float>{b.data()}}};
+  visit_floats(&work, {{}, {1, 1, 1}, count, 0, true});
+
+  for (index_t i = 0; i < count; ++i) {
+    double expected = 0;
+    if constexpr (std::invocable<Function, double>) {
+      expected = convert<Out>(static_cast<float>(Function{}(double{a[i]})));
+    } else {
+      expected = convert<Out>(static_cast<float>(Function{}(double{a[i]}, double{b[i]})));
+    }
+    const double actual = result[i];
+    const double unit = std::ldexp(1.0, std::max(std::ilogb(expected), -126) - 23);
+    // A sigmoid underflows early, as the portable one does in float.
+    const double slack = std::same_as<Function, functions::sigmoid> ? 3e-39 : 0;
+    const bool near =
+        std::isfinite(expected) ? std::fabs(actual - expected) <= units * unit + slack : actual == expected;
+    if (!near && !(std::isnan(actual) && std::isnan(expected))) return check(false, name, a[i], b[i], actual, expected);
+  }
+}
+
+void check_functions() {
+#define CHECK_FUNCTION(name, ...) check_function<functions::name>(#name, __VA_ARGS__)
+  CHECK_FUNCTION(minimum, 0);
+  CHECK_FUNCTION(maximum, 0);
+  CHECK_FUNCTION(relu, 0);
+  CHECK_FUNCTION(floor, 0);
+  CHECK_FUNCTION(sqrt, 0);
+  CHECK_FUNCTION(rsqrt, 1);
+  CHECK_FUNCTION(exp, 1);
+  CHECK_FUNCTION(log, 1);
+  CHECK_FUNCTION(log1p, 1);
+  CHECK_FUNCTION(tanh, 3);
+  CHECK_FUNCTION(sigmoid, 3);
+  CHECK_FUNCTION(softplus, 3);
+  CHECK_FUNCTION(erf, 2);
+  CHECK_FUNCTION(pow, 3);
+#undef CHECK_FUNCTION
+  check_function<functions::less_equal, bool>("less_equal");
+  check_function<functions::not_equal, bool>("not_equal");
+  check_function<functions::isfinite, bool>("isfinite");
+  check_function<functions::identity, std::int32_t>("a cast to int32");
+  check_function<functions::identity, f16>("a cast to f16");
+  check_function<functions::identity, bf16>("a cast to bf16");
+}
+
+/// Of a matrix of 37 rows, as it lies and transposed.
+void check_sums_and_products(index_t length) {
+  const values x = normal(37 * length, 9);
+  const reduce_kernel<functions::add, float> rows{{37, length}, x.data(), nullptr, 0, 3, 0};
+  const reduce_kernel<functions::minimum, float> columns{{length, 37}, x.data(), nullptr, infinity, 1, length};
+  check(close(simd(rows, 37), portable(rows, 37), 1e-6F), "sums of rows", length);
+  check(simd(columns, length) == portable(columns, length), "least of columns", length);
+
+  const strided_walk<2> once{{1}, {extents{0}, extents{0}}};
+  for (const index_t count : {1, 3}) {
+    for (const matmul_kernel<float>& work :
+         {matmul_kernel<float>{x.data(), x.data(), nullptr, once, count, length, 37, 1, length},
+          matmul_kernel<float>{x.data(), x.data(), nullptr, once, count, 12, length, length, 1}}) {
+      check(close(simd(work, work.size()), portable(work, work.size()), 1e-4F), "matmul", count, work.depth, length);
+    }
+  }
 }
 
 /// Every item is visited once, by any number of threads, and a loop that throws leaves the helpers ready for the next.
@@ -242,6 +333,8 @@ int main(int argc, char** argv) {
   check_attention<fp8>("fp8", 7, 20);
   check_saturation_in_a_block();
   for (const index_t length : {1, 15, 64, 1037}) check_rows(length);
+  check_functions();
+  for (const index_t length : {15, 64, 1037}) check_sums_and_products(length);
   for (const int threads : {1, 2, 5, 70}) check_helper_threads(threads);
   std::cout << instruction_set() << ": " << failures << " failures\n";
   return failures == 0 ? 0 : 1;

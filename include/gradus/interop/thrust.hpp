@@ -172,8 +172,9 @@ X from_thrust(Vector&& vector, const extents& sizes = detail::declared_or_flat<X
   const Stored& source = owner ? *owner : vector;
   const void* first = thrust::raw_pointer_cast(source.data());
   using flat = tensor<shape<dim<>>, T, typename X::device_type>;
-  return reshape<typename X::shape_type>(borrow<flat>(static_cast<const T*>(first), {source.size()}, {.owner = owner}),
-                                         sizes);
+  const flat all = borrow<flat>(static_cast<const T*>(first), {source.size()}, {.owner = owner});
+  infer<rules::reshape>("from_thrust", shape_of(all), requested<typename X::shape_type>("from_thrust", sizes));
+  return reshape<typename X::shape_type>(all, sizes);
 }
 
 }  // namespace gradus
