@@ -22,7 +22,7 @@ struct container_limits {
 
 /// The tightest limits of this process's control groups and their ancestors, in cgroup v1 and v2. `root` stands before
 /// each path that is read.
-container_limits read_container_limits(const std::string& root = "");
+[[gnu::cold]] container_limits read_container_limits(const std::string& root = "");
 
 }  // namespace detail
 }  // namespace gradus

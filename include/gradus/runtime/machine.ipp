@@ -22,7 +22,7 @@ namespace detail {
 namespace cgroup {
 
 /// Empty if it cannot be read: a system without the file sets no limit there.
-inline std::string contents_of(const std::string& path) {
+[[gnu::cold]] inline std::string contents_of(const std::string& path) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "re"), close);
   std::string text;
@@ -52,7 +52,7 @@ inline std::optional<index_t> amount_in(std::string_view text) {
 }
 
 /// The table of mounts writes a space or a backslash in a path as a backslash and three octal digits.
-inline std::string unescaped(std::string_view field) {
+[[gnu::cold]] inline std::string unescaped(std::string_view field) {
   std::string path(take_field(field, '\\'));
   while (field.size() >= 3) {
     int code = 0;
@@ -64,7 +64,7 @@ inline std::string unescaped(std::string_view field) {
 }
 
 /// This process's group for a controller of version 1, or with no name its group of version 2.
-inline std::string group_of(const std::string& root, std::string_view controller) {
+[[gnu::cold]] inline std::string group_of(const std::string& root, std::string_view controller) {
   const std::string groups = contents_of(root + "/proc/self/cgroup");
   for (std::string_view rest = groups; !rest.empty();) {
     std::string_view line = take_field(rest, '\n');
@@ -75,7 +75,7 @@ inline std::string group_of(const std::string& root, std::string_view controller
 }
 
 /// The folders of that group and its ancestors. A container often mounts only its own part of the tree.
-inline std::vector<std::string> folders_of(const std::string& root, std::string_view controller) {
+[[gnu::cold]] inline std::vector<std::string> folders_of(const std::string& root, std::string_view controller) {
   const std::string group = group_of(root, controller);
   const std::string mounts = contents_of(root + "/proc/self/mountinfo");
   std::vector<std::string> folders;
@@ -96,7 +96,7 @@ inline std::vector<std::string> folders_of(const std::string& root, std::string_
   return folders;
 }
 
-inline std::optional<index_t> cores_for(std::string_view quota, std::string_view period) {
+[[gnu::cold]] inline std::optional<index_t> cores_for(std::string_view quota, std::string_view period) {
   const std::optional<index_t> allowed = amount_in(quota);
   const std::optional<index_t> whole = amount_in(period);
   return allowed && whole ? std::optional((*allowed - 1) / *whole + 1) : std::nullopt;

@@ -237,8 +237,10 @@ struct reshape {
     for (const dimension& each : shape) {
       if (each.size == dynamic) {
         ++result.unknown;
-      } else if (__builtin_mul_overflow(result.product, each.size, &result.product)) {
+      } else if (each.size != 0 && result.product > INT64_MAX / each.size) {
         return {-1, 0};
+      } else {
+        result.product *= each.size;
       }
     }
     return result;

@@ -97,7 +97,9 @@ GRADUS_INLINE floats square_root(floats x) {
 }
 
 GRADUS_INLINE half_words bits_of_f16(floats x) {
-  return bits_as<half_words>(std::array{f16(x[0]), f16(x[1]), f16(x[2]), f16(x[3])});
+  half_words bits{};
+  for (int lane = 0; lane < width; ++lane) bits[lane] = static_cast<std::int16_t>(f16(x[lane]).bits);
+  return bits;
 }
 
 GRADUS_INLINE unsigned lanes_set(ints mask) {
@@ -156,7 +158,7 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 GRADUS_INLINE floats square_root(floats x) {
   return GRADUS_ROOT(x, __builtin_ia32_sqrtps512_mask, x, -1, current_rounding);
 }
-GRADUS_INLINE half_words bits_of_f16(floats x) { return __builtin_ia32_vcvtps2ph512_mask(x, 0, half_words{}, -1); }
+GRADUS_INLINE half_words bits_of_f16(floats x) { return __builtin_ia32_vcvtps2ph512_mask(x, 0, half_words{}, 0xFFFF); }
 GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512(mask); }
 
 }  // namespace gradus::detail::avx512
