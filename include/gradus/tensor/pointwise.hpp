@@ -128,6 +128,7 @@ GRADUS_UNARY(abs, abs)
 GRADUS_UNARY(relu, relu)
 GRADUS_UNARY(exp, exp)
 GRADUS_UNARY(log, log)
+GRADUS_UNARY(log1p, log1p)
 GRADUS_UNARY(sqrt, sqrt)
 GRADUS_UNARY(rsqrt, rsqrt)
 GRADUS_UNARY(sin, sin)
@@ -136,6 +137,7 @@ GRADUS_UNARY(tanh, tanh)
 GRADUS_UNARY(erf, erf)
 GRADUS_UNARY(floor, floor)
 GRADUS_UNARY(sigmoid, sigmoid)
+GRADUS_UNARY(softplus, softplus)
 GRADUS_UNARY(isnan, isnan)
 GRADUS_UNARY(isfinite, isfinite)
 
@@ -144,7 +146,11 @@ GRADUS_UNARY(isfinite, isfinite)
 
 template <any_tensor X, detail::scalar Low, detail::scalar High>
 X clamp(const X& x, Low low, High high) {
-  return minimum(maximum(x, low), high);
+  using namespace detail;
+  static_assert(
+      sizeof(first_mistake<operands_mistake<elements::numbers, X, Low>, operands_mistake<elements::numbers, X, High>>));
+  return detail::map<functions::clamp, typename X::shape_type, typename X::value_type, typename X::device_type>(
+      "clamp", x.sizes(), array_of(x), x, low, high);
 }
 
 /// `a` where the mask is true and `b` elsewhere.

@@ -140,6 +140,21 @@ struct reduce {
   }
 };
 
+/// The same for any number of axes.
+struct reduce_axes {
+  static constexpr verdict apply(const dimensions& source, auto... choices) {
+    verdict result;
+    if (sizeof...(choices) == 0) return result;
+    bool known = true;
+    ((known = result.locate_next(source, choices) && known), ...);
+    if (!known) return result.give_up();
+    for (int i = 0; i < source.rank(); ++i) {
+      if (!result.chose(i)) result.shape.push_back(source[i]);
+    }
+    return result;
+  }
+};
+
 struct squeeze {
   static constexpr verdict apply(const dimensions& source, axis_choice choice) {
     verdict result = drop_axis::apply(source, choice);
@@ -186,8 +201,9 @@ struct rename_axis {
 struct swap_axes {
   static constexpr verdict apply(const dimensions& source, axis_choice one, axis_choice other) {
     verdict result = keep_axis::apply(source, other);
-    const int second = result.other_axis = result.axis;
+    const int second = result.axis;
     if (!result.locate(source, one) || second < 0) return result.give_up();
+    result.axes = {result.axis, second};
     result.shape[result.axis] = source[second];
     result.shape[second] = source[result.axis];
     return result;
@@ -221,8 +237,10 @@ struct reshape {
     for (const dimension& each : shape) {
       if (each.size == dynamic) {
         ++result.unknown;
-      } else if (__builtin_mul_overflow(result.product, each.size, &result.product)) {
+      } else if (each.size != 0 && result.product > INT64_MAX / each.size) {
         return {-1, 0};
+      } else {
+        result.product *= each.size;
       }
     }
     return result;

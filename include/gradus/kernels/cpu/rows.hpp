@@ -1,24 +1,39 @@
 #pragma once
 
-#include <algorithm>
-#include <numeric>
+#include <cstring>
 
 #include <gradus/kernels/cpu/row_loops.hpp>
 #include <gradus/kernels/portable/tensor/rows.hpp>
+#include <gradus/kernels/portable/tensor/sort.hpp>
 
 namespace gradus::detail {
 
-/// Sorts only as much as is wanted.
-template <class T>
-void run_on_cpu(const order_kernel<T>& work) {
-  parallel_for(work.rows, 8 * work.length, [&](index_t begin, index_t end) {
-    for (index_t row = begin; row < end; ++row) {
-      std::int32_t* first = work.order + row * work.length;
-      std::iota(first, first + work.length, 0);
-      std::partial_sort(first, first + work.wanted, first + work.length,
-                        by_value<T>{work.values + row * work.length, work.descending});
+template <class Function>
+void run_on_cpu(const reduce_kernel<Function, float>& work);
+
+/// `any` and `all` look for the first element that decides.
+template <class Function>
+void run_on_cpu(const reduce_kernel<Function, bool>& work) {
+  for (index_t row = 0; row < work.rows; ++row) {
+    if (work.columns != 0 || work.length == 0) {
+      work(row);
+    } else {
+      work.out[row] = work.start == (std::memchr(work.first_of(row), !work.start, work.length) == nullptr);
     }
+  }
+}
+
+template <class T>
+void run_on_cpu(const sort_keys_kernel<T>& work) {
+  parallel_for(work.count, 1, [&](index_t begin, index_t end) {
+    const sort_keys_kernel<T> own = work;
+    GRADUS_SIMD_LOOP
+    for (index_t item = begin; item < end; ++item) own(item);
   });
 }
 
 }  // namespace gradus::detail
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/kernels/cpu/rows.ipp>
+#endif
