@@ -18,4 +18,4 @@ gradus_component(gradus NEEDS core text hub)
 # The sources that take longest come first.
 gradus_component(compiled NEEDS gradus PACKAGES Threads LINK Threads::Threads DEFINITIONS GRADUS_COMPILED
                  SOURCES grammar.cpp engine.cpp checkpoints.cpp kernels.cpp chat_template.cpp families.cpp models.cpp
-                         host.cpp runtime.cpp)
+                         replies.cpp host.cpp runtime.cpp)

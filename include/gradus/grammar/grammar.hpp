@@ -10,8 +10,9 @@
 
 namespace gradus {
 namespace detail {
+struct access;
 class network;
-}
+}  // namespace detail
 
 /// A set of texts, compiled. It knows no vocabulary, and is immutable, cheap to copy and shareable between threads.
 ///
@@ -35,6 +36,7 @@ class grammar {
   [[nodiscard]] std::vector<std::string> warnings() const { return warnings_; }
 
  private:
+  friend detail::access;
   friend class grammar_matcher;
 
   grammar(std::string_view language, std::unique_ptr<detail::network> compiled, grammar_ending ending);

@@ -21,6 +21,15 @@ struct conversation_options {
 
 namespace detail {
 
+template <class Device>
+index_t context_limit(const conversation_options& options, const erased_model<Device>& model, const generation_options& asked) {
+  if (options.max_context_length) return *options.max_context_length;
+  const index_t positions = model.traits.position_limit.value_or(no_limit);
+  const length_limit reply = limit_of(laid_over(asked, model.default_options()));
+  return reply.includes_prompt ? std::min(positions, reply.count - 1)
+                               : positions - std::clamp<index_t>(reply.count, 0, positions / 2);
+}
+
 /// All of a `conversation` that does not depend on its model's type.
 template <class Device>
 class chat_history {
@@ -34,8 +43,6 @@ class chat_history {
                   const generation_options& asked, const text_hooks<Device>& hooks);
 
  private:
-  [[nodiscard]] index_t context_limit(const erased_model<Device>& model, const generation_options& asked) const;
-
   [[nodiscard]] std::vector<token_id> encode(const pipeline_core<Device>& speaker, std::size_t first,
                                              const chat_message& question) const;
 };
@@ -49,7 +56,7 @@ text_result chat_history<Device>::say(const pipeline_core<Device>& speaker, cons
          "continue_final_message: a conversation answers each message; use encode_chat");
   }
   const chat_message question{"user", std::move(text)};
-  const index_t limit = context_limit(model, asked);
+  const index_t limit = context_limit(options, model, asked);
   std::size_t first = first_kept;
   std::vector<token_id> prompt = encode(speaker, first, question);
   while (std::ssize(prompt) > limit && first < messages.size()) prompt = encode(speaker, first += 2, question);
@@ -65,15 +72,6 @@ text_result chat_history<Device>::say(const pipeline_core<Device>& speaker, cons
   messages.insert(messages.end(), {question, {"assistant", result.first().text}});
   first_kept = first;
   return result;
-}
-
-template <class Device>
-index_t chat_history<Device>::context_limit(const erased_model<Device>& model, const generation_options& asked) const {
-  if (options.max_context_length) return *options.max_context_length;
-  const index_t positions = model.traits.position_limit.value_or(no_limit);
-  const length_limit reply = limit_of(laid_over(asked, model.default_options()));
-  return reply.includes_prompt ? std::min(positions, reply.count - 1)
-                               : positions - std::clamp<index_t>(reply.count, 0, positions / 2);
 }
 
 template <class Device>

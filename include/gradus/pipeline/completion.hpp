@@ -50,6 +50,8 @@ struct text_hooks {
   any_drafter<Device> draft{};
   strategy_maker<Device> strategy{};
   hidden_request hidden{};
+  std::function<void(const streamed_token&)> on_token{};  ///< Gets each token before `on_text` gets its text.
+  std::vector<token_id> shown_tokens{};                   ///< Special tokens that stay in the text.
 };
 
 }  // namespace gradus

@@ -36,6 +36,13 @@ class conversation {
     history_.first_kept = std::min(history_.first_kept + 2, history_.messages.size());
   }
 
+  /// Goes on from earlier `messages()`, in place of this chat's: questions and their answers, in turn.
+  void restore(std::vector<chat_message> messages) {
+    detail::valid("restore: messages", messages.size(), messages.size() % 2 == 0, "an even number");
+    history_.messages = std::move(messages);
+    history_.first_kept = 0;
+  }
+
   void clear() noexcept {
     history_.messages.clear();
     history_.first_kept = 0;

@@ -242,7 +242,7 @@ text_writer pipeline_core<Device>::writer_for(const erased_model<Device>& model,
   if (model.traits.has_encoder) prompts.assign(prompts.size(), {});
   const auto stops = laid_over(options, model.default_options()).stop_strings;
   return {shared_->tokenizer, std::move(prompts), stops.value_or(std::vector<std::string>{}), hooks.on_text,
-          hooks.grammar};
+          hooks.grammar, hooks.on_token, hooks.shown_tokens};
 }
 
 template <class Device>

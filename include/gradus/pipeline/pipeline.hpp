@@ -101,6 +101,8 @@ class pipeline {
  private:
   template <class>
   friend class conversation;
+  template <class>
+  friend class tool_conversation;
 
   struct from_folder {
     explicit from_folder() = default;

@@ -9,12 +9,13 @@
 
 namespace gradus::detail {
 
-/// Turns one sequence's tokens into its text, chunk by chunk. The text has no special tokens, and ends before the first
-/// stop string; what may be the start of one is held back until that is known.
+/// Turns one sequence's tokens into its text, chunk by chunk. The text has no special tokens but those `shown`, and
+/// ends before the first stop string; what may be the start of one is held back until that is known.
 class text_stream {
  public:
   /// `context` is what the text continues: the prompt, unless an encoder read that.
-  text_stream(const tokenizer& source, std::span<const token_id> context, std::vector<std::string> stops);
+  text_stream(const tokenizer& source, std::span<const token_id> context, std::vector<std::string> stops,
+              std::vector<token_id> shown = {});
 
   std::string push(token_id id);
 
@@ -34,6 +35,7 @@ class text_stream {
   vocabulary pieces_;
   stream_decoder decoder_;
   std::vector<std::string> stops_;
+  std::vector<token_id> shown_;
   std::size_t longest_ = 0;
   std::string held_;
   std::vector<bool> hidden_;

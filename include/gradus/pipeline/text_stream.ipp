@@ -9,8 +9,8 @@
 namespace gradus::detail {
 
 GRADUS_DEFINITION text_stream::text_stream(const tokenizer& source, std::span<const token_id> context,
-                                           std::vector<std::string> stops)
-    : pieces_(source.vocabulary()), decoder_(source, context, {.skip_special_tokens = true}), stops_(std::move(stops)) {
+                                           std::vector<std::string> stops, std::vector<token_id> shown)
+    : pieces_(source.vocabulary()), decoder_(source, context, {.skip_special_tokens = true}), stops_(std::move(stops)), shown_(std::move(shown)) {
   for (const std::string& stop : stops_) longest_ = std::max(longest_, stop.size());
   for (auto id = context.rbegin(); id != context.rend() && held_.size() < longest_; ++id) held_.insert(0, pieces_[*id]);
   hidden_.assign(held_.size(), true);
@@ -20,7 +20,7 @@ GRADUS_DEFINITION std::string text_stream::push(token_id id) {
   if (stopped_) return {};
   const std::size_t old_size = held_.size();
   hold(decoder_.push(id), false);
-  if (pieces_.is_special(id)) hold(pieces_[id], true);
+  if (pieces_.is_special(id)) hold(pieces_[id], std::count(shown_.begin(), shown_.end(), id) == 0);
   return release(old_size, false);
 }
 

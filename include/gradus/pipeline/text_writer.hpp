@@ -21,7 +21,7 @@ class text_writer {
   /// `contexts` has what each prompt's texts continue.
   text_writer(std::optional<tokenizer> source, std::vector<std::vector<token_id>> contexts,
               std::vector<std::string> stops, std::function<void(const streamed_text&)> on_text,
-              std::optional<grammar_matcher> grammar);
+              std::optional<grammar_matcher> grammar, std::function<void(const streamed_token&)> on_token, std::vector<token_id> shown);
 
   void push(const streamed_token& token);
 
@@ -43,6 +43,8 @@ class text_writer {
   std::vector<std::string> stops_;
   std::function<void(const streamed_text&)> on_text_;
   std::optional<grammar_matcher> grammar_;
+  std::function<void(const streamed_token&)> on_token_;
+  std::vector<token_id> shown_;
   std::vector<std::vector<text>> texts_;
 };
 

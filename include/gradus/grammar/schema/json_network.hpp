@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,17 +21,29 @@
 
 namespace gradus::detail {
 
+/// The text around JSON values is an automaton that starts in state 0. An edge reads a text, or else a value.
+struct frame_edge {
+  static constexpr std::uint32_t end = no_index;
+
+  std::uint32_t from;
+  std::uint32_t to;
+  regex_id text = no_text;
+  std::optional<schema_id> value{};
+};
+
 /// The network of a schema: a rule for each kind of array or object, whose points are made as a text reaches them.
 class json_network final : public network, private json_places {
  public:
-  json_network(regex_pool pool, schema_plan plan, std::size_t max_whitespace)
-      : network(std::move(pool)), json_places(std::move(plan)) {
+  /// With no frame, the text is one value of the plan's root.
+  json_network(regex_pool pool, schema_plan plan, std::size_t max_whitespace, std::vector<frame_edge> frame = {})
+      : network(std::move(pool)), json_places(std::move(plan)), frame_(std::move(frame)) {
     const regex_id blank = pool_.characters(character_set::of({{'\t', '\n'}, {'\r', '\r'}, {' ', ' '}}));
     space_ = pool_.repeat(blank, 0, saturated(max_whitespace));
     quote_ = pool_.literal("\"");
     comma_ = pool_.sequence(space_, pool_.literal(","), space_);
     colon_ = pool_.sequence(space_, pool_.literal(":"), space_);
-    point_at({.stage = before_document});
+    if (frame_.empty()) frame_ = {{0, 1, space_}, {.from = 1, .to = frame_edge::end, .value = plan_->root}};
+    point_at({.stage = in_frame});
     counts_far_ = std::any_of(plan_->containers.begin(), plan_->containers.end(), [](const container_plan& each) {
       return (each.size.max == unbounded ? each.size.min : each.size.max) > max_token_bytes;
     });
@@ -88,8 +101,7 @@ class json_network final : public network, private json_places {
   void add_edges(point_id point) override {
     place at = places_[point][0];
     switch (at.stage) {
-      case before_document: return add(space_, {.stage = before_root});
-      case before_root: return add_value(plan_->root, {.stage = after_all});
+      case in_frame: return add_frame_edges(at.subject);
       case before_container:
         at.owed = plan_of(at).witnesses;
         at.cases = cases_.intern(plan_of(at).conditions.cases);
@@ -106,6 +118,14 @@ class json_network final : public network, private json_places {
       case after_entry: return add_separators(at, comma_, space_);
       case after_key_of_group:
       case after_all: return;
+    }
+  }
+
+  void add_frame_edges(std::uint32_t state) {
+    for (const frame_edge& edge : frame_) {
+      if (edge.from != state) continue;
+      const place to = edge.to == frame_edge::end ? place{after_all} : place{.stage = in_frame, .subject = edge.to};
+      edge.value ? add_value(*edge.value, to) : add(edge.text, to);
     }
   }
 
@@ -204,6 +224,7 @@ class json_network final : public network, private json_places {
            pool_.without(untaken, json_spelling::literal(pool_, text_of(at.newest))) != no_text;
   }
 
+  std::vector<frame_edge> frame_;
   list_table<place> places_;  // By point, each as a list of one.
   list_table<char> texts_;
   list_table<std::uint64_t> groups_;  // Each is a container's group, and the members that it offers.

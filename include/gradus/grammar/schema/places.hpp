@@ -25,8 +25,7 @@ class json_places {
   }
 
   enum stage_type : std::uint32_t {
-    before_document,
-    before_root,
+    in_frame,  ///< Outside all values. The subject is the frame's state.
     before_container,
     before_first_entry,
     before_entry,  ///< After a comma, and in an object after the opening quote.

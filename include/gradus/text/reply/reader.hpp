@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gradus/text/reply/format.hpp>
+
+namespace gradus {
+
+struct tool_call {
+  std::string id{};  ///< A reader leaves it empty.
+  std::string name{};
+  std::string arguments{};  ///< The text of a JSON object.
+
+  friend bool operator==(const tool_call&, const tool_call&) = default;
+};
+
+struct reply {
+  std::string reasoning{};
+  std::string content{};
+  std::vector<tool_call> calls{};
+
+  friend bool operator==(const reply&, const reply&) = default;
+};
+
+enum class reply_part_kind {
+  reasoning,
+  content,
+  call,       ///< A new call. The text is its whole name.
+  arguments,  ///< More of the newest call's.
+};
+
+/// The next piece of a reply. Its text is never empty.
+struct reply_part {
+  reply_part_kind kind;
+  std::string text;
+};
+
+/// Splits a reply into reasoning, content and tool calls as it arrives. However the text is cut into chunks, the parts
+/// join to the same reply. They hold no marker, nor the blanks around one. What follows a marker but is no call of a
+/// known tool stays text.
+class reply_reader {
+ public:
+  /// `tools` are the names that may be called.
+  explicit reply_reader(reply_format format, std::vector<std::string> tools = {});
+
+  /// The parts that this chunk makes certain.
+  std::vector<reply_part> push(std::string_view chunk);
+
+  /// What was still held back. A call that was cut off before its arguments is left out.
+  std::vector<reply_part> finish();
+
+  [[nodiscard]] const reply& so_far() const noexcept { return reply_; }
+  [[nodiscard]] bool is_in_reasoning() const noexcept { return field_ == reply_part_kind::reasoning; }
+
+  /// At the end of a reply, this means that its last call was cut off.
+  [[nodiscard]] bool is_in_call() const noexcept;
+
+ private:
+  enum class stage { opening, text, before_call, name, object, arguments, rest_of_object, after_call };
+
+  /// Follows the brackets of a JSON text.
+  struct nesting {
+    std::size_t depth = 0;
+    bool in_string = false;
+    bool escaped = false;
+
+    void take(char byte);
+  };
+
+  void take(char byte);
+  void take_opening(char byte);
+  void take_text(char byte);
+  void take_before_call(char byte);
+  void take_name(char byte);
+  void take_object(char byte);
+  void take_after_call(char byte);
+
+  bool follow_marker();
+  bool begin_call(std::string_view name);
+  void begin_arguments();
+  void give_up_call();
+  void add_text(char byte);
+  void add(reply_part_kind kind, std::string_view text);
+  [[nodiscard]] std::vector<std::string_view> awaited_markers() const;
+
+  reply_format format_;
+  std::vector<std::string> tools_;
+  reply reply_;
+  std::vector<reply_part> parts_;
+
+  stage stage_;
+  reply_part_kind field_;  ///< Where text goes: to the reasoning, or to the content.
+  bool follows_marker_;    ///< Then blanks at the start of a field are dropped.
+  std::string blanks_;     ///< They are dropped if a marker follows.
+  std::string held_;       ///< What may be the start of a marker, or of a call.
+
+  std::size_t call_start_ = 0;  ///< In `held_`, of the call's name or object.
+  nesting nesting_;
+  bool is_in_list_ = false;
+  bool has_tried_head_ = false;
+};
+
+}  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/text/reply/reader.ipp>
+#endif
