@@ -43,6 +43,9 @@ foreach(name IN LISTS components)
 endforeach()
 if(GRADUS_WITH_TEXT AND GRADUS_WITH_HUB)
   gradus_provide(compiled missing)
+  if(GRADUS_WITH_SERVING)
+    gradus_provide(server missing) # Beast comes with Hana, in Boost's headers.
+  endif()
 endif()
 
 if(GRADUS_INSTALL)

@@ -19,3 +19,4 @@ gradus_component(gradus NEEDS core text hub)
 gradus_component(compiled NEEDS gradus PACKAGES Threads LINK Threads::Threads DEFINITIONS GRADUS_COMPILED
                  SOURCES grammar.cpp engine.cpp checkpoints.cpp kernels.cpp chat_template.cpp families.cpp models.cpp
                          replies.cpp host.cpp runtime.cpp)
+gradus_component(server NEEDS compiled serving HEADERS BEAST=boost/beast/http/parser.hpp SOURCES server.cpp http.cpp)

@@ -12,7 +12,7 @@ endif()
 
 find_package(range-v3 REQUIRED)
 foreach(name first_text greedy_loop fast_loop translate sampling contrastive guidance watermark own_beams own_strategy
-             extract_json)
+             extract_json call_tools)
   gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 
@@ -29,6 +29,7 @@ endif()
 
 if(GRADUS_WITH_SERVING)
   gradus_lesson(serve gradus::compiled gradus::serving)
+  gradus_lesson(own_server gradus::server)
   add_subdirectory(c_api)
   add_subdirectory(cli)
   add_subdirectory(mpi)

@@ -10,6 +10,16 @@ namespace cli {
 
 enum class input_format { text, jsonl, json, csv };
 
+/// What is not given is the library's default.
+struct serving_arguments {
+  std::optional<std::string> name, host, api_key, chat_template;
+  std::optional<std::uint16_t> port;
+  std::vector<std::string> allowed_origins, allowed_hosts;
+  std::optional<std::int64_t> max_body_bytes, max_connections, max_choices, max_queued;
+  std::optional<double> idle_seconds;
+  std::optional<bool> forced_text;
+};
+
 struct arguments {
   std::string model;
   std::string revision = "main";
@@ -39,12 +49,15 @@ struct arguments {
 
   std::optional<std::string> kbnf, gbnf, json_schema, regex;
   std::optional<bool> strict_schema;
+
+  serving_arguments serving;
 };
 
 enum exit_status : int { success = 0, failed = 1, misused = 2, interrupted = 130 };
 
 exit_status generate(const arguments& given);
 exit_status chat(const arguments& given);
+exit_status serve(const arguments& given);
 exit_status score(const arguments& given);
 exit_status tokenize(const arguments& given);
 exit_status match(const arguments& given);

@@ -20,6 +20,7 @@ class model_engine final : public engine {
   [[nodiscard]] gradus::grammar_matcher matcher(const gradus::grammar& language) const override {
     return pipeline_.matcher(language);
   }
+  [[nodiscard]] token_list end_tokens() const override { return pipeline_.model().special_tokens().eos; }
   [[nodiscard]] bool has_encoder() const override { return pipeline_.config().is_encoder_decoder; }
 
   void check(const gradus::generation_options& options) const override {
@@ -46,6 +47,10 @@ class model_engine final : public engine {
       const std::vector<token_list>& prompts, const std::vector<token_list>& continuations,
       const gradus::generation_options& options) const override {
     return gradus::score(pipeline_.model(), gradus::sequences<Device>(prompts), continuations, options);
+  }
+
+  [[nodiscard]] gradus::server server(const gradus::server_options& options) const override {
+    return gradus::server(pipeline_, options, hooks_for({}));
   }
 
   void begin_chat(const gradus::conversation_options& options) override { chat_.emplace(pipeline_, options); }

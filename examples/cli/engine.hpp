@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <gradus/pipeline.hpp>
-#include <gradus/serving.hpp>
+#include <gradus/server.hpp>
 
 namespace cli {
 
@@ -31,6 +30,7 @@ class engine {
   [[nodiscard]] virtual const gradus::tokenizer& tokenizer() const = 0;
   [[nodiscard]] virtual const gradus::chat_template& chat_template() const = 0;
   [[nodiscard]] virtual gradus::grammar_matcher matcher(const gradus::grammar& language) const = 0;
+  [[nodiscard]] virtual token_list end_tokens() const = 0;
   [[nodiscard]] virtual bool has_encoder() const = 0;
   virtual void check(const gradus::generation_options& options) const = 0;
 
@@ -45,6 +45,8 @@ class engine {
   [[nodiscard]] virtual std::vector<gradus::continuation_score> score(
       const std::vector<token_list>& prompts, const std::vector<token_list>& continuations,
       const gradus::generation_options& options) const = 0;
+
+  [[nodiscard]] virtual gradus::server server(const gradus::server_options& options) const = 0;
 
   virtual void begin_chat(const gradus::conversation_options& options) = 0;
   virtual gradus::text_result say(const std::string& text, const gradus::generation_options& options,

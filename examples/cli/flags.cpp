@@ -67,7 +67,7 @@ void add_choice(CLI::App& command, const std::string& name, std::optional<bool>&
 
 void add_plain_content(CLI::App& command, cli::arguments& given) {
   add_choice(command, "plain-content", given.plain_content,
-             "Read special tokens in messages as ordinary text; the default of chat alone");
+             "Read special tokens in messages as ordinary text; the default of chat and serve");
 }
 
 void add_strict_schema(CLI::App& command, cli::arguments& given) {
@@ -75,11 +75,37 @@ void add_strict_schema(CLI::App& command, cli::arguments& given) {
              "Keep a schema's keys in their order, and allow no undeclared ones");
 }
 
+void add_speculation(CLI::App& command, cli::arguments& given) {
+  CLI::Option* draft = command.add_option("--draft", given.draft, "A smaller model that guesses tokens ahead");
+  command.add_flag("--lookup", given.lookup, "Guess tokens ahead from the prompt")->excludes(draft);
+}
+
+void add_batching(CLI::App& command, cli::arguments& given) {
+  add_number(command, "--batch-size", given.batch_size, "How many prompts run together")->check(CLI::Range(1, 4096));
+  add_number(command, "--cache-limit", given.cache_megabytes, "MiB for keys and values; by default, half the memory")
+      ->check(CLI::Range(1, 1 << 30));
+}
+
+void add_serving(CLI::App& command, cli::serving_arguments& given) {
+  command.add_option("--host", given.host, "The address to listen on; by default, 127.0.0.1");
+  add_number(command, "--port", given.port, "By default 8080; 0 takes a free one");
+  command.add_option("--name", given.name, "What requests call the model; by default, --model");
+  command.add_option("--api-key", given.api_key, "The key that requests must send; safer in GRADUS_API_KEY");
+  command.add_option("--allow-origin", given.allowed_origins, "A web page's origin that may call, or *");
+  command.add_option("--allow-host", given.allowed_hosts, "Another name under which clients reach this machine, or *");
+  command.add_option("--chat-template", given.chat_template, "A Jinja file, in place of the model's template");
+  add_number(command, "--max-body-bytes", given.max_body_bytes, "The longest request; by default, 4 MiB");
+  add_number(command, "--max-connections", given.max_connections, "By default, 512");
+  add_number(command, "--max-choices", given.max_choices, "A request's prompts times samples or beams; by default, 64");
+  add_number(command, "--max-queued", given.max_queued, "How many prompts may wait; by default, 256");
+  command.add_option("--idle-time", given.idle_seconds, "Seconds to send a request or to read on; by default, 60");
+  add_choice(command, "forced-text", given.forced_text, "Guess ahead what a schema forces; the default");
+}
+
 void add_decoding(CLI::App& command, cli::arguments& given) {
   add_running(command, given);
   add_plain_content(command, given);
-  CLI::Option* draft = command.add_option("--draft", given.draft, "A smaller model that guesses tokens ahead");
-  command.add_flag("--lookup", given.lookup, "Guess tokens ahead from the prompt")->excludes(draft);
+  add_speculation(command, given);
   CLI::App& grammar = *command.add_option_group("Grammar", "Hold the output to a grammar")->require_option(0, 1);
   grammar.add_option("--kbnf", given.kbnf, "A KBNF file");
   grammar.add_option("--gbnf", given.gbnf, "A GBNF file");
@@ -120,9 +146,7 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   add_input(generate, given, "A line is a prompt, or has prompt, ids or messages");
   generate.add_flag("--chat", given.chat, "Put each prompt into the model's chat template");
   generate.add_flag("--json", given.json, "Write a JSON line for each prompt");
-  add_number(generate, "--batch-size", given.batch_size, "How many prompts run together")->check(CLI::Range(1, 4096));
-  add_number(generate, "--cache-limit", given.cache_megabytes, "MiB for keys and values; by default, half the memory")
-      ->check(CLI::Range(1, 1 << 30));
+  add_batching(generate, given);
   add_number(generate, "--skip", given.skip, "Leave out this many first prompts, to go on after Ctrl-C")
       ->check(CLI::NonNegativeNumber);
   generate.add_flag("--progress", given.progress, "Show progress even if standard error is no terminal");
@@ -134,6 +158,14 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   add_number(chat, "--max-context-length", given.max_context_length, "Leave out the oldest turns past this many tokens")
       ->check(CLI::PositiveNumber);
   add_decoding(chat, given);
+
+  CLI::App& serve = *app.add_subcommand("serve", "Answer requests of OpenAI's API over HTTP");
+  add_model(serve, given)->required();
+  add_serving(serve, given.serving);
+  add_batching(serve, given);
+  add_running(serve, given);
+  add_plain_content(serve, given);
+  add_speculation(serve, given);
 
   CLI::App& score =
       add_line_command(app, given, "score", "Give the log-probabilities of continuations", "prompt and continuation");
@@ -152,6 +184,7 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
     if (generate && given.prompts.empty() && !given.input) throw CLI::RequiredError("--prompt or --input");
     if (generate) return generator(given);
     if (chat) return cli::chat(given);
+    if (serve) return cli::serve(given);
     if (score) return cli::score(given);
     if (tokenize) return cli::tokenize(given);
     if (match) return cli::match(given);

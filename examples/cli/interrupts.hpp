@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -17,10 +18,10 @@ namespace cli {
 class interruptible {
  public:
   /// Call this before any other thread is started: they inherit the blocked signal, and one thread waits for it.
-  static void listen() {
+  static void listen(std::initializer_list<int> heeded = {SIGINT}) {
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
+    for (const int signal : heeded) sigaddset(&signals, signal);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     std::thread([signals] {
       for (int signal = 0; sigwait(&signals, &signal) == 0;) {

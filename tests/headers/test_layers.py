@@ -8,9 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = ROOT / "include" / "gradus"
 FLOORS = ["types", "runtime", "kernels", "tensor", "io", "text", "grammar", "nn", "generation", "models"]
-FLOORS += ["serving", "pipeline", "compiled", "interop"]
+FLOORS += ["serving", "pipeline", "server", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
-FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text"}
+FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text", "replies": "pipeline"}
 
 EXAMPLES = {
     "cpp": "examples/lessons/*.cpp",
@@ -70,7 +70,7 @@ class Layers(unittest.TestCase):
         hidden = (
             r"kernels/cpu/simd/|text/(basics|formats|jinja|parts)/|grammar/(regex|rules|schema)/|io/(json|safetensors)"
         )
-        packages = r"thrust/|curl/|openssl/|pcre2|utf8proc|immintrin"
+        packages = r"thrust/|curl/|openssl/|pcre2|utf8proc|immintrin|boost/(beast|asio)/"
         for path in LIBRARY.glob("*.hpp"):
             if path.name != "cuda.hpp":
                 seen = reach(path.name, compiled=True)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <utility>
+
+#include <gradus/server/options.hpp>
+#include <gradus/server/served_pipeline.hpp>
+
+namespace gradus {
+
+/// Serves a pipeline by OpenAI's HTTP API, on a backend of its own. It listens from its construction on, and answers
+/// while `run` runs.
+class server {
+ public:
+  /// Each request gets a copy of `steps`.
+  template <class Model>
+  explicit server(pipeline<Model> served, const server_options& options = {},
+                  typename pipeline<Model>::hooks_type steps = {})
+      : server(std::make_unique<detail::served_pipeline_of<Model>>(std::move(served), options, std::move(steps)),
+               options) {}
+
+  server(server&& other) noexcept;
+  server& operator=(server&& other) noexcept;
+  ~server();
+
+  [[nodiscard]] std::uint16_t port() const;
+
+  /// After `stop` it takes no more requests, and returns once those that it has are answered. Call it once.
+  void run(const std::stop_token& stop = {});
+
+ private:
+  struct parts;
+
+  server(std::unique_ptr<const detail::served_pipeline> served, const server_options& options);
+
+  std::unique_ptr<parts> parts_;
+};
+
+}  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/server/server.ipp>
+#endif
