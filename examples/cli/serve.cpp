@@ -51,7 +51,8 @@ exit_status serve(const arguments& given) {
 
   const interruptible running;
   const bool is_local = options.host.starts_with("127.") || options.host == "localhost" || options.host == "::1";
-  if (!is_local && !options.api_key) write_note(complaint("warning: there is no API key, so the whole network may call"));
+  if (!is_local && !options.api_key)
+    write_note(complaint("warning: there is no API key, so the whole network may call"));
   const std::string host = options.host.find(':') == std::string::npos ? options.host : '[' + options.host + ']';
   write_note("Serving " + options.name + " at http://" + host + ':' + std::to_string(server.port()) + "/v1\n");
   server.run(running.token());

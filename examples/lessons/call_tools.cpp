@@ -25,8 +25,9 @@ int main() {
   const pipeline<> loaded("HuggingFaceTB/SmolLM2-360M-Instruct");
   const pipeline<> model(loaded.model(), loaded.tokenizer(), [] { return chat_template(with_tools); });
 
-  tool_conversation chat(model, {.tools = nlohmann::ordered_json::parse(tools), .tool_choice = tool_choice::required,
-                                 .parallel_calls = false});
+  tool_conversation chat(
+      model,
+      {.tools = nlohmann::ordered_json::parse(tools), .tool_choice = tool_choice::required, .parallel_calls = false});
   const chat_reply asked = chat.say("How warm is it in Paris?");
   for (const tool_call& call : asked.calls) std::cout << call.name << ' ' << call.arguments << '\n';
 

@@ -37,7 +37,17 @@ class reply_network_builder {
   }
 
  private:
-  enum state : std::uint32_t { start, answer, value, calls, call, after_arguments, after_call, after_calls, first_tool };
+  enum state : std::uint32_t {
+    start,
+    answer,
+    value,
+    calls,
+    call,
+    after_arguments,
+    after_call,
+    after_calls,
+    first_tool
+  };
 
   static constexpr std::uint32_t max_blanks = 32;
   static constexpr const char* answer_key = "the answer";  // No tool's name has a space.
@@ -47,7 +57,7 @@ class reply_network_builder {
     nlohmann::ordered_json members = nlohmann::ordered_json::object();
     for (const auto& [name, parameters] : tools_) members[name] = parameters;
     if (!options_.schema.is_null()) members[answer_key] = options_.schema;
-    for (std::size_t place = 0; nlohmann::ordered_json& schema : members) {
+    for (std::size_t place = 0; nlohmann::ordered_json & schema : members) {
       if (schema.is_object()) schema["$id"] = schema.value("$id", nlohmann::ordered_json(concat("schema-", place++)));
     }
     return concat(R"({"type": "object", "properties": )", members.dump(), '}');
@@ -83,7 +93,8 @@ class reply_network_builder {
       frame_.push_back({from, calls, pool_.sequence(blanks_, call_open())});
     } else {
       frame_.push_back({from, calls, pool_.without(up_to(call_open()), barred)});
-      frame_.push_back({from, frame_edge::end, pool_.without(anything_, pool_.choice(containing(call_open()), barred))});
+      frame_.push_back(
+          {from, frame_edge::end, pool_.without(anything_, pool_.choice(containing(call_open()), barred))});
     }
     if (must_call || options_.schema.is_null()) return;
     frame_.push_back({from, value, blanks_});

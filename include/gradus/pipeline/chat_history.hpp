@@ -22,7 +22,8 @@ struct conversation_options {
 namespace detail {
 
 template <class Device>
-index_t context_limit(const conversation_options& options, const erased_model<Device>& model, const generation_options& asked) {
+index_t context_limit(const conversation_options& options, const erased_model<Device>& model,
+                      const generation_options& asked) {
   if (options.max_context_length) return *options.max_context_length;
   const index_t positions = model.traits.position_limit.value_or(no_limit);
   const length_limit reply = limit_of(laid_over(asked, model.default_options()));

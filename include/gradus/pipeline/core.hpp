@@ -241,8 +241,9 @@ text_writer pipeline_core<Device>::writer_for(const erased_model<Device>& model,
                                               const text_hooks<Device>& hooks) const {
   if (model.traits.has_encoder) prompts.assign(prompts.size(), {});
   const auto stops = laid_over(options, model.default_options()).stop_strings;
-  return {shared_->tokenizer, std::move(prompts), stops.value_or(std::vector<std::string>{}), hooks.on_text,
-          hooks.grammar, hooks.on_token, hooks.shown_tokens};
+  return {shared_->tokenizer, std::move(prompts), stops.value_or(std::vector<std::string>{}),
+          hooks.on_text,      hooks.grammar,      hooks.on_token,
+          hooks.shown_tokens};
 }
 
 template <class Device>

@@ -10,7 +10,10 @@ namespace gradus::detail {
 
 GRADUS_DEFINITION text_stream::text_stream(const tokenizer& source, std::span<const token_id> context,
                                            std::vector<std::string> stops, std::vector<token_id> shown)
-    : pieces_(source.vocabulary()), decoder_(source, context, {.skip_special_tokens = true}), stops_(std::move(stops)), shown_(std::move(shown)) {
+    : pieces_(source.vocabulary()),
+      decoder_(source, context, {.skip_special_tokens = true}),
+      stops_(std::move(stops)),
+      shown_(std::move(shown)) {
   for (const std::string& stop : stops_) longest_ = std::max(longest_, stop.size());
   for (auto id = context.rbegin(); id != context.rend() && held_.size() < longest_; ++id) held_.insert(0, pieces_[*id]);
   hidden_.assign(held_.size(), true);

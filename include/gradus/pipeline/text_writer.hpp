@@ -21,7 +21,8 @@ class text_writer {
   /// `contexts` has what each prompt's texts continue.
   text_writer(std::optional<tokenizer> source, std::vector<std::vector<token_id>> contexts,
               std::vector<std::string> stops, std::function<void(const streamed_text&)> on_text,
-              std::optional<grammar_matcher> grammar, std::function<void(const streamed_token&)> on_token, std::vector<token_id> shown);
+              std::optional<grammar_matcher> grammar, std::function<void(const streamed_token&)> on_token,
+              std::vector<token_id> shown);
 
   void push(const streamed_token& token);
 

@@ -37,7 +37,9 @@ GRADUS_DEFINITION generation_options under_grammar(generation_options options, c
 GRADUS_DEFINITION text_writer::text_writer(std::optional<tokenizer> source, std::vector<std::vector<token_id>> contexts,
                                            std::vector<std::string> stops,
                                            std::function<void(const streamed_text&)> on_text,
-                                           std::optional<grammar_matcher> grammar, std::function<void(const streamed_token&)> on_token, std::vector<token_id> shown)
+                                           std::optional<grammar_matcher> grammar,
+                                           std::function<void(const streamed_token&)> on_token,
+                                           std::vector<token_id> shown)
     : source_(std::move(source)),
       contexts_(std::move(contexts)),
       stops_(std::move(stops)),
@@ -71,7 +73,8 @@ GRADUS_DEFINITION text_result text_writer::finish(generation_result generated) {
 }
 
 GRADUS_DEFINITION text_writer::text& text_writer::text_of(index_t prompt, index_t sequence) {
-  while (std::ssize(texts_[prompt]) <= sequence) texts_[prompt].push_back({{*source_, contexts_[prompt], stops_, shown_}});
+  while (std::ssize(texts_[prompt]) <= sequence)
+    texts_[prompt].push_back({{*source_, contexts_[prompt], stops_, shown_}});
   return texts_[prompt][sequence];
 }
 

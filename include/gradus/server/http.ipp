@@ -78,7 +78,8 @@ class http_listener::connection final : public http_client, public std::enable_s
 
   /// A read that is under way then finds the end of its input.
   void stop_reading() {
-    if (stage_ == stage::reading) socket_.shutdown(tcp::socket::shutdown_receive, ignored_);  // NOLINT(bugprone-unused-return-value)
+    if (stage_ == stage::reading)
+      socket_.shutdown(tcp::socket::shutdown_receive, ignored_);  // NOLINT(bugprone-unused-return-value)
   }
 
   void send(http_response whole) override {
@@ -317,7 +318,8 @@ GRADUS_DEFINITION void http_listener::state::accept() {
       return pause.async_wait([this](const boost::system::error_code& /*error*/) { accept(); });
     }
     constexpr std::size_t max_being_refused = 256;
-    if (connections.size() - admitted < max_being_refused) std::make_shared<connection>(*this, std::move(socket))->start();
+    if (connections.size() - admitted < max_being_refused)
+      std::make_shared<connection>(*this, std::move(socket))->start();
     accept();
   });
 }

@@ -12,8 +12,8 @@
 namespace gradus {
 
 /// A drafter that guesses the text which a grammar leaves no choice about, such as the keys of a strict schema, so that
-/// one call of the model reads it all. Where blanks are optional, it guesses those that the text had last time. Like any
-/// drafter it changes no token. Give each call a copy.
+/// one call of the model reads it all. Where blanks are optional, it guesses those that the text had last time. Like
+/// any drafter it changes no token. Give each call a copy.
 class forced_text {
  public:
   /// `matcher` is the one that the call is held to.

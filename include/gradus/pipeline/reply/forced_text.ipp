@@ -79,7 +79,8 @@ GRADUS_DEFINITION std::string forced_text::text_ahead() const {
 GRADUS_DEFINITION std::string forced_text::usual_blanks(char before) const {
   if (before != ',' && before != ':' && before != '{') return {};
   const std::string_view marks = before == ',' ? ",{" : std::string_view(&before, 1);
-  const std::string_view recent = std::string_view(text_).substr(text_.size() - std::min<std::size_t>(text_.size(), 1024));
+  const std::string_view recent =
+      std::string_view(text_).substr(text_.size() - std::min<std::size_t>(text_.size(), 1024));
   for (std::size_t quote = recent.size(); quote-- > 1;) {
     const std::size_t mark = recent[quote] == '"' ? recent.find_last_not_of(detail::json_blanks, quote - 1) : quote;
     if (mark == std::string_view::npos || marks.find(recent[mark]) == std::string_view::npos || mark == quote) continue;

@@ -36,7 +36,8 @@ GRADUS_DEFINITION std::vector<token_id> reply_planner::encode(const nlohmann::or
 
 GRADUS_DEFINITION reply_plan reply_planner::plan(std::span<const token_id> prompt, const reply_options& options) const {
   constexpr std::size_t ending = 32;  // Tokens enough for a marker that is spelt byte by byte, and blanks after it.
-  reply_plan plan = plan_in(format_.after(words_.decode(prompt.last(std::min(prompt.size(), ending)))), options, index_);
+  reply_plan plan =
+      plan_in(format_.after(words_.decode(prompt.last(std::min(prompt.size(), ending)))), options, index_);
   plan.shown_tokens = markers_;
   return plan;
 }
@@ -65,7 +66,8 @@ GRADUS_DEFINITION grammar_matcher reply_planner::matcher_for(const reply_format&
                            static_cast<int>(options.tool_choice), options.parallel_calls, options.tools.dump(),
                            options.schema.dump(), ' ', options.tool_name.value_or(""));
   std::unique_lock lock(mutex_);
-  if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first); found != recent_.end()) {
+  if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
+      found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
     return found->second;
   }

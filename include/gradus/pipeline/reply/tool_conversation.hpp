@@ -25,7 +25,7 @@ class tool_conversation {
  public:
   using hooks_type = typename pipeline<Model>::hooks_type;
 
-  reply_options rules;                              ///< They may change between turns.
+  reply_options rules;                               ///< They may change between turns.
   std::function<void(const reply_part&)> on_part{};  ///< Streams each reply.
 
   tool_conversation(pipeline<Model> speaker, reply_options given,

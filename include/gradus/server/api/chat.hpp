@@ -26,7 +26,8 @@ class chat_choice {
 
   void add(const streamed_token& token) {
     reasoning_tokens_ += reader_.is_in_reasoning() ? 1 : 0;
-    if (!has_logprobs_ || (pieces_.is_special(token.id) && std::ranges::count(plan_.shown_tokens, token.id) == 0)) return;
+    if (!has_logprobs_ || (pieces_.is_special(token.id) && std::ranges::count(plan_.shown_tokens, token.id) == 0))
+      return;
     json entry = entry_of({token.id, token.logprob});
     json& best = entry["top_logprobs"] = json::array();
     for (const token_logprob& other : token.top_logprobs) best.push_back(entry_of(other));
@@ -88,8 +89,10 @@ class chat_choice {
 
   void send(const char* key, json value, json reason) {
     json logprobs = has_logprobs_ ? json{{"content", std::exchange(logprobs_, json::array())}} : json();
-    call_.add_choice(
-        {{"index", index_}, {key, std::move(value)}, {"logprobs", std::move(logprobs)}, {"finish_reason", std::move(reason)}});
+    call_.add_choice({{"index", index_},
+                      {key, std::move(value)},
+                      {"logprobs", std::move(logprobs)},
+                      {"finish_reason", std::move(reason)}});
   }
 
   generation_call& call_;

@@ -89,7 +89,8 @@ class text_choice {
     logprobs_.push_back(std::move(logprob));
     alternatives_.push_back(std::move(alternatives));
     offsets_.push_back(characters_);
-    characters_ += std::ranges::count_if(pieces_[id], [](unsigned char byte) { return !tokenizing::is_continuation(byte); });
+    characters_ +=
+        std::ranges::count_if(pieces_[id], [](unsigned char byte) { return !tokenizing::is_continuation(byte); });
   }
 
   void send(json reason) {
@@ -183,7 +184,8 @@ inline void complete_text(const context& shared, fields body, exchange& reply) {
                                reply.cancellation()};
   std::vector<text_ticket<ticket>> pending;
   pending.reserve(prompts.size());
-  for (const given_prompt& prompt : prompts) pending.push_back(shared.model.submit(prompt.ids, call.options, plan, with));
+  for (const given_prompt& prompt : prompts)
+    pending.push_back(shared.model.submit(prompt.ids, call.options, plan, with));
   for (text_ticket<ticket>& each : pending) {
     const text_result result = std::move(each).get();
     for (index_t i = 0; const completion& end : result.sequences[0]) choices.at(first + i++).finish(end.finish_reason);

@@ -39,7 +39,8 @@ inline void check_model_name(const std::optional<std::string>& asked, const serv
     throw refusal{404, concat("model: this server has only '", options.name, "'"), "model", "model_not_found"};
 }
 
-inline void check_prompt_length(const std::vector<token_id>& prompt, const std::string& name, const model_traits& model) {
+inline void check_prompt_length(const std::vector<token_id>& prompt, const std::string& name,
+                                const model_traits& model) {
   if (prompt.empty()) reject(name, "there are no tokens");
   if (std::ssize(prompt) <= model.position_limit.value_or(no_limit)) return;
   throw refusal{400,
@@ -70,8 +71,8 @@ class generation_call {
 
     const generation_options all = laid_over(options, of_model);
     if (rows_of(all) > shared.options.max_choices / prompts) {
-      reject("n", prompts, " prompts with ", rows_of(all), " samples or beams each are more than max_choices, which is ",
-             shared.options.max_choices);
+      reject("n", prompts, " prompts with ", rows_of(all),
+             " samples or beams each are more than max_choices, which is ", shared.options.max_choices);
     }
     shared.model.check(options);
     copies = all.num_return_sequences.value_or(1);

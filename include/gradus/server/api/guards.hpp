@@ -23,8 +23,8 @@ inline std::string lower_case(std::string_view text) {
 }
 
 inline bool is_among(std::string_view name, const std::vector<std::string>& allowed) {
-  return std::ranges::any_of(allowed,
-                             [&](const std::string& each) { return each == "*" || lower_case(each) == lower_case(name); });
+  return std::ranges::any_of(
+      allowed, [&](const std::string& each) { return each == "*" || lower_case(each) == lower_case(name); });
 }
 
 /// An address is nobody's to point elsewhere, so any may be used.
@@ -40,27 +40,31 @@ inline bool carries_key(std::string_view authorization, std::string_view key) {
   if (lower_case(authorization.substr(0, scheme.size())) != scheme) return false;
   const std::string_view guess = authorization.substr(scheme.size());
   std::size_t differences = guess.size() ^ key.size();
-  for (std::size_t i = 0; i < guess.size(); ++i) differences |= static_cast<unsigned char>(guess[i] ^ key[i % key.size()]);
+  for (std::size_t i = 0; i < guess.size(); ++i)
+    differences |= static_cast<unsigned char>(guess[i] ^ key[i % key.size()]);
   return differences == 0;
 }
 
 inline std::optional<refusal> refusal_of_caller(const http_request& head, const server_options& options) {
   if (head.host && !is_own_host(*head.host, options))
-    return refusal{403, concat("the host name '", *head.host, "' is not among the allowed hosts"), "", "host_not_allowed"};
+    return refusal{403, concat("the host name '", *head.host, "' is not among the allowed hosts"), "",
+                   "host_not_allowed"};
   if (head.origin && !is_among(*head.origin, options.allowed_origins)) {
     return refusal{403, concat("the origin '", *head.origin, "' is not among the allowed origins"), "",
                    "origin_not_allowed"};
   }
   const bool is_open = !options.api_key || head.method == "OPTIONS" || head.path == "/health";
   if (!is_open && !carries_key(head.authorization, *options.api_key))
-    return refusal{401, "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'", "", "invalid_api_key"};
+    return refusal{401, "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'", "",
+                   "invalid_api_key"};
   return std::nullopt;
 }
 
 /// Lets a page of an allowed origin read the response.
 inline void add_origin_headers(http_response& response, const http_request& request, const server_options& options) {
   if (!request.origin || !is_among(*request.origin, options.allowed_origins)) return;
-  response.headers.insert(response.headers.end(), {{"Access-Control-Allow-Origin", *request.origin}, {"Vary", "Origin"}});
+  response.headers.insert(response.headers.end(),
+                          {{"Access-Control-Allow-Origin", *request.origin}, {"Vary", "Origin"}});
   if (request.method != "OPTIONS") return;
   response.headers.insert(response.headers.end(), {{"Access-Control-Allow-Methods", "GET, POST"},
                                                    {"Access-Control-Allow-Headers", request.wanted_headers},

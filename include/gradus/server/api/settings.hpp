@@ -58,8 +58,8 @@ void set_once(std::optional<Value>& option, std::optional<Value> value, const st
 
 /// Takes all that is left of a request. Whatever is not the API's must be one of the library's options.
 inline generation_options take_options(fields body) {
-  for (const char* bookkeeping : {"user", "store", "metadata", "service_tier", "safety_identifier", "prompt_cache_key",
-                                  "prompt_cache_retention"})
+  for (const char* bookkeeping :
+       {"user", "store", "metadata", "service_tier", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"})
     body.take(bookkeeping);
   const auto copies = body.integer("n", 1);
   const auto ignores_end = body.flag("ignore_eos");  // Load generators mean by it what vLLM does.
@@ -104,8 +104,8 @@ inline generation_options with_api_defaults(generation_options options, const ge
 
 /// The rows of the batch that one prompt takes.
 inline index_t rows_of(const generation_options& all) {
-  return std::max({all.num_beams.value_or(1), all.num_return_sequences.value_or(1),
-                   contrasts(all) ? all.top_k.value_or(50) : 1});
+  return std::max(
+      {all.num_beams.value_or(1), all.num_return_sequences.value_or(1), contrasts(all) ? all.top_k.value_or(50) : 1});
 }
 
 inline json take_schema(fields& body) {

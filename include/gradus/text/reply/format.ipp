@@ -48,7 +48,8 @@ inline reply_format call_format_in(std::string_view sample) {
   if (has("<tool_call>", "{")) return {.calls = object, .call_open = "<tool_call>", .call_close = "</tool_call>"};
   if (has("<tool_call>", "[")) return {.calls = list, .call_open = "<tool_call>", .call_close = "</tool_call>"};
   if (has("[TOOL_CALLS]", "[")) return {.calls = list, .call_open = "[TOOL_CALLS]"};
-  if (has("[TOOL_CALLS]", "f[ARGS]")) return {.calls = named, .call_open = "[TOOL_CALLS]", .before_arguments = "[ARGS]"};
+  if (has("[TOOL_CALLS]", "f[ARGS]"))
+    return {.calls = named, .call_open = "[TOOL_CALLS]", .before_arguments = "[ARGS]"};
   if (has("<|tool_call|>", "")) return {.calls = list, .call_open = "<|tool_call|>"};
   if (has(R"({"name": "f",)", R"("parameters")"))
     return {.calls = object, .call_open = "<|python_tag|>", .before_arguments = "parameters", .bare_call = true};

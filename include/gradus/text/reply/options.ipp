@@ -18,7 +18,9 @@ inline bool is_tool_name(std::string_view name) {
 }
 
 inline callable_tool read_tool(const nlohmann::ordered_json& tool, std::size_t place) {
-  const auto reject = [&](std::string_view cause) { fail(failure_code::invalid_argument, "tools[", place, "]: ", cause); };
+  const auto reject = [&](std::string_view cause) {
+    fail(failure_code::invalid_argument, "tools[", place, "]: ", cause);
+  };
   if (!tool.contains("function") || (tool.contains("type") && tool["type"] != "function"))
     reject(R"(a tool is {"type": "function", "function": {...}})");
   const nlohmann::ordered_json& function = tool["function"];

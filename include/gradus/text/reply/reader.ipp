@@ -167,7 +167,9 @@ GRADUS_DEFINITION void reply_reader::take_object(char byte) {
   nesting_.take(byte);
   const std::string_view text = std::string_view(held_).substr(call_start_);
   if (call_start_ == 0 && !detail::may_be_bare_call(text)) return give_up_call();
-  const auto is_arguments = [&](const std::string& key) { return key == "arguments" || key == format_.before_arguments; };
+  const auto is_arguments = [&](const std::string& key) {
+    return key == "arguments" || key == format_.before_arguments;
+  };
 
   if (byte == '{' && !nesting_.in_string && nesting_.depth == 2 && !std::exchange(has_tried_head_, true)) {
     const nlohmann::ordered_json head = detail::call_object_in(detail::concat(text, "}}"));
