@@ -209,8 +209,7 @@ class http_listener::connection final : public http_client, public std::enable_s
     message.result(static_cast<unsigned>(response.status));
     if (!response.content_type.empty()) message.set(http::field::content_type, response.content_type);
     for (const auto& [name, value] : response.headers) message.set(name, value);
-    if (length) message.content_length(*length);
-    message.chunked(is_chunked_);
+    length ? message.content_length(*length) : message.chunked(is_chunked_);
     message.set(http::field::connection, keeps_alive_ && !shared_.stopping ? "keep-alive" : "close");
     std::ostringstream text;
     text << message.base();
