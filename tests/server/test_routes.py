@@ -40,6 +40,8 @@ class Completions(unittest.TestCase):
         for case in cases:
             with self.subTest(case["options"]), serve(MODEL, "--options", case["options"]) as server:
                 request = {"prompt": case["prompts"], "logprobs": 0, "do_sample": "do_sample" in case["options"]}
+                if request["do_sample"] and "top_k" not in case["options"]:
+                    request["top_k"] = 50  # The default of transformers, which the API does not have.
                 status, body, _ = server.call("/v1/completions", request)
                 self.assertEqual(status, 200, body)
                 pieces = ["<pad>", "</s>", "<eot>", "<s>", *CHARACTERS]

@@ -25,13 +25,19 @@ GRADUS_DEFINITION void thinking_budget::operator()(sequence_view row, std::span<
   const index_t excess = std::ssize(row.generated) - opening - tokens_;
   if (excess < 0 || excess >= std::ssize(closing_)) return;
 
+  // The model may have begun the marker by itself.
+  const std::span<const token_id> own = row.generated.first(opening + tokens_);
+  index_t begun = std::min<index_t>(std::ssize(closing_) - 1, tokens_);
+  while (!std::equal(own.end() - begun, own.end(), closing_.begin())) --begun;
+  if (begun + excess >= std::ssize(closing_)) return;
+
   std::string text;
-  for (const token_id id : row.generated.first(opening + tokens_)) text += pieces_[id];
+  for (const token_id id : own) text += pieces_[id];
   if (text.find(format_.reasoning_close) != std::string::npos) return;
   if (format_.calls != call_syntax::none && text.find(format_.call_open) != std::string::npos) return;
   detail::require_known_ids("thinking_budget", closing_, std::ssize(scores));
   std::ranges::fill(scores, -std::numeric_limits<float>::infinity());
-  scores[closing_[excess]] = 0;
+  scores[closing_[begun + excess]] = 0;
 }
 
 GRADUS_DEFINITION index_t thinking_budget::opening_length(std::span<const token_id> generated) const {
