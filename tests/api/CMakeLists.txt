@@ -8,6 +8,8 @@ gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
             input.cpp kept_from_0_1.cpp strategies.cpp chat_prompts.cpp machine.cpp
             LIBRARIES gradus::compiled gradus::serving range-v3::range-v3 gradus_xtensor)
 target_sources(test_api PRIVATE grammars_0_2.cpp)
+target_sources(test_api PRIVATE replies.cpp server.cpp)
+target_link_libraries(test_api PRIVATE gradus::server)
 target_compile_options(test_api PRIVATE -O0)
 
 add_executable(test_api_c c_interface.c)
@@ -15,7 +17,7 @@ set_target_properties(test_api_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKE
 target_link_libraries(test_api_c PRIVATE gradus_c)
 add_test(NAME api_c COMMAND test_api_c ${PROJECT_SOURCE_DIR}/tests/parity/checkpoints/llama)
 
-foreach(name commands input_files)
+foreach(name commands input_files serve)
   add_test(NAME api_${name} COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(api_${name} PROPERTIES ENVIRONMENT GRADUS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()

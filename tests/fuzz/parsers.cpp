@@ -9,8 +9,11 @@
 
 #include <gradus/generation/options/parsing.hpp>
 #include <gradus/grammar.hpp>
+#include <gradus/grammar/reply_grammar.hpp>
 #include <gradus/io/safetensors.hpp>
+#include <gradus/server/api/settings.hpp>
 #include <gradus/text.hpp>
+#include <gradus/text/reply/reader.hpp>
 
 namespace {
 
@@ -75,6 +78,43 @@ void read_grammar(std::string_view text) {
 void read_schema(std::string_view text) { walk(grammar::json_schema(text), text.size()); }
 void read_options(std::string_view text) { (void)parse_options(text); }
 
+reply_format format_numbered(std::size_t number) {
+  return {.reasoning_open = "<think>",
+          .reasoning_close = "</think>",
+          .starts_in_reasoning = (number & 4U) != 0,
+          .calls = static_cast<call_syntax>(number % 4),
+          .call_open = "<call>",
+          .call_close = (number & 8U) != 0 ? "</call>" : "",
+          .before_arguments = number % 4 == 3 ? "[ARGS]" : "arguments",
+          .bare_call = (number & 16U) != 0};
+}
+
+/// The first byte chooses the format. Read in chunks, the text must give what it gives whole.
+void read_reply(std::string_view text) {
+  reply_reader whole(format_numbered(text.empty() ? 0 : text[0]), {"f", "fg"});
+  reply_reader in_chunks = whole;
+  text.remove_prefix(text.empty() ? 0 : 1);
+  whole.push(text);
+  whole.finish();
+  std::minstd_rand engine(text.size());
+  for (std::size_t size = 0; !text.empty(); text.remove_prefix(size))
+    in_chunks.push(text.substr(0, size = 1 + engine() % text.size()));
+  in_chunks.finish();
+  if (whole.so_far() != in_chunks.so_far()) std::abort();
+}
+
+/// A chat's request, as far as it is read without a model.
+void read_request(std::string_view text) try {
+  const reply_format format = format_numbered(text.size() | 1U);
+  auto body = detail::api::fields::of_body(text);
+  (void)detail::message_converter(format, text.size() % 2 == 0)(body.take("messages"));
+  const reply_options rules = detail::api::take_reply_options(body);
+  (void)detail::api::with_api_defaults(detail::api::take_options(std::move(body)), {}, 16);
+  walk(reply_grammar(format, rules), text.size());
+} catch (const detail::api::refusal& refusal) {
+  if (refusal.status != 400 || detail::api::text_of(refusal.body()).empty()) std::abort();
+}
+
 void collect(json& value, std::vector<json*>& nodes) {
   nodes.push_back(&value);
   if (!value.is_structured()) return;
@@ -107,6 +147,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       std::map<std::string_view, void (*)(std::string_view)>{
           {"safetensors", read_safetensors}, {"tokenizers", read_tokenizer}, {"templates", render_template},
           {"grammars", read_grammar},        {"schemas", read_schema},       {"options", read_options},
+          {"replies", read_reply},           {"requests", read_request},
       }
           .at(std::getenv("GRADUS_FUZZ"));
   try {

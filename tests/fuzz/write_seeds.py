@@ -29,6 +29,25 @@ OPTIONS = [
     'do_sample,top_k:int=40,temperature=0.7,stop_strings=["\\n","END"],!use_cache',
     "num_beams=4,early_stopping=never,bad_words_ids=[[1,2],[3]],sequence_bias=[[[5],-1.5]],eos_token_id=[1,2]",
 ]
+REPLIES = [
+    'I<think>a</think> b <call>{"name": "f", "arguments": {"x": "\\""}}</call>',
+    'Ja<call>[{"arguments": "{}", "name": "fg"}, {"name": "f", "arguments": {}}]</call>',
+    'Ga</think><call>f[ARGS]{"x": [1]}<call>fg[ARGS]{}',
+    'Q {"name": "f", "arguments": {}}',
+]
+MESSAGES = [
+    {"role": "developer", "content": [{"type": "text", "text": "a"}]},
+    {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "f", "arguments": '{"x": 1}'}}]},
+]
+REQUESTS = [
+    {"n": 2, "seed": 1, "stop": ["a"], "logit_bias": {"5": 1}, "temperature": 0, "bad_words_ids": [[1]]},
+    {"response_format": {"type": "json_schema", "json_schema": {"schema": SCHEMAS[0]}}, "thinking_budget": 3},
+    {
+        "tools": [{"type": "function", "function": {"name": "f", "parameters": {"properties": {"x": SCHEMAS[1]}}}}],
+        "tool_choice": {"type": "function", "function": {"name": "f"}},
+        "parallel_tool_calls": True,
+    },
+]
 
 
 def tokenizers() -> Iterator[Any]:
@@ -58,6 +77,8 @@ def main() -> None:
         "grammars": GRAMMARS,
         "schemas": SCHEMAS + [schema_tests.random_schema(rng) for _ in range(100)],
         "options": OPTIONS,
+        "replies": REPLIES,
+        "requests": [{"messages": MESSAGES, **fields} for fields in REQUESTS],
     }
     for parser, inputs in seeds.items():
         folder = Path(sys.argv[1], parser)

@@ -13,7 +13,9 @@ list(REMOVE_ITEM public gradus/compiled.hpp) # second.cpp has that one.
 list(REMOVE_ITEM public gradus/pipeline.hpp) # The file with them all starts with this one.
 set(all "#include <gradus/pipeline.hpp>\n")
 foreach(header IN LISTS public)
-  string(APPEND all "#include <${header}>\n")
+  if(NOT header STREQUAL gradus/server.hpp) # Reading Beast once is enough.
+    string(APPEND all "#include <${header}>\n")
+  endif()
   string(MAKE_C_IDENTIFIER ${header} name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include <${header}>\n")
   list(APPEND alone ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)

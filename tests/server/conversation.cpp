@@ -46,7 +46,7 @@ TEST_CASE("a conversation calls tools, takes their results, and goes on from a r
   second.chat.restore(json::parse(first.chat.messages().dump()));
   CHECK(second.chat.give_results({"one", script("Done")}, {}, second.hooks).content == "Done");
   CHECK(second.prompt_has("assistant\n" + two_calls));
-  CHECK(second.prompt_has("result: one"));
+  CHECK(second.prompt_has("result is one"));
   CHECK(second.chat.messages().size() == 5);
   CHECK(second.chat.messages()[3]["tool_call_id"] == asked.calls[1].id);
   CHECK_FAILS(second.chat.restore(json::parse(R"([{"content": "x"}])")), invalid_argument, "messages[0]");

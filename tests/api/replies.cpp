@@ -1,0 +1,92 @@
+// API that is new in 0.2.0.
+
+#include <gradus/replies.hpp>
+
+#include "support/catch.hpp"
+
+namespace api_0_2::replies {
+
+using namespace gradus;
+using json = nlohmann::ordered_json;
+
+/// Its first tokens are special: the end, and the two markers of reasoning. The others are letters.
+inline tokenizer letters() {
+  std::vector<std::string> pieces{"<pad>", "</s>", "<think>", "</think>"};
+  for (char c = '<'; pieces.size() < 66; ++c) pieces.emplace_back(1, c);
+  pieces.emplace_back("\n");
+  const tokenizer::encoder encode = [](std::string_view text, encode_options /*options*/) {
+    std::vector<token_id> ids;
+    for (const char c : text.substr(0, text.find("</think>"))) ids.push_back(c == '\n' ? 66 : 4 + c - '<');
+    if (text.ends_with("</think>")) ids.push_back(3);
+    return ids;
+  };
+  return {vocabulary(pieces, std::vector{0, 1, 2, 3}), encode};
+}
+
+inline pipeline<> tiny_pipeline() {
+  return {auto_model<>::load(GRADUS_TESTS_DIR "/parity/checkpoints/llama"), letters(),
+          [] { return chat_template("{{ messages[-1].content }}"); }};
+}
+
+TEST_CASE("0.2: a reply is read, and held to its options") {
+  const reply_format format{.reasoning_open = "<think>",
+                            .reasoning_close = "</think>",
+                            .starts_in_reasoning = false,
+                            .calls = call_syntax::named,
+                            .call_open = "@",
+                            .call_close = "",
+                            .before_arguments = "=",
+                            .bare_call = false};
+  CHECK(format.after("<think>").starts_in_reasoning);
+  CHECK(format.special_markers(letters().vocabulary()) == std::vector<token_id>{2, 3});
+  CHECK(reply_format::of(chat_template(""), letters()).calls == call_syntax::none);
+  CHECK(call_syntax::object != call_syntax::list);
+
+  reply_reader reader(format, {"f"});
+  std::vector<reply_part_kind> kinds;
+  for (const reply_part& part : reader.push("<think>A</think>B@f={}")) {
+    CHECK(!part.text.empty());
+    kinds.push_back(part.kind);
+  }
+  using enum reply_part_kind;
+  CHECK(kinds == std::vector{reasoning, content, call, arguments});
+  CHECK((reader.finish().empty() && !reader.is_in_reasoning() && !reader.is_in_call()));
+  CHECK(reader.so_far() ==
+        reply{.reasoning = "A", .content = "B", .calls = {tool_call{.id = "", .name = "f", .arguments = "{}"}}});
+
+  const reply_options options{.tools = json::parse(R"([{"type": "function", "function": {"name": "f"}}])"),
+                              .tool_choice = tool_choice::required,
+                              .tool_name = "f",
+                              .parallel_calls = false,
+                              .schema = {},
+                              .thinking_budget = 1,
+                              .drafts_forced_text = true};
+  const grammar_matcher held(reply_grammar(format, options),
+                             reply_index(format, token_index(letters().vocabulary(), {1})));
+  std::size_t tokens = 0;
+  const text_hooks<> hooks{.processor = per_row(thinking_budget(1, format, letters())),
+                           .grammar = held,
+                           .draft = forced_text(held, letters()),
+                           .on_token = [&](const streamed_token& /*token*/) { ++tokens; },
+                           .shown_tokens = {2, 3}};
+  const completion text = tiny_pipeline().generate({"A"}, {.sequence_bias = {{{{2}, 50}, {{66}, -50}}}}, hooks).first();
+  CHECK((text.text.starts_with("<think>") && text.text.ends_with("</think>@f={}") && tokens == text.ids.size()));
+}
+
+TEST_CASE("0.2: conversations go on from a history, and take tools") {
+  conversation plain(tiny_pipeline());
+  plain.restore({{"user", "A"}, {"assistant", "B"}});
+  CHECK(plain.messages().size() == 2);
+
+  tool_conversation<auto_model<>> chat(tiny_pipeline(), {.tool_choice = tool_choice::none}, {.system = "A"});
+  std::string streamed;
+  chat.on_part = [&](const reply_part& part) { streamed += part.text; };
+  chat.rules.tool_choice = tool_choice::automatic;
+  const chat_reply answer = chat.say("A", {.max_new_tokens = 2, .suppress_tokens = {{0, 1, 2, 3}}}, {});
+  CHECK((answer.content == streamed && answer.complete && answer.finish_reason == finish_reason::length));
+  CHECK((answer.statistics.tokens_out == 2 && chat.messages().size() == 2));
+  chat.restore(json::array());
+  CHECK_FAILS(chat.give_results({"A"}, {}, {}), invalid_argument, "give_results");
+}
+
+}  // namespace api_0_2::replies
