@@ -51,6 +51,8 @@ struct text_hooks {
   strategy_maker<Device> strategy{};
   hidden_request hidden{};
   std::vector<prompt_payload> payloads{};
+  std::function<void(const streamed_token&)> on_token{};  ///< Gets each token before `on_text` gets its text.
+  std::vector<token_id> shown_tokens{};                   ///< Special tokens that stay in the text.
 };
 
 }  // namespace gradus
