@@ -42,7 +42,7 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
   CHECK(reply_format::of(chat_template(""), letters()).calls == call_syntax::none);
   CHECK(call_syntax::object != call_syntax::list);
 
-  reply_reader reader(format, {"f"});
+  reply_reader reader(format, {.tools = nlohmann::ordered_json::parse(R"([{"function": {"name": "f"}}])")});
   std::vector<reply_part_kind> kinds;
   for (const reply_part& part : reader.push("<think>A</think>B@f={}")) {
     CHECK(!part.text.empty());

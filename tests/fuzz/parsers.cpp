@@ -81,17 +81,18 @@ void read_options(std::string_view text) { (void)parse_options(text); }
 reply_format format_numbered(std::size_t number) {
   return {.reasoning_open = "<think>",
           .reasoning_close = "</think>",
-          .starts_in_reasoning = (number & 4U) != 0,
-          .calls = static_cast<call_syntax>(number % 4),
+          .starts_in_reasoning = (number & 32U) != 0,
+          .calls = static_cast<call_syntax>(number % 8),
           .call_open = "<call>",
-          .call_close = (number & 8U) != 0 ? "</call>" : "",
-          .before_arguments = number % 4 == 3 ? "[ARGS]" : "arguments",
+          .call_close = (number & 12U) != 0 ? "</call>" : "",
+          .before_arguments = number % 8 == 3 ? "[ARGS]" : "arguments",
           .bare_call = (number & 16U) != 0};
 }
 
 /// The first byte chooses the format. Read in chunks, the text must give what it gives whole.
 void read_reply(std::string_view text) {
-  reply_reader whole(format_numbered(text.empty() ? 0 : text[0]), {"f", "fg"});
+  static const auto tools = nlohmann::ordered_json::parse(R"([{"function": {"name": "f"}}, {"function": {"name": "fg"}}])");
+  reply_reader whole(format_numbered(text.empty() ? 0 : text[0]), {.tools = tools});
   reply_reader in_chunks = whole;
   text.remove_prefix(text.empty() ? 0 : 1);
   whole.push(text);

@@ -165,6 +165,31 @@ TEST_CASE("an adapter gives PEFT's logits: given, beside its base, or in a folde
   CHECK_FAILS(auto_model<cpu>::load(beside.path(), {.adapter = tiny(name)}), unsupported, "adapter");
 }
 
+TEST_CASE("a wrapped model with no generation_config.json also ends where its tokenizer ends a turn") {
+  const edited_checkpoint folder("llama");
+  std::filesystem::remove(folder.path() / "generation_config.json");
+  json text = json::parse(folder.bytes("config.json"));
+  text["eos_token_id"] = 2;
+  folder.write("config.json", json{{"model_type", "llama"}, {"text_config", text}}.dump());
+  folder.write("tokenizer_config.json", R"({"eos_token": "<turn>",
+      "added_tokens_decoder": {"2": {"content": "<end>"}, "7": {"content": "<turn>"}}})");
+  CHECK(folder.load().special_tokens().eos == std::vector<token_id>{2, 7});
+}
+
+TEST_CASE("an adapter's tensors for a part that reads images are left out") {
+  const edited_checkpoint adapter("lora");
+  std::filesystem::rename(adapter.path() / "adapter_model.safetensors", adapter.path() / "model.safetensors");
+  adapter.edit_weights([](json& header, std::string& data) {
+    header["base_model.model.model.vision_tower.encoder.q_proj.lora_A.weight"] = {
+        {"dtype", "F32"}, {"shape", {1, 1}}, {"data_offsets", {data.size(), data.size() + 4}}};
+    data.append(4, '\0');
+  });
+  std::filesystem::rename(adapter.path() / "model.safetensors", adapter.path() / "adapter_model.safetensors");
+  const reference_run expected("lora");
+  const auto model = auto_model<cpu>::load(tiny("llama"), {.adapter = adapter.path()});
+  CHECK(largest_difference(expected.logits_of(model), expected.logits) < 1e-3);
+}
+
 TEST_CASE("an adapter that cannot be merged as it is meant is refused") {
   const edited_checkpoint adapter("lora");
   const auto onto = [&](const char* base) { return auto_model<cpu>::load(tiny(base), {.adapter = adapter.path()}); };

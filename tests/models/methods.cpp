@@ -114,7 +114,7 @@ TEST_CASE("options of the methods that cannot work are refused by name") {
   CHECK_FAILS(run("llama", "penalty_alpha=1.5"), invalid_argument, "penalty_alpha");
   CHECK_FAILS(run("llama", "penalty_alpha=0.5,static_shapes,bucket_width=4"), unsupported, "static_shapes", "strategy");
   CHECK_FAILS(run("llama", "dola_layers=[2]"), invalid_argument, "dola_layers", "2");
-  CHECK_FAILS(run("llama", "dola_layers=[]"), invalid_argument, "dola_layers");
+  CHECK(run("llama", "dola_layers=[]").sequences[0][0].ids == run("llama", "").sequences[0][0].ids);
   CHECK_FAILS(run("llama", "dola_layers=low,num_beams=2"), invalid_argument, "dola_layers", "num_beams");
   CHECK_FAILS(run("t5", "dola_layers=high"), unsupported, "dola_layers", "encoder");
 }

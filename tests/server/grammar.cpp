@@ -11,7 +11,7 @@ using json = nlohmann::ordered_json;
 
 const tokenizer words =
     scripted::tokenizer_with({"<think>", "</think>", "<tool_call>", "</tool_call>", "<|python_tag|>", "<|tool_call|>",
-                              "[THINK]", "[/THINK]", "[TOOL_CALLS]", "[ARGS]"});
+                              "[THINK]", "[/THINK]", "[TOOL_CALLS]", "[ARGS]", "<|channel|>", "<|message|>", "<|end|>", "<|\"|>"});
 
 grammar_matcher matcher_of(const reply_format& format, const reply_options& options) {
   return {reply_grammar(format, options), reply_index(format, token_index(words.vocabulary(), {scripted::end_token}))};
@@ -54,6 +54,37 @@ TEST_CASE("text is free until a call opens, and the call is held to its tool") {
         {R"([TOOL_CALLS]f[ARGS]{"x": 1}[TOOL_CALLS]fg[ARGS]{})", "[TOOL_CALLS]f[ARGS]{^}"});
 }
 
+TEST_CASE("arguments that are not JSON are held to their schemas too") {
+  const reply_options rules{.tools = formats::mixed_tool};
+  const std::string tag = "<tool_call>\n<function=f>\n<parameter=";
+  const std::string word = tag + "word>\n";
+  const std::string next = "\n</parameter>\n<parameter=";
+  check(formats::qwen3_5, rules,
+        {word + "a \"b\"\n7" + next + "flag>\nTrue" + next + "list>\n[1]\n</parameter>\n</function>\n</tool_call>",
+         tag + "^flag", word + "a" + next + "flag>\n^7", word + "a" + next + "unit>\nkm" + next + "...",
+         word + "a" + next + "unit>\n^\"", word + "a" + next + "either>\n7" + next + "...",
+         word + "a" + next + "either>\n77 a" + next + "...", word + "a" + next + "either>\n77\n</parameter^>"});
+  check(formats::gemma, rules,
+        {R"(<|tool_call>call:f{flag:true,list:[1],unit:<|"|>m<|"|>,word:<|"|>a"b<|"|>}<tool_call|>)",
+         "<|tool_call>call:f{flag:true^}", R"(<|tool_call>call:f{unit:<|"|>^x)"});
+  check(formats::lfm, rules,
+        {R"(<|tool_call_start|>[f(word="a", flag=False), f(word="")]<|tool_call_end|>)", "<|tool_call_start|>[f(^)",
+         R"(<|tool_call_start|>[f(word="a", list=[^")"});
+  CHECK_FAILS(reply_grammar(formats::lfm, {.tools = json::parse(R"([{"function": {"name": "f", "parameters":
+                                               {"properties": {"a": {}, "b": {}}, "minProperties": 1}}}])")}),
+              unsupported, "'f'", "their number");
+}
+
+TEST_CASE("a reply in channels has its call, or its answer, after the reasoning") {
+  const std::string thought = "<|channel|>analysis<|message|>Hm<|end|><|start|>assistant";
+  check(formats::gpt_oss, {.tools = formats::tools},
+        {thought + "<|channel|>final<|message|>Hi", thought + "...",
+         thought + R"(<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"x": 1})",
+         R"( to=functions.fg<|channel|>commentary json<|message|>{"x": ^1)", "<|channel|>commentary to=functions.^h"});
+  check(formats::gpt_oss, {.schema = {{"type", "integer"}}},
+        {thought + "<|channel|>final<|message|>12", "<|channel|>final<|message|>^Hi"});
+}
+
 TEST_CASE("a call can be demanded, of one tool, and alone") {
   check(formats::qwen,
         {.tools = formats::tools, .tool_choice = tool_choice::required, .tool_name = "fg", .parallel_calls = false},
@@ -72,11 +103,11 @@ TEST_CASE("an answer's schema waits for the reasoning to end") {
 TEST_CASE("whatever the grammar allows is read as calls that fit") {
   std::mt19937 engine(2);
   for (const reply_format& format :
-       {formats::qwen, formats::llama, formats::granite, formats::smol, formats::ministral}) {
+       {formats::qwen, formats::llama, formats::granite, formats::smol, formats::ministral, formats::qwen3_5, formats::gemma, formats::lfm, formats::gpt_oss}) {
     const grammar_matcher first = matcher_of(format, {.tools = formats::tools, .tool_choice = tool_choice::required});
     for (int round = 0; round < 20; ++round) {
       grammar_matcher matcher = first;
-      reply_reader reader(format, {"f", "fg"});
+      reply_reader reader(format, {.tools = formats::tools});
       while (!matcher.is_finished()) {
         const std::vector<token_id> ids = matcher.mask().allowed_ids();
         const token_id id = ids.at(engine() % ids.size());

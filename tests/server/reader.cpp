@@ -57,11 +57,38 @@ const std::vector<sample> samples{
      R"([THINK]Hm[/THINK][1][TOOL_CALLS]fg[ARGS]{"x": "é"}[TOOL_CALLS]f[ARGS] {})",
      {"Hm", "[1]", {call("fg", R"({"x": "é"})"), call("f", "{}")}}},
     {formats::ministral, "[TOOL_CALLS]g[ARGS]{}", {.content = "[TOOL_CALLS]g[ARGS]{}"}},
+    {formats::qwen3_5,
+     "So\n<tool_call>\n<function=f>\n<parameter=x>\n7\n</parameter>\n</function>\n</tool_call>\n"
+     "<tool_call>\n<function=fg>\n<parameter=x>\n7\n</parameter>\n<parameter=y>\n[True]\n</parameter>\n"
+     "<parameter=z>\n\"a\"\n</tool_call>\n\n</parameter>\n</function>\n</tool_call>",
+     {"", "So", {call("f", R"({"x": 7})"), call("fg", R"({"x": "7", "y": [true], "z": "\"a\"\n</tool_call>\n"})")}}},
+    {formats::qwen3_5,
+     "<tool_call> A <tool_call><function=g></function></tool_call>",
+     {.content = "<tool_call> A <tool_call><function=g></function></tool_call>"}},
+    {formats::qwen3_5, "So <tool_call><function=f><parameter=x>1", {.content = "So"}},
+    {formats::gemma,
+     "<|channel>thought\nHm\n<channel|>"
+     R"(<|tool_call>call:f{n:[1.5,None,{k:<|"|>a"\,}<|"|>}],x:"é"}<tool_call|><|tool_call>call:fg{}<tool_call|>)",
+     {"Hm", "", {call("f", R"({"n": [1.5, null, {"k": "a\"\\,}"}], "x": "é"})"), call("fg", "{}")}}},
+    {formats::lfm,
+     R"(<|tool_call_start|>[f(x='a"\'\n\xe9\d', y={'k': False},), fg()]<|tool_call_end|>Wait.)",
+     {"", "Wait.", {call("f", R"({"x": "a\"'\n\u00e9\\d", "y": {"k": false}})"), call("fg", "{}")}}},
+    {formats::lfm, "<|tool_call_start|>[f(x=y)]<|tool_call_end|>", {.content = "<|tool_call_start|>[f(x=y)]<|tool_call_end|>"}},
+    {formats::gpt_oss,
+     "<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>Yes",
+     {"Hm", "Yes"}},
+    {formats::gpt_oss,
+     R"(<|channel|>commentary<|message|>Wait.<|end|><|start|>assistant to=functions.fg<|channel|>commentary json<|message|>{"x": "}"})",
+     {"", "Wait.", {call("fg", R"({"x": "}"})")}}},
+    {formats::gpt_oss,
+     R"(<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"x": 1})",
+     {.calls = {call("f", R"({"x": 1})")}}},
+    {formats::gpt_oss, "and so on", {.content = "and so on"}},
 };
 
 /// Joins the parts as a client joins a stream.
 reply read(const sample& given, const std::vector<std::size_t>& cuts) {
-  reply_reader reader(given.format, {"f", "fg"});
+  reply_reader reader(given.format, {.tools = formats::tools});
   reply joined;
   const auto join = [&](const std::vector<reply_part>& parts) {
     for (const auto& [kind, text] : parts) {
@@ -101,7 +128,7 @@ TEST_CASE("a reply is read alike, however it is cut") {
 }
 
 TEST_CASE("text and arguments are passed on as soon as they are certain") {
-  reply_reader reader(formats::qwen, {"f"});
+  reply_reader reader(formats::qwen, {.tools = formats::tools});
   CHECK(reader.push("Hi <tool").at(0).text == "Hi");
   CHECK(reader.push(R"(_call>{"name": "f", "arguments": )").empty());
   const std::vector<reply_part> parts = reader.push(R"({"x)");
@@ -125,7 +152,10 @@ TEST_CASE("a format is found from what a template writes") {
   CHECK(format_of("[TOOL_CALLS] [{{ f | tojson }}]").calls == call_syntax::list);
   CHECK(format_of("say <|tool_call|> and a list").call_open == "<|tool_call|>");
   CHECK(format_of(R"({"name": "{{ f.name }}", "parameters": {}})").bare_call);
-  CHECK(format_of("<tool_call>\n<function={{ f.name }}>").calls == call_syntax::none);
+  CHECK(format_of("<tool_call>\n<function={{ f.name }}>").calls == call_syntax::tags);
+  CHECK(format_of("<|tool_call>call:{{ f.name }}").calls == call_syntax::braces);
+  CHECK(format_of("<|channel|>commentary").reasoning_close == "<|end|>");
+  CHECK(format_of("<invoke name={{ f.name }}>").calls == call_syntax::none);
   CHECK(reply_format::of(chat_template("<tool_call>{}"), words).calls == call_syntax::none);
 
   const reply_format named = format_of("[TOOL_CALLS]{{ f.name }}[ARGS]{}");

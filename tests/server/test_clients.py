@@ -92,12 +92,17 @@ class Templates(unittest.TestCase):
             ("llama3_1", ["<|python_tag|>"], "<|eot_id|>", CALLS[:1], None),
             ("llama3_2", ["<|python_tag|>"], "<|eot_id|>", CALLS[:1], None),
             ("mistral_medium_3_5", ["[TOOL_CALLS]", "[ARGS]", "[THINK]", "[/THINK]"], "</s>", CALLS, "Hm."),
+            ("qwen3_5_think", [*hermes, "<think>", "</think>"], "<|im_end|>", CALLS, "Hm."),
+            ("qwen3_coder", hermes, "<|im_end|>", CALLS, None),
+            ("gemma4", ["<|tool_call>", "<tool_call|>", "<|channel>", '<|"|>'], "<|tool_response>", CALLS, None),
+            ("lfm2_2_5_v4", ["<|tool_call_start|>", "<|tool_call_end|>"], "<|im_end|>", CALLS, None),
+            ("gptoss", ["<|start|>", "<|channel|>", "<|message|>", "<|end|>"], "<|call|>", CALLS[:1], "Hm."),
         ]:
             with self.subTest(name):
                 source = (folder / f"{name}.jinja").read_text()
                 functions = [{"name": function, "arguments": arguments} for function, arguments in calls]
                 reply = {"role": "assistant", "content": "", "tool_calls": [{"function": each} for each in functions]}
-                reply |= {"reasoning_content": reasoning} if reasoning else {}
+                reply |= {"reasoning_content": reasoning, "thinking": reasoning} if reasoning else {}
                 given = {"tools": TOOLS, "chat_template": source, "bos_token": "", "eos_token": "</s>"}
                 (prompt,), _ = render_jinja_template([user("?")], add_generation_prompt=True, **given)
                 (whole,), _ = render_jinja_template([[*user("?"), reply]], **given)

@@ -26,7 +26,7 @@ struct generation_hooks {
   std::function<void(const streamed_token&)> on_token{};
   std::stop_token cancel{};           ///< Ends the call at the next step or chunk of the prompt, with what there is.
   gradus::vocabulary vocabulary{};    ///< Needed by `stop_strings` and by the breakers of DRY.
-  any_drafter<Device> draft{};        ///< Asked whenever the call has a single row left, unless it searches beams.
+  any_drafter<Device> draft{};        ///< Asked whenever the call has a single row left, unless its strategy branches.
   strategy_maker<Device> strategy{};  ///< In place of the one that the options would choose.
   hidden_request hidden{};            ///< What the steps above read of `scores::hidden()`.
   std::vector<prompt_payload> payloads{};  ///< None, or one for each prompt: see `sequences::with_payloads`.

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <gradus/grammar/native_arguments.hpp>
 #include <gradus/grammar/reply_grammar.hpp>
 #include <gradus/grammar/schema/compile.hpp>
 #include <gradus/types/access.hpp>
@@ -24,15 +25,19 @@ class reply_network_builder {
       : format_(format), options_(options), tools_(callable_tools(options)) {
     if (!tools_.empty() && format.calls == call_syntax::none)
       fail(failure_code::unsupported, "tools: the chat template takes none, or its form of a call is not a known one");
-    if (!tools_.empty() && format.call_open.empty())
+    if (!tools_.empty() && format.call_open.empty() && format.calls != call_syntax::channels)
       fail(failure_code::invalid_argument, "reply_format: calls need a `call_open`");
   }
 
   std::unique_ptr<network> build() && {
     schema_document document(joined_schemas(), true);
     plan_ = plan_schema(pool_, document);
-    add_reasoning();
-    if (!tools_.empty()) add_calls();
+    if (format_.calls == call_syntax::channels) {
+      add_channels();
+    } else {
+      add_reasoning();
+      if (!tools_.empty()) add_calls();
+    }
     return std::make_unique<json_network>(std::move(pool_), std::move(plan_), max_blanks, std::move(frame_));
   }
 
@@ -43,10 +48,9 @@ class reply_network_builder {
     value,
     calls,
     call,
-    after_arguments,
     after_call,
     after_calls,
-    first_tool
+    first_free
   };
 
   static constexpr std::uint32_t max_blanks = 32;
@@ -102,23 +106,63 @@ class reply_network_builder {
   }
 
   void add_calls() {
-    const bool is_list = format_.calls == call_syntax::list;
-    const bool is_named = format_.calls == call_syntax::named;
+    const bool is_list = format_.calls == call_syntax::list || format_.calls == call_syntax::python;
     frame_.push_back({calls, call, is_list ? spaced("[") : empty_text});
-    for (std::uint32_t own = first_tool; const callable_tool& tool : tools_) {
-      const regex_id head = is_named ? pool_.sequence(pool_.literal(tool.name), pool_.literal(format_.before_arguments))
-                                     : pool_.sequence(spaced("{"), key("name"), blanks_, quoted(tool.name), spaced(","),
-                                                      key(format_.before_arguments));
-      frame_.push_back({call, own, pool_.sequence(head, blanks_)});
-      frame_.push_back({.from = own++, .to = after_arguments, .value = schema_named(tool.name)});
-    }
-    frame_.push_back({after_arguments, after_call, is_named ? empty_text : spaced("}")});
+    for (const callable_tool& tool : tools_) add_call(tool);
     const regex_id close = format_.call_close.empty() ? empty_text : spaced(format_.call_close);
     frame_.push_back({after_call, after_calls, pool_.sequence(is_list ? spaced("]") : empty_text, close)});
     frame_.push_back({after_calls, frame_edge::end, empty_text});
     if (!options_.parallel_calls || format_.bare_call) return;
-    frame_.push_back(is_list ? frame_edge{after_call, call, spaced(",")}
+    frame_.push_back(is_list ? frame_edge{after_call, call, spaced(format_.calls == call_syntax::python ? ", " : ",")}
                              : frame_edge{after_calls, calls, spaced(format_.call_open)});
+  }
+
+  void add_call(const callable_tool& tool) {
+    if (has_native_arguments(format_.calls)) {
+      return native_arguments(format_.calls, pool_, plan_, frame_, next_state_)
+          .add_call(call, after_call, tool, schema_named(tool.name));
+    }
+    const bool is_named = format_.calls == call_syntax::named;
+    const regex_id head = is_named ? pool_.sequence(pool_.literal(tool.name), pool_.literal(format_.before_arguments))
+                                   : pool_.sequence(spaced("{"), key("name"), blanks_, quoted(tool.name), spaced(","),
+                                                    key(format_.before_arguments));
+    const std::uint32_t before = next_state_++;
+    const std::uint32_t after = next_state_++;
+    frame_.push_back({call, before, pool_.sequence(head, blanks_)});
+    frame_.push_back({.from = before, .to = after, .value = schema_named(tool.name)});
+    frame_.push_back({after, after_call, is_named ? empty_text : spaced("}")});
+  }
+
+  /// Reasoning, and then an answer or one call, which a remark to the user may precede.
+  void add_channels() {
+    const auto text = [&](const auto&... parts) { return pool_.literal(concat(parts...)); };
+    const regex_id rest = pool_.sequence(up_to(text(harmony::end)), text(harmony::start));
+    const regex_id as_json = pool_.optional(
+        pool_.choice(text(" json"), text(' ', harmony::constraint, "json"), text(harmony::constraint, "json")));
+    const regex_id body = text(harmony::body);
+    const regex_id commentary = text(harmony::name, "commentary");
+    const regex_id reasoning = pool_.sequence(text(harmony::name, "analysis"), body, rest);
+    frame_.push_back({start, answer, format_.starts_in_reasoning ? rest : pool_.optional(reasoning)});
+
+    const regex_id final = pool_.sequence(text(harmony::name, "final"), as_json, body);
+    const bool may_answer = options_.tool_choice != tool_choice::required;
+    if (may_answer && options_.schema.is_null()) {
+      const regex_id words = pool_.without(anything_, containing(text(harmony::end)));
+      frame_.push_back({answer, frame_edge::end, pool_.sequence(final, words)});
+    } else if (may_answer) {
+      frame_.push_back({answer, value, pool_.sequence(final, blanks_)});
+      frame_.push_back({.from = value, .to = frame_edge::end, .value = schema_named(answer_key)});
+    }
+    if (tools_.empty()) return;
+
+    const bool may_remark = may_answer && options_.schema.is_null();
+    frame_.push_back({answer, call, may_remark ? pool_.optional(pool_.sequence(commentary, body, rest)) : empty_text});
+    for (const callable_tool& tool : tools_) {
+      const regex_id to = text(harmony::recipient, tool.name);
+      const regex_id header = pool_.choice(pool_.sequence(to, commentary), pool_.sequence(commentary, to));
+      frame_.push_back({call, next_state_, pool_.sequence(header, as_json, body)});
+      frame_.push_back({.from = next_state_++, .to = frame_edge::end, .value = schema_named(tool.name)});
+    }
   }
 
   regex_id call_open() { return tools_.empty() ? no_text : pool_.literal(format_.call_open); }
@@ -135,6 +179,7 @@ class reply_network_builder {
   regex_pool pool_;
   schema_plan plan_;
   std::vector<frame_edge> frame_;
+  std::uint32_t next_state_ = first_free;
 
   // Any bytes, since a thinking budget may end the reasoning inside a character.
   regex_id anything_ = pool_.repeat(pool_.byte_range(0, 255), 0);

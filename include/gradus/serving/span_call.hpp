@@ -37,6 +37,8 @@ inline generation_options options_from(const generation_params& generation, cons
           .seed = sampling.seed,
           .num_beams = 1,
           .num_return_sequences = 1,
+          .num_beam_groups = 1,
+          .dola_layers = layer_choice(),
           .repetition_penalty = sampling.repetition_penalty == 0 ? 1 : sampling.repetition_penalty,
           .encoder_repetition_penalty = 1,
           .frequency_penalty = sampling.frequency_penalty,

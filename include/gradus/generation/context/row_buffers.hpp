@@ -12,6 +12,7 @@
 #include <gradus/tensor/indexing.hpp>
 #include <gradus/tensor/joining.hpp>
 #include <gradus/tensor/writing.hpp>
+#include <gradus/types/cache_options.hpp>
 #include <gradus/types/rows.hpp>
 
 namespace gradus::detail {
@@ -33,6 +34,7 @@ struct row_buffers {
   token_matrix<Device> prompt_ids{};
   state_table states{};                                           ///< The device's copy of `rows`.
   std::shared_ptr<const std::vector<prompt_payload>> payloads{};  ///< Null, or one for each prompt.
+  std::shared_ptr<const cache_options> cache{};  ///< Kept for a state that must be started afresh when rows change.
 
   [[nodiscard]] index_t size() const noexcept { return std::ssize(rows); }
 
@@ -114,7 +116,7 @@ struct row_buffers {
   [[nodiscard]] row_buffers picked(const per_batch<std::int32_t, Device>& parents,
                                    std::span<const index_t> alike) const {
     row_buffers result{rows, index_select<axis::batch>(ids, parents), prompt_ids,
-                       index_select<axis::batch>(states, parents), payloads};
+                       index_select<axis::batch>(states, parents), payloads, cache};
     reorder_rows("picked", result.rows, alike);
     return result;
   }

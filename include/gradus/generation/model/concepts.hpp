@@ -135,6 +135,16 @@ template <class Input>
 using row_changes_mistake =
     unless<handles_row_changes<decltype(Input::state)>, wrong_step_member<decltype(Input::state)>>;
 
+template <class Model, class Input>
+void restart(const Model& model, Input& input) {
+  if constexpr (requires { model.start(input.tokens, cache_options{}); }) {
+    const auto& cache = core_of(input.tokens).cache;
+    input.state = model.start(input.tokens.prompts(), cache ? *cache : cache_options{}).state;
+  } else {
+    input.state = model.start(input.tokens.prompts()).state;
+  }
+}
+
 }  // namespace detail
 
 /// Row i of `input` becomes what row `parents[i]` was. A state that cannot be reordered is started afresh.
@@ -145,7 +155,7 @@ void reorder(const Model& model, Input& input, std::span<const index_t> parents)
   if constexpr (reorderable<decltype(input.state)>) {
     input.state.reorder(parents);
   } else {
-    input.state = model.start(input.tokens.prompts()).state;
+    detail::restart(model, input);
   }
 }
 

@@ -89,7 +89,7 @@ void rewind(const Model& model, Input& input, std::span<const index_t> lengths) 
   if constexpr (truncatable<decltype(input.state)>) {
     input.state.truncate(lengths);
   } else {
-    input.state = model.start(input.tokens.prompts()).state;
+    restart(model, input);
   }
 }
 

@@ -74,7 +74,10 @@ template <class Model, class Device>
 input_of<Model, Device> start_with_cache(const Model& model, const sequences<Device>& prompts,
                                          const cache_options& cache) {
   if constexpr (requires { model.start(prompts, cache); }) {
-    return model.start(prompts, cache);
+    input_of<Model, Device> input = model.start(prompts, cache);
+    if constexpr (!reorderable<decltype(input.state)> || !truncatable<decltype(input.state)>)
+      core_of(input.tokens).cache = std::make_shared<const cache_options>(cache);
+    return input;
   } else {
     if (cache.format != cache_format::f32)
       fail(failure_code::unsupported, "kv_cache_fp8, kv_cache_f16: the model has no such cache");

@@ -33,7 +33,9 @@ class dola {
       widest = maximum(gap, widest);
     }
     const auto floor = unsqueeze<nth<1>>(max<axis::vocab>(mature)) + std::log(0.1F);
-    return where(mature < floor, -INFINITY, mature - base);
+    // The others are not ruled out, since a grammar or a minimum length may leave none of the plausible ones.
+    constexpr float out_of_reach = 1000;
+    return where(mature < floor, mature - out_of_reach, mature - base);
   }
 
  private:

@@ -37,6 +37,10 @@ class particle_search {
   particle_search(strategy_steps<Device> steps, particle_options options)
       : steps_(std::move(steps)), options_(std::move(options)) {
     if (options_.particles < 1) throw failure(failure_code::invalid_argument, "particles: there must be at least one");
+    if (steps_.has_filters) {
+      throw failure(failure_code::invalid_argument,
+                    "particle_search: temperature and top_k would count as the constraint; set do_sample to false");
+    }
   }
 
   [[nodiscard]] strategy_traits traits() const noexcept {

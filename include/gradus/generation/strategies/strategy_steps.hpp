@@ -15,6 +15,7 @@ struct strategy_steps {
   any_selector<Device> selector{};
   any_stop<Device> stop{};
   std::optional<index_t> position_limit{};  ///< The model's, for a strategy that has it read tokens on trial.
+  bool has_filters = false;  ///< Whether the processor ends with the temperature and filters of sampling.
 
   void start(const sequences<Device>& context) {
     processor.start(context);

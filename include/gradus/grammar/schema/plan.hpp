@@ -42,6 +42,7 @@ struct container_plan {
 struct value_plan {
   std::vector<regex_id> scalars;
   std::vector<std::uint32_t> containers;
+  std::vector<string_term> strings = {};  ///< Those among `scalars`, for writing them in other ways than JSON's.
 };
 
 struct schema_plan {

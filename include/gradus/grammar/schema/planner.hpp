@@ -52,7 +52,7 @@ class schema_planner {
   value_plan plan_value(schema_id id) {
     if (const nlohmann::json* source = reader_.formulas.source_of(id)) reader_.blamed = source;
     const value_set& set = reader_.values(id);
-    value_plan value{.scalars = scalars(set, false), .containers = {}};
+    value_plan value{.scalars = scalars(set, false), .containers = {}, .strings = set.strings};
     const auto add = [&](container_plan container) {
       value.containers.push_back(size32(plan_.containers));
       plan_.containers.push_back(std::move(container));

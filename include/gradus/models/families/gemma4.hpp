@@ -14,6 +14,11 @@
 
 namespace gradus::families {
 
+/// The variant without encoders for other media has defaults of its own.
+inline bool is_unified_gemma(const config_file& settings) {
+  return settings.get<std::string>("model_type", "").starts_with("gemma4_unified");
+}
+
 /// Gemma 4. Beyond Gemma 3, its full layers have heads of their own size, its last layers may read the keys and values
 /// of earlier ones, each layer may have an input of its own, and experts may run beside the feed-forward.
 template <class Device>
@@ -116,7 +121,7 @@ class gemma4_network final : public decoder<Device> {
 
   static attention_state sizes_of(const decoder_config& config, index_t layer, bool slides) {
     const config_file& settings = config.settings;
-    attention_state sizes{config.sizes.kv_heads, config.sizes.head_size, slides ? config.window(512) : 0};
+    attention_state sizes{config.sizes.kv_heads, config.sizes.head_size, slides ? config.window(is_unified_gemma(settings) ? 1024 : 512) : 0};
     if (settings.has("per_layer_config")) {
       const config_file all = settings.section("per_layer_config");
       for (const config_file::entry& each : all.entries()) {
@@ -260,7 +265,7 @@ struct gemma4 {
 
   template <class Device>
   static gemma4_network<Device> read(const config_file& file, const weight_reader<Device>& weights) {
-    constexpr decoder_defaults defaults{
+    const decoder_defaults defaults{
         .vocab_size = 262144,
         .heads = 8,
         .kv_heads = 4,
@@ -268,7 +273,7 @@ struct gemma4 {
         .tied = true,
         .activation = "gelu_pytorch_tanh",
         .activation_key = "hidden_activation",
-        .rope = {.positions = 131072, .layer_type = "full_attention", .needs_settings = true},
+        .rope = {.positions = is_unified_gemma(file) ? 262144 : 131072, .layer_type = "full_attention", .needs_settings = true},
         .reads_per_layer_config = true};
     return gemma4_network<Device>({read_decoder_config(file, defaults), weights});
   }

@@ -87,7 +87,7 @@ struct qwen3_5 {
       const auto y = recur({.queries = query_norm(split_heads(slice<axis::hidden>(inputs, {0, keys}), key_size)),
                             .keys = key_norm(split_heads(slice<axis::hidden>(inputs, {keys, 2 * keys}), key_size)),
                             .values = split_heads(slice<axis::hidden>(inputs, {2 * keys}), value_size),
-                            .decays = exp(fading * log(exp(slice<axis::head>(both, {heads}) + step_bias) + 1)),
+                            .decays = exp(fading * softplus(slice<axis::head>(both, {heads}) + step_bias)),
                             .rates = sigmoid(slice<axis::head>(both, {0, heads}))},
                            pass.cache, pass.batch);
       return out(merge_heads(norm(y)) * activate(activation::silu, slice<axis::hidden>(all, {mixed})));

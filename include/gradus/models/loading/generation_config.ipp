@@ -140,6 +140,24 @@ inline generation_options options_in(const config_file& settings, bool only_end_
   return options;
 }
 
+/// Qwen3.5 has no generation_config.json, and its config lacks the token that ends a turn. Its tokenizer names that.
+inline void add_end_of_turn(generation_options& options, const std::filesystem::path& tokenizer_config) {
+  if (!exists(tokenizer_config)) return;
+  const config_file settings(tokenizer_config);
+  const std::vector<config_file::entry> entries = settings.entries();
+  const auto end = std::ranges::find(entries, "eos_token", &config_file::entry::key);
+  if (end == entries.end() || !end->json.starts_with('"')) return;
+  const config_file added = settings.section("added_tokens_decoder");
+  std::vector<token_id> ids = options.eos_token_id.value_or(std::vector<token_id>{});
+  for (const config_file::entry& each : added.entries()) {
+    token_id id = 0;
+    if (added.section(each.key).get<std::string>("content", "") == settings.get<std::string>("eos_token") &&
+        read_value(each.key, id) && std::ranges::count(ids, id) == 0)
+      ids.push_back(id);
+  }
+  options.eos_token_id = std::move(ids);
+}
+
 GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file& config, index_t vocab_size,
                                                                bool with_options, bool needs_start) {
   const std::filesystem::path path = config.path().parent_path() / "generation_config.json";
@@ -155,6 +173,8 @@ GRADUS_DEFINITION generation_defaults read_generation_defaults(const config_file
   generation_defaults defaults{
       laid_over(options_in(settings, !with_options), laid_over(options_in(config, true), options_in(wrapped, true))),
       {}};
+  if (!exists(path) && config.has("text_config"))
+    add_end_of_turn(defaults.options, path.parent_path() / "tokenizer_config.json");
   std::vector<token_id>& eos = defaults.special.eos = defaults.options.eos_token_id.value_or(std::vector<token_id>{});
   const token_id pad = id("pad_token_id").value_or(-1);
   defaults.special.pad = pad >= 0 ? pad : eos.empty() ? 0 : eos.front();

@@ -28,9 +28,17 @@ namespace gradus::detail {
 inline std::string_view without_wrappers(std::string_view name) {
   constexpr std::array<std::string_view, 5> wrappers{"base_model.", "model.", "transformer.", "language_model.",
                                                      "gpt_neox."};
+  if (name == "embed_out.weight") return "lm_head.weight";  // GPT-NeoX's head, which transformers renames on loading.
   const auto* found =
       std::find_if(wrappers.begin(), wrappers.end(), [&](std::string_view each) { return name.starts_with(each); });
   return found == wrappers.end() ? name : without_wrappers(name.substr(found->size()));
+}
+
+/// An adapter of a multimodal model often changes these parts too, which are never loaded.
+inline bool is_for_other_media(std::string_view name) {
+  constexpr std::array<std::string_view, 7> parts{"vision_tower.", "vision_model.", "visual.", "audio_tower.",
+                                                  "embed_vision.", "embed_audio.", "multi_modal_projector."};
+  return std::ranges::any_of(parts, [&](std::string_view part) { return without_wrappers(name).starts_with(part); });
 }
 
 class lora_adapter {
@@ -41,6 +49,7 @@ class lora_adapter {
     std::set<std::string, std::less<>> known{"lm_head.weight"};  // A tied head is not stored.
     for (const std::string& name : base.names()) known.emplace(without_wrappers(name));
     for (const std::string& name : file_.names()) {
+      if (is_for_other_media(name)) continue;
       if (const std::string target = take(name); !known.contains(target))
         fail(failure_code::not_found, folder, ": the adapter has ", name, ", but ", base.folder(), " has no ", target);
     }
@@ -105,7 +114,7 @@ class lora_adapter {
     std::string target(without_wrappers(name));
     for (const auto& [suffix, member] : roles) {
       if (!target.ends_with(suffix)) continue;
-      target.replace(target.size() - suffix.size(), suffix.size(), ".weight");
+      target = without_wrappers(target.substr(0, target.size() - suffix.size()) + ".weight");
       changes_[target].*member = name;
       changes_[target].is_embedding |= suffix.starts_with(".lora_embedding");
       if (changes_[target].is_embedding && settings_.get("use_dora", false)) settings_.unsupported("use_dora");
@@ -113,6 +122,7 @@ class lora_adapter {
     }
     constexpr std::string_view inner = ".base_layer";
     if (const std::size_t at = target.find(inner); at != std::string::npos) target.erase(at, inner.size());
+    target = std::string(without_wrappers(target));
     changes_[target].whole = name;
     return target;
   }

@@ -13,6 +13,7 @@ namespace gradus {
 struct rope_defaults {
   double theta = 10000;
   index_t positions = 2048;          ///< For `max_position_embeddings`.
+  std::optional<index_t> trained{};  ///< For `original_max_position_embeddings` of long rope.
   std::optional<double> fraction{};  ///< How much of a head turns. Without one, the family turns all of it.
   std::string_view layer_type{};     ///< For a family that has settings for each type of layer.
   std::string_view theta_key = "rope_theta";

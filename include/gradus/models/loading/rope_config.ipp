@@ -167,7 +167,7 @@ GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t hea
   } else if (type == "llama3") {
     apply_llama3(rope, scaling, trained_length(settings, scaling, rope.max_positions));
   } else if (type == "longrope" || ((type == "su" || type == "yarn") && scaling.has("long_factor"))) {
-    apply_longrope(rope, scaling, trained_length(settings, scaling, rope.max_positions));
+    apply_longrope(rope, scaling, trained_length(settings, scaling, defaults.trained.value_or(rope.max_positions)));
   } else if (type == "yarn") {
     apply_yarn(rope, scaling, trained_length(settings, scaling, rope.max_positions), theta);
   } else if (type != "default") {

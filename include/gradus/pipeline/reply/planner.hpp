@@ -21,7 +21,7 @@
 namespace gradus::detail {
 
 struct reply_plan {
-  reply_reader reader{{}};
+  reply_reader reader{reply_format()};
   std::vector<token_id> shown_tokens{};
   std::optional<grammar_matcher> grammar{};
   std::optional<thinking_budget> budget{};

@@ -48,12 +48,11 @@ GRADUS_DEFINITION reply_plan reply_planner::plan_plain_text(const reply_options&
 
 GRADUS_DEFINITION reply_plan reply_planner::plan_in(reply_format format, const reply_options& options,
                                                     const token_index& index) const {
-  std::vector<std::string> names;
-  for (callable_tool& tool : callable_tools(options)) names.push_back(std::move(tool.name));
-  if (names.empty()) format.calls = call_syntax::none;
+  const bool has_tools = !callable_tools(options).empty();
+  if (!has_tools) format.call_open.clear();
 
-  reply_plan plan{reply_reader(format, names)};
-  if (!names.empty() || !options.schema.is_null()) plan.grammar = matcher_for(format, options, index);
+  reply_plan plan{reply_reader(format, options)};
+  if (has_tools || !options.schema.is_null()) plan.grammar = matcher_for(format, options, index);
   if (plan.grammar && options.drafts_forced_text) plan.draft.emplace(*plan.grammar, words_);
   if (options.thinking_budget) plan.budget.emplace(*options.thinking_budget, format, words_);
   return plan;

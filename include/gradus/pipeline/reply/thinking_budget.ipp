@@ -34,7 +34,7 @@ GRADUS_DEFINITION void thinking_budget::operator()(sequence_view row, std::span<
   std::string text;
   for (const token_id id : own) text += pieces_[id];
   if (text.find(format_.reasoning_close) != std::string::npos) return;
-  if (format_.calls != call_syntax::none && text.find(format_.call_open) != std::string::npos) return;
+  if (!format_.call_open.empty() && text.find(format_.call_open) != std::string::npos) return;
   detail::require_known_ids("thinking_budget", closing_, std::ssize(scores));
   std::ranges::fill(scores, -std::numeric_limits<float>::infinity());
   scores[closing_[begun + excess]] = 0;

@@ -31,15 +31,18 @@ inline tokenizer_class class_named(std::string_view name) {
   return generic;
 }
 
-/// Either argument may be empty. Many checkpoints of Mistral and Qwen2 declare a wrong class, so theirs is not heeded.
+/// Either argument may be empty. Many checkpoints of some families declare a wrong class, so theirs is not heeded.
 inline tokenizer_class class_for(std::string_view model_type, std::string_view declared) {
   using enum tokenizer_class;
-  if (model_type == "mistral") return generic;
+  for (const char* type : {"mistral", "mistral3", "mixtral", "ministral", "ministral3", "phi3", "granite", "granitemoe",
+                           "olmo2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"}) {
+    if (model_type == type) return generic;
+  }
   if (model_type == "qwen2") return qwen2;
   if (!declared.empty()) return class_named(declared);
   if (model_type == "gpt2") return gpt2;
   if (model_type == "bart") return roberta;
-  if (model_type == "qwen3") return qwen2;
+  if (model_type == "qwen3" || model_type == "qwen3_moe") return qwen2;
   if (model_type == "t5") return t5;
   return model_type == "pegasus" ? pegasus : generic;
 }

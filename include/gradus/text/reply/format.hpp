@@ -17,6 +17,10 @@ enum class call_syntax {
   object,  ///< `{"name": "f", "arguments": {...}}`. Each further call has markers of its own.
   list,    ///< A JSON list of such objects.
   named,   ///< The name, `before_arguments`, and the arguments.
+  tags,    ///< `<function=f><parameter=x>text</parameter></function>`, on lines of their own.
+  braces,  ///< `call:f{x:<|"|>text<|"|>}`.
+  python,  ///< `[f(x="text"), g()]`.
+  channels,  ///< The reply is messages with headers, of which a call's has `to=functions.f`. No marker opens it.
 };
 
 /// How a model marks the reasoning and the tool calls in its replies. An empty marker is one that it does not have.
@@ -44,6 +48,18 @@ struct reply_format {
 namespace detail {
 
 inline constexpr std::string_view json_blanks = " \t\r\n";
+inline constexpr std::string_view parameter_close = "</parameter>";
+inline constexpr std::string_view braces_quote = R"(<|"|>)";
+
+/// The markers of `call_syntax::channels`, which is OpenAI's Harmony format.
+namespace harmony {
+inline constexpr std::string_view start = "<|start|>assistant", name = "<|channel|>", recipient = " to=functions.",
+                                  constraint = "<|constrain|>", body = "<|message|>", end = "<|end|>";
+}  // namespace harmony
+
+constexpr bool has_native_arguments(call_syntax syntax) {
+  return syntax == call_syntax::tags || syntax == call_syntax::braces || syntax == call_syntax::python;
+}
 
 /// Whether a template writes out the `tool_calls` of past messages. Some take only a role and a content.
 bool writes_past_calls(const chat_template& chat);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <gradus/text/chat_template.hpp>
@@ -39,12 +38,21 @@ inline bool has_marker_before(std::string_view text, std::string_view marker, st
   return false;
 }
 
-inline reply_format call_format_in(std::string_view sample) {
+inline reply_format call_format_in(std::string_view sample, const tokenizer& words) {
   using enum call_syntax;
   const auto has = [&](std::string_view marker, std::string_view next) {
     return has_marker_before(sample, marker, next);
   };
+  if (has(harmony::start, harmony::name) || has(harmony::name, "commentary")) {
+    return {.reasoning_open = concat(harmony::name, "analysis", harmony::body),
+            .reasoning_close = std::string(harmony::end),
+            .calls = call_syntax::channels};
+  }
   if (!has("OFFERED_TOOL", "")) return {};
+  if (has("<tool_call>", "<function=")) return {.calls = tags, .call_open = "<tool_call>", .call_close = "</tool_call>"};
+  if (has("<|tool_call>", "call:")) return {.calls = braces, .call_open = "<|tool_call>", .call_close = "<tool_call|>"};
+  if (words.find("<|tool_call_start|>"))
+    return {.calls = python, .call_open = "<|tool_call_start|>", .call_close = "<|tool_call_end|>"};
   if (has("<tool_call>", "{")) return {.calls = object, .call_open = "<tool_call>", .call_close = "</tool_call>"};
   if (has("<tool_call>", "[")) return {.calls = list, .call_open = "<tool_call>", .call_close = "</tool_call>"};
   if (has("[TOOL_CALLS]", "[")) return {.calls = list, .call_open = "[TOOL_CALLS]"};
@@ -64,9 +72,11 @@ GRADUS_DEFINITION bool writes_past_calls(const chat_template& chat) {
 
 GRADUS_DEFINITION reply_format reply_format::of(const chat_template& chat, const tokenizer& words) {
   const std::string sample = detail::rendered_sample(chat, 1) + detail::rendered_sample(chat, 3);
-  reply_format format = detail::call_format_in(sample);
-  for (const auto& [open, close] : {std::pair{"[THINK]", "[/THINK]"}, {"<think>", "</think>"}}) {
-    if (!words.find(open) && sample.find(open) == std::string::npos) continue;
+  reply_format format = detail::call_format_in(sample, words);
+  if (format.calls == call_syntax::channels) return format;
+  for (const auto& [open, close] :
+       {std::pair{"[THINK]", "[/THINK]"}, {"<think>", "</think>"}, {"<|channel>thought", "<channel|>"}}) {
+    if (!words.find(close) && !words.find(open) && sample.find(open) == std::string::npos) continue;
     format.reasoning_open = open;
     format.reasoning_close = close;
   }
@@ -82,11 +92,15 @@ GRADUS_DEFINITION reply_format reply_format::after(std::string_view prompt) cons
 }
 
 GRADUS_DEFINITION std::vector<token_id> reply_format::special_markers(const vocabulary& tokens) const {
-  const std::array<std::string_view, 5> markers{reasoning_open, reasoning_close, call_open, call_close,
-                                                calls == call_syntax::named ? before_arguments : std::string_view()};
+  using namespace detail;
+  std::string markers = concat(reasoning_open, '\n', reasoning_close, '\n', call_open, '\n', call_close, '\n');
+  if (calls == call_syntax::named) markers += before_arguments;
+  if (calls == call_syntax::braces) markers += braces_quote;
+  if (calls == call_syntax::channels)
+    markers += concat(harmony::start, harmony::name, harmony::constraint, harmony::body, harmony::end);
   std::vector<token_id> ids;
   for (token_id id = 0; std::cmp_less(id, tokens.size()); ++id) {
-    if (tokens.is_special(id) && !tokens[id].empty() && std::ranges::count(markers, tokens[id]) > 0) ids.push_back(id);
+    if (tokens.is_special(id) && tokens[id].size() > 1 && markers.find(tokens[id]) != std::string::npos) ids.push_back(id);
   }
   return ids;
 }

@@ -2,6 +2,8 @@
 
 // From messages as clients of OpenAI's API write them, to messages as chat templates read them.
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -67,8 +69,19 @@ class message_converter {
     for (json& call : calls) parse_arguments(call);
     if (!calls.empty() && template_writes_calls_) message["tool_calls"] = calls;
     if (!calls.empty() && !template_writes_calls_) content += spelt_out(calls);
+    share_reasoning(message, content.empty() || calls.empty());
     message["content"] = std::move(content);
     return message;
+  }
+
+  /// Clients and templates know it under three names. gpt-oss's template refuses its own beside a call's content.
+  static void share_reasoning(json& message, bool as_thinking) {
+    for (const char* name : {"reasoning_content", "reasoning"}) {
+      const json reasoning = message.value(name, json());
+      if (!reasoning.is_string()) continue;
+      message.update({{"reasoning_content", reasoning}, {"reasoning", reasoning}});
+      if (as_thinking) message.emplace("thinking", reasoning);
+    }
   }
 
   [[nodiscard]] std::string text_of(const json& content) const {
@@ -93,19 +106,26 @@ class message_converter {
   }
 
   [[nodiscard]] std::string spelt_out(const json& calls) const {
-    if (format_.calls == call_syntax::none) reject("the chat template has no place for tool calls");
+    using enum call_syntax;
+    if (std::ranges::count(std::array{object, list, named, python}, format_.calls) == 0)
+      reject("the chat template has no place for tool calls");
     const std::string open = format_.bare_call ? "" : format_.call_open;
-    const bool is_list = format_.calls == call_syntax::list;
+    const bool is_list = format_.calls == list || format_.calls == python;
     std::string text;
     for (const json& call : calls) {
-      const json& name = call["function"]["name"];
-      const std::string arguments = call["function"]["arguments"].dump();
       if (!text.empty()) text += is_list ? ", " : format_.call_close + open;
-      text += format_.calls == call_syntax::named
-                  ? concat(name.get<std::string>(), format_.before_arguments, arguments)
-                  : concat(R"({"name": )", name.dump(), ", \"", format_.before_arguments, "\": ", arguments, '}');
+      text += spelt_out(call["function"]["name"].get<std::string>(), call["function"]["arguments"]);
     }
     return concat(open, is_list ? "[" : "", text, is_list ? "]" : "", format_.call_close);
+  }
+
+  [[nodiscard]] std::string spelt_out(const std::string& name, const json& arguments) const {
+    if (format_.calls == call_syntax::named) return concat(name, format_.before_arguments, arguments.dump());
+    if (format_.calls != call_syntax::python)
+      return concat(R"({"name": )", json(name).dump(), ", \"", format_.before_arguments, "\": ", arguments.dump(), '}');
+    std::string text;
+    for (const auto& each : arguments.items()) text += concat(text.empty() ? "" : ", ", each.key(), '=', each.value().dump());
+    return concat(name, '(', text, ')');
   }
 
   const reply_format& format_;

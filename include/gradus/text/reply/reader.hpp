@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <gradus/text/reply/format.hpp>
+#include <gradus/text/reply/options.hpp>
 
 namespace gradus {
 
@@ -43,8 +44,8 @@ struct reply_part {
 /// known tool stays text.
 class reply_reader {
  public:
-  /// `tools` are the names that may be called.
-  explicit reply_reader(reply_format format, std::vector<std::string> tools = {});
+  /// Of `options` it reads which tools may be called.
+  explicit reply_reader(reply_format format, const reply_options& options = {});
 
   /// The parts that this chunk makes certain.
   std::vector<reply_part> push(std::string_view chunk);
@@ -59,7 +60,7 @@ class reply_reader {
   [[nodiscard]] bool is_in_call() const noexcept;
 
  private:
-  enum class stage { opening, text, before_call, name, object, arguments, rest_of_object, after_call };
+  enum class stage { opening, header, text, before_call, name, object, native, arguments, rest_of_object, after_call };
 
   /// Follows the brackets of a JSON text.
   struct nesting {
@@ -72,10 +73,12 @@ class reply_reader {
 
   void take(char byte);
   void take_opening(char byte);
+  void take_header(char byte);
   void take_text(char byte);
   void take_before_call(char byte);
   void take_name(char byte);
   void take_object(char byte);
+  void take_native(char byte);
   void take_after_call(char byte);
 
   bool follow_marker();
@@ -87,7 +90,7 @@ class reply_reader {
   [[nodiscard]] std::vector<std::string_view> awaited_markers() const;
 
   reply_format format_;
-  std::vector<std::string> tools_;
+  std::vector<detail::callable_tool> tools_;
   reply reply_;
   std::vector<reply_part> parts_;
 

@@ -3,9 +3,11 @@
 // The reader takes one byte at a time, which is why the cuts between chunks cannot matter.
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <gradus/io/input.hpp>
+#include <gradus/text/reply/native_calls.hpp>
 #include <gradus/text/reply/reader.hpp>
 #include <gradus/types/linkage.hpp>
 #include <gradus/types/strings.hpp>
@@ -47,13 +49,14 @@ GRADUS_DEFINITION void reply_reader::nesting::take(char byte) {
   }
 }
 
-GRADUS_DEFINITION reply_reader::reply_reader(reply_format format, std::vector<std::string> tools)
+GRADUS_DEFINITION reply_reader::reply_reader(reply_format format, const reply_options& options)
     : format_(std::move(format)),
-      tools_(std::move(tools)),
+      tools_(detail::callable_tools(options)),
       stage_(format_.starts_in_reasoning || format_.reasoning_open.empty() ? stage::text : stage::opening),
       field_(format_.starts_in_reasoning ? reply_part_kind::reasoning : reply_part_kind::content),
       follows_marker_(format_.starts_in_reasoning) {
   if (format_.calls == call_syntax::none) tools_.clear();
+  if (format_.calls == call_syntax::channels && !format_.starts_in_reasoning) stage_ = stage::header;
 }
 
 GRADUS_DEFINITION std::vector<reply_part> reply_reader::push(std::string_view chunk) {
@@ -72,12 +75,15 @@ GRADUS_DEFINITION std::vector<reply_part> reply_reader::finish() {
 }
 
 GRADUS_DEFINITION bool reply_reader::is_in_call() const noexcept {
-  return stage_ == stage::before_call || stage_ == stage::name || stage_ == stage::object || stage_ == stage::arguments;
+  using enum stage;
+  return stage_ == before_call || stage_ == name || stage_ == object || stage_ == native || stage_ == arguments;
 }
 
 GRADUS_DEFINITION void reply_reader::take(char byte) {
   switch (stage_) {
     case stage::opening: return take_opening(byte);
+    case stage::header: return take_header(byte);
+    case stage::native: return take_native(byte);
     case stage::text: return take_text(byte);
     case stage::before_call: return take_before_call(byte);
     case stage::name: return take_name(byte);
@@ -87,7 +93,8 @@ GRADUS_DEFINITION void reply_reader::take(char byte) {
     case stage::rest_of_object: break;
   }
   nesting_.take(byte);
-  if (nesting_.depth == 1) stage_ = format_.calls == call_syntax::named ? stage::after_call : stage::rest_of_object;
+  const bool is_in_object = format_.calls == call_syntax::object || format_.calls == call_syntax::list;
+  if (nesting_.depth == 1) stage_ = is_in_object ? stage::rest_of_object : stage::after_call;
   if (nesting_.depth == 0) stage_ = stage::after_call;
 }
 
@@ -104,6 +111,35 @@ GRADUS_DEFINITION void reply_reader::take_opening(char byte) {
   }
 }
 
+/// A header says whether its message is reasoning, content or a call. That of a call is held up to its arguments.
+GRADUS_DEFINITION void reply_reader::take_header(char byte) {
+  using namespace detail;
+  constexpr std::size_t longest = 512;
+  const std::string_view header = trimmed(held_);
+  const std::string_view recipient = trimmed(harmony::recipient);
+  const std::size_t to = header.find(recipient);
+  if (to != std::string_view::npos && header.ends_with(harmony::body) && !is_json_blank(byte)) {
+    const std::string_view rest = header.substr(to + recipient.size());
+    if (byte == '{' && begin_call(rest.substr(0, rest.find_first_of(" <")))) return begin_arguments();
+    held_ += byte;
+    return give_up_call();
+  }
+  held_ += byte;
+  const auto may_start_with = [text = trimmed(held_)](std::string_view start) {
+    return start.starts_with(text.substr(0, start.size()));
+  };
+  if (to == std::string_view::npos && held_.ends_with(harmony::body)) {
+    const bool reasons = held_.find(concat(harmony::name, "analysis")) != std::string::npos;
+    field_ = reasons ? reply_part_kind::reasoning : reply_part_kind::content;
+    held_.clear();
+    stage_ = stage::text;
+    follows_marker_ = true;
+  } else if (held_.size() > longest ||
+             std::ranges::none_of(std::array{harmony::start, harmony::name, recipient}, may_start_with)) {
+    give_up_call();
+  }
+}
+
 GRADUS_DEFINITION void reply_reader::take_text(char byte) {
   const bool starts_answer = !is_in_reasoning() && held_.empty() && reply_.content.empty() && reply_.calls.empty();
   if (byte == '{' && starts_answer && format_.bare_call && !tools_.empty()) return take_before_call(byte);
@@ -111,6 +147,7 @@ GRADUS_DEFINITION void reply_reader::take_text(char byte) {
 }
 
 GRADUS_DEFINITION std::vector<std::string_view> reply_reader::awaited_markers() const {
+  if (format_.calls == call_syntax::channels) return {detail::harmony::end};
   std::vector<std::string_view> markers;
   if (is_in_reasoning()) markers.emplace_back(format_.reasoning_close);
   if (!tools_.empty()) markers.emplace_back(format_.call_open);
@@ -132,6 +169,7 @@ GRADUS_DEFINITION bool reply_reader::follow_marker() {
   blanks_.clear();
   field_ = reply_part_kind::content;
   follows_marker_ = true;
+  if (format_.calls == call_syntax::channels) stage_ = stage::header;
   return true;
 }
 
@@ -141,6 +179,10 @@ GRADUS_DEFINITION void reply_reader::take_before_call(char byte) {
   if (detail::is_json_blank(byte)) return;
   if (format_.calls == call_syntax::named) {
     stage_ = stage::name;
+  } else if (detail::has_native_arguments(format_.calls)) {
+    stage_ = stage::native;
+    if (byte != (format_.calls == call_syntax::tags ? '<' : format_.calls == call_syntax::braces ? 'c' : '['))
+      give_up_call();
   } else if (byte == '{') {
     stage_ = stage::object;
     nesting_ = {.depth = 1};
@@ -185,6 +227,22 @@ GRADUS_DEFINITION void reply_reader::take_object(char byte) {
   }
 }
 
+/// Such arguments become JSON once their call is whole.
+GRADUS_DEFINITION void reply_reader::take_native(char byte) {
+  held_ += byte;
+  std::string_view text = std::string_view(held_).substr(call_start_);
+  if (!text.ends_with(format_.call_close)) return;
+  text.remove_suffix(format_.call_close.size());
+  detail::native_call_reader reader(text, tools_);
+  const std::vector<tool_call> calls = reader.read(format_.calls);
+  if (calls.empty()) return reader.needs_more() ? void() : give_up_call();
+  for (const tool_call& call : calls) {
+    begin_call(call.name);
+    add(reply_part_kind::arguments, call.arguments);
+  }
+  stage_ = stage::text;
+}
+
 GRADUS_DEFINITION void reply_reader::take_after_call(char byte) {
   if (is_in_list_ && detail::is_json_blank(byte)) return;
   if (is_in_list_ && byte == ',') {
@@ -198,7 +256,7 @@ GRADUS_DEFINITION void reply_reader::take_after_call(char byte) {
 
 /// A call ends the reasoning, since some models leave out its closing marker.
 GRADUS_DEFINITION bool reply_reader::begin_call(std::string_view name) {
-  if (std::ranges::count(tools_, name) == 0) return false;
+  if (std::ranges::count(tools_, name, &detail::callable_tool::name) == 0) return false;
   add(reply_part_kind::call, name);
   held_.clear();
   blanks_.clear();
