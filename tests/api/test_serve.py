@@ -39,7 +39,9 @@ class Serve(unittest.TestCase):
         self.addCleanup(connection.close)
 
         def call(path, body):
-            connection.request("POST" if body else "GET", path, body and json.dumps(body), {"Authorization": "Bearer k"})
+            connection.request(
+                "POST" if body else "GET", path, body and json.dumps(body), {"Authorization": "Bearer k"}
+            )
             return connection.getresponse().read().decode()
 
         for path, (body, key) in ROUTES.items():

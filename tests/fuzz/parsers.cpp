@@ -91,7 +91,8 @@ reply_format format_numbered(std::size_t number) {
 
 /// The first byte chooses the format. Read in chunks, the text must give what it gives whole.
 void read_reply(std::string_view text) {
-  static const auto tools = nlohmann::ordered_json::parse(R"([{"function": {"name": "f"}}, {"function": {"name": "fg"}}])");
+  static const auto tools =
+      nlohmann::ordered_json::parse(R"([{"function": {"name": "f"}}, {"function": {"name": "fg"}}])");
   reply_reader whole(format_numbered(text.empty() ? 0 : text[0]), {.tools = tools});
   reply_reader in_chunks = whole;
   text.remove_prefix(text.empty() ? 0 : 1);

@@ -32,8 +32,12 @@ OPTIONS = [
 REPLIES = [
     'I<think>a</think> b <call>{"name": "f", "arguments": {"x": "\\""}}</call>',
     'Ja<call>[{"arguments": "{}", "name": "fg"}, {"name": "f", "arguments": {}}]</call>',
-    'Ga</think><call>f[ARGS]{"x": [1]}<call>fg[ARGS]{}',
+    'ca</think><call>f[ARGS]{"x": [1]}<call>fg[ARGS]{}',
     'Q {"name": "f", "arguments": {}}',
+    "D<call>\n<function=f>\n<parameter=x>\n[1]\n</parameter>\n</function>\n</call>",
+    'E<call>call:f{x:<|"|>a<|"|>,y:[1,{z:true}]}</call>',
+    "F<call>[f(x='a', y=[1, None]), fg()]</call>",
+    "G<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>commentary to=functions.f<|message|>{}",
 ]
 MESSAGES = [
     {"role": "developer", "content": [{"type": "text", "text": "a"}]},

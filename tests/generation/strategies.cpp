@@ -336,6 +336,7 @@ TEST_CASE("a state that is started afresh keeps the cache's options, and a draft
     }
   };
   CHECK(generate(forgetful{}, sequences<cpu>{{8}, {6}}, {.kv_cache_f16 = true}).sequences[1][0].ids == ids{7, 8, 9});
-  CHECK(run_generation(forgetful{}, sequences<cpu>{{8}, {6}}, {.kv_cache_f16 = true}).sequences[1][0].ids == ids{7, 8, 9});
+  CHECK(run_generation(forgetful{}, sequences<cpu>{{8}, {6}}, {.kv_cache_f16 = true}).sequences[1][0].ids ==
+        ids{7, 8, 9});
   CHECK_FAILS(generate(forgetful{}, sequences<cpu>{{8}}, {}, {.draft = prompt_lookup()}), unsupported, "draft");
 }

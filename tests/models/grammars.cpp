@@ -92,8 +92,9 @@ TEST_CASE("a grammar sees the first token as decoding gives it, in each row of a
 }
 
 TEST_CASE("a grammar that the greedy text matches leaves it unchanged", "[published]") {
-  const std::string name = GENERATE("google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn",
-                                    "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "EleutherAI/pythia-160m");
+  const std::string name =
+      GENERATE("google-t5/t5-small", "google/flan-t5-small", "facebook/bart-large-cnn", "openai-community/gpt2",
+               "HuggingFaceTB/SmolLM2-135M-Instruct", "EleutherAI/pythia-160m");
   const auto folder = support::real_model(name);
   if (!folder) return;
   const pipeline model(folder->string());

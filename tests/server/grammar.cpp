@@ -9,9 +9,9 @@ namespace grammar_tests {
 using namespace gradus;
 using json = nlohmann::ordered_json;
 
-const tokenizer words =
-    scripted::tokenizer_with({"<think>", "</think>", "<tool_call>", "</tool_call>", "<|python_tag|>", "<|tool_call|>",
-                              "[THINK]", "[/THINK]", "[TOOL_CALLS]", "[ARGS]", "<|channel|>", "<|message|>", "<|end|>", "<|\"|>"});
+const tokenizer words = scripted::tokenizer_with(
+    {"<think>", "</think>", "<tool_call>", "</tool_call>", "<|python_tag|>", "<|tool_call|>", "[THINK]", "[/THINK]",
+     "[TOOL_CALLS]", "[ARGS]", "<|channel|>", "<|message|>", "<|end|>", "<|\"|>"});
 
 grammar_matcher matcher_of(const reply_format& format, const reply_options& options) {
   return {reply_grammar(format, options), reply_index(format, token_index(words.vocabulary(), {scripted::end_token}))};
@@ -102,8 +102,8 @@ TEST_CASE("an answer's schema waits for the reasoning to end") {
 
 TEST_CASE("whatever the grammar allows is read as calls that fit") {
   std::mt19937 engine(2);
-  for (const reply_format& format :
-       {formats::qwen, formats::llama, formats::granite, formats::smol, formats::ministral, formats::qwen3_5, formats::gemma, formats::lfm, formats::gpt_oss}) {
+  for (const reply_format& format : {formats::qwen, formats::llama, formats::granite, formats::smol, formats::ministral,
+                                     formats::qwen3_5, formats::gemma, formats::lfm, formats::gpt_oss}) {
     const grammar_matcher first = matcher_of(format, {.tools = formats::tools, .tool_choice = tool_choice::required});
     for (int round = 0; round < 20; ++round) {
       grammar_matcher matcher = first;

@@ -55,9 +55,14 @@ class Clients(unittest.TestCase):
 
         expected = scores("hf", pretrained=SMALL, dtype="float32")
         with serve(SMALL) as server:
-            for tokenizer in ({"tokenizer_backend": "remote"}, {"tokenizer_backend": "huggingface", "tokenizer": SMALL}):
+            for tokenizer in (
+                {"tokenizer_backend": "remote"},
+                {"tokenizer_backend": "huggingface", "tokenizer": SMALL},
+            ):
                 url = server.url + "/completions"
-                actual = list(zip(scores("local-completions", base_url=url, model="model", **tokenizer), expected, strict=True))
+                actual = list(
+                    zip(scores("local-completions", base_url=url, model="model", **tokenizer), expected, strict=True)
+                )
                 worst = max(abs(ours[0] - theirs[0]) for ours, theirs in actual)
                 print(f"{tokenizer}: {len(actual)} log-likelihoods differ by at most {worst:.2g}")
                 self.assertLess(worst, 1e-3)
@@ -79,7 +84,9 @@ class Templates(unittest.TestCase):
 
             results = [{"role": "tool", "tool_call_id": call.id, "content": "1"} for call in choice.message.tool_calls]
             results[-1]["content"] = script("<think></think>Done" if "<think>" in markers else "Done")[0]["content"]
-            (choice,) = whole_and_streamed(server.client, messages=[*user("?"), choice.message, *results], **request).choices
+            (choice,) = whole_and_streamed(
+                server.client, messages=[*user("?"), choice.message, *results], **request
+            ).choices
             self.assertEqual(choice.message.content, "Done")
 
     def test_the_families_in_trl(self):

@@ -60,7 +60,9 @@ class Guards(unittest.TestCase):
             self.assertEqual((status, headers["Access-Control-Allow-Headers"]), (200, "authorization"))
             allowed = {"Origin": page, "Host": "box.example:1", "Authorization": "Bearer k"}
             for body in (SHORT, SHORT | {"stream": True}, {}):
-                self.assertEqual(server.call("/v1/completions", body, **allowed)[2]["Access-Control-Allow-Origin"], page)
+                self.assertEqual(
+                    server.call("/v1/completions", body, **allowed)[2]["Access-Control-Allow-Origin"], page
+                )
             status, _, headers = server.call("/v1/models", Origin=page + ".other")
             self.assertEqual((status, headers["Access-Control-Allow-Origin"]), (403, None))
 

@@ -43,8 +43,9 @@ TEST_CASE("every method gives the same bits served, in a batch and alone") {
        {}},
       {"", particles_under("[0-9]{2,6}[A-F]")}};
   if (name == "llama")
-    methods.insert(methods.end(),
-                   {{"dola_layers=[0,1]", {}}, {"dola_layers=[0,1]", held_to("[0-9]A[0-1]B?")}, {"dola_layers=high,do_sample,seed=1,num_return_sequences=2", {}}});
+    methods.insert(methods.end(), {{"dola_layers=[0,1]", {}},
+                                   {"dola_layers=[0,1]", held_to("[0-9]A[0-1]B?")},
+                                   {"dola_layers=high,do_sample,seed=1,num_return_sequences=2", {}}});
   const std::vector<ids> prompts{random_prompt(37, 1), random_prompt(3, 2), random_prompt(37, 1)};
   const auto options_of = [](const std::string& text) {
     return parse_options("max_new_tokens=9,top_logprobs=2," + text);

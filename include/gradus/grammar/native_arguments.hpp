@@ -41,8 +41,8 @@ class native_arguments {
       frame_.push_back({from, none, pool_.literal(head)});
       for (const argument& each : arguments_of(tool, plan_.containers[container])) {
         const std::uint32_t value = next_state_++;
-        const regex_id key = pool_.literal(is_tags ? concat("<parameter=", each.name, ">\n")
-                                                   : concat(each.name, is_python ? '=' : ':'));
+        const regex_id key =
+            pool_.literal(is_tags ? concat("<parameter=", each.name, ">\n") : concat(each.name, is_python ? '=' : ':'));
         frame_.insert(frame_.end(), {{none, value, key}, {some, value, pool_.sequence(comma, key)}});
         for (std::uint32_t* state : {&none, &some}) {
           if (!each.is_required) frame_.push_back({*state, next_state_, empty_text});
@@ -67,7 +67,8 @@ class native_arguments {
 
   std::vector<argument> arguments_of(const callable_tool& tool, const container_plan& object) {
     std::vector<argument> all;
-    for (const entry_plan& member : object.fixed) all.push_back({name_in(member.key), member.value, member.is_required});
+    for (const entry_plan& member : object.fixed)
+      all.push_back({name_in(member.key), member.value, member.is_required});
     if (!object.conditions.choices.empty() || object.witnesses != 0 || object.size.max < all.size() ||
         object.size.min > std::ranges::count(all, true, &argument::is_required))
       refuse(tool, "conditions among its parameters, or a bound on their number");

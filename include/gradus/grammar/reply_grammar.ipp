@@ -42,16 +42,7 @@ class reply_network_builder {
   }
 
  private:
-  enum state : std::uint32_t {
-    start,
-    answer,
-    value,
-    calls,
-    call,
-    after_call,
-    after_calls,
-    first_free
-  };
+  enum state : std::uint32_t { start, answer, value, calls, call, after_call, after_calls, first_free };
 
   static constexpr std::uint32_t max_blanks = 32;
   static constexpr const char* answer_key = "the answer";  // No tool's name has a space.

@@ -33,7 +33,9 @@ index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, cons
   const auto held = [&](index_t length) { return model.cache_bytes(length, cache_format_of(options)); };
   // A static shape takes its blocks ahead, even those of a window.
   const index_t per_block = plan.shapes ? held(2 * block_length) - held(block_length) : 0;
-  const auto bytes = [&](index_t length) { return std::max(held(length), divide_up(length, block_length) * per_block); };
+  const auto bytes = [&](index_t length) {
+    return std::max(held(length), divide_up(length, block_length) * per_block);
+  };
   const index_t start = model.traits.has_encoder ? 1 : prompt;
   const index_t encoded = model.traits.has_encoder ? bytes(prompt) : 0;
   if (encoded + bytes(start) > limit) {

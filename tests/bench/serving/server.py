@@ -85,7 +85,9 @@ def extraction(port: int, seed: int) -> dict[str, float]:
     form = {"type": "json_schema", "json_schema": {"name": "person", "strict": True, "schema": schema}}
     start, tokens = time.perf_counter(), 0
     for person in PEOPLE:
-        question = f"Record {seed}. {person}\nGive this person's details as JSON."  # The number keeps it out of the cache.
+        question = (
+            f"Record {seed}. {person}\nGive this person's details as JSON."  # The number keeps it out of the cache.
+        )
         body = {"messages": [{"role": "user", "content": question}], "response_format": form, "temperature": 0}
         reply = json.load(post(port, "/v1/chat/completions", body))
         text = reply["choices"][0]["message"]["content"]
@@ -106,7 +108,9 @@ def compare(task: Callable[[int, int], dict[str, float]], sides: dict[str, list[
         for key in ours[0]:
             ratios = sorted(a[key] / b[key] for a, b in zip(ours, figures, strict=True))
             beside = f"; first side / this {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-            print(f"{name}: {key} {statistics.median(each[key] for each in figures):.2f}{beside * (figures is not ours)}")
+            print(
+                f"{name}: {key} {statistics.median(each[key] for each in figures):.2f}{beside * (figures is not ours)}"
+            )
 
 
 def main(build: str, task: str, rounds: str, *peer: str) -> None:

@@ -115,8 +115,9 @@ struct row_buffers {
   /// The rows that `parents` name on the device. To the host, each is like the row that `alike` names.
   [[nodiscard]] row_buffers picked(const per_batch<std::int32_t, Device>& parents,
                                    std::span<const index_t> alike) const {
-    row_buffers result{rows, index_select<axis::batch>(ids, parents), prompt_ids,
-                       index_select<axis::batch>(states, parents), payloads, cache};
+    row_buffers result{rows,       index_select<axis::batch>(ids, parents),
+                       prompt_ids, index_select<axis::batch>(states, parents),
+                       payloads,   cache};
     reorder_rows("picked", result.rows, alike);
     return result;
   }

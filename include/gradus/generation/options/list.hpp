@@ -43,7 +43,8 @@ void for_each_option(Visitor&& visit) {
                 "Subtracted from a token for each beam of an earlier group that has just chosen it.");
   GRADUS_OPTION(penalty_alpha,
                 "Above 0, contrastive search among the top_k: the weight of a token's likeness to the text.");
-  GRADUS_OPTION(dola_layers, "DoLa: contrasts the scores with those of these layers: low, high, or a list; [] for none.");
+  GRADUS_OPTION(dola_layers,
+                "DoLa: contrasts the scores with those of these layers: low, high, or a list; [] for none.");
   GRADUS_OPTION(repetition_penalty, "Above 1, discourages every token of the row, prompt included.");
   GRADUS_OPTION(encoder_repetition_penalty, "Above 1, favours the tokens of the prompt.");
   GRADUS_OPTION(frequency_penalty, "Subtracted from a token's score each time that it was generated.");

@@ -62,7 +62,8 @@ any_strategy<Device> beams_from(const generation_options& o, strategy_steps<Devi
 }
 
 inline bool uses_dola(const generation_options& o) {
-  const bool has_layers = o.dola_layers && (o.dola_layers->part != layer_choice::listed || !o.dola_layers->layers.empty());
+  const bool has_layers =
+      o.dola_layers && (o.dola_layers->part != layer_choice::listed || !o.dola_layers->layers.empty());
   return has_layers && o.num_beams.value_or(1) == 1 && !contrasts(o);
 }
 
@@ -80,7 +81,7 @@ any_strategy<Device> strategy_from(const model_traits& model, token_id pad, cons
   strategy_steps<Device> steps{.selector = hooks.selector ? *hooks.selector : selection_from<any_selector<Device>>(o),
                                .stop = stops_from(model, o, hooks),
                                .position_limit = model.position_limit,
- .has_filters = samples(o)};
+                               .has_filters = samples(o)};
   if (uses_dola(o)) steps.processor |= dola(early_layers(*o.dola_layers, model));
   steps.processor |= processors_from<Device>(o, hooks);
   if (hooks.strategy) return hooks.strategy(std::move(steps));

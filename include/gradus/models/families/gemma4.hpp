@@ -121,7 +121,8 @@ class gemma4_network final : public decoder<Device> {
 
   static attention_state sizes_of(const decoder_config& config, index_t layer, bool slides) {
     const config_file& settings = config.settings;
-    attention_state sizes{config.sizes.kv_heads, config.sizes.head_size, slides ? config.window(is_unified_gemma(settings) ? 1024 : 512) : 0};
+    attention_state sizes{config.sizes.kv_heads, config.sizes.head_size,
+                          slides ? config.window(is_unified_gemma(settings) ? 1024 : 512) : 0};
     if (settings.has("per_layer_config")) {
       const config_file all = settings.section("per_layer_config");
       for (const config_file::entry& each : all.entries()) {
@@ -265,16 +266,17 @@ struct gemma4 {
 
   template <class Device>
   static gemma4_network<Device> read(const config_file& file, const weight_reader<Device>& weights) {
-    const decoder_defaults defaults{
-        .vocab_size = 262144,
-        .heads = 8,
-        .kv_heads = 4,
-        .head_size = 256,
-        .tied = true,
-        .activation = "gelu_pytorch_tanh",
-        .activation_key = "hidden_activation",
-        .rope = {.positions = is_unified_gemma(file) ? 262144 : 131072, .layer_type = "full_attention", .needs_settings = true},
-        .reads_per_layer_config = true};
+    const decoder_defaults defaults{.vocab_size = 262144,
+                                    .heads = 8,
+                                    .kv_heads = 4,
+                                    .head_size = 256,
+                                    .tied = true,
+                                    .activation = "gelu_pytorch_tanh",
+                                    .activation_key = "hidden_activation",
+                                    .rope = {.positions = is_unified_gemma(file) ? 262144 : 131072,
+                                             .layer_type = "full_attention",
+                                             .needs_settings = true},
+                                    .reads_per_layer_config = true};
     return gemma4_network<Device>({read_decoder_config(file, defaults), weights});
   }
 };

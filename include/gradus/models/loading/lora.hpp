@@ -36,8 +36,9 @@ inline std::string_view without_wrappers(std::string_view name) {
 
 /// An adapter of a multimodal model often changes these parts too, which are never loaded.
 inline bool is_for_other_media(std::string_view name) {
-  constexpr std::array<std::string_view, 7> parts{"vision_tower.", "vision_model.", "visual.", "audio_tower.",
-                                                  "embed_vision.", "embed_audio.", "multi_modal_projector."};
+  constexpr std::array<std::string_view, 7> parts{"vision_tower.",         "vision_model.", "visual.",
+                                                  "audio_tower.",          "embed_vision.", "embed_audio.",
+                                                  "multi_modal_projector."};
   return std::ranges::any_of(parts, [&](std::string_view part) { return without_wrappers(name).starts_with(part); });
 }
 

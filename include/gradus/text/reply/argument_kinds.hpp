@@ -32,9 +32,12 @@ class argument_kinds {
   explicit argument_kinds(const json& root) : root_(root) {}
 
   static unsigned named(std::string_view type) {
-    constexpr std::array<std::pair<std::string_view, unsigned>, 6> types{
-        {{"null", null}, {"boolean", boolean}, {"number", number}, {"integer", number}, {"array", array},
-         {"object", object}}};
+    constexpr std::array<std::pair<std::string_view, unsigned>, 6> types{{{"null", null},
+                                                                          {"boolean", boolean},
+                                                                          {"number", number},
+                                                                          {"integer", number},
+                                                                          {"array", array},
+                                                                          {"object", object}}};
     const auto* found = std::ranges::find(types, type, &std::pair<std::string_view, unsigned>::first);
     return found == types.end() ? 0 : found->second;
   }

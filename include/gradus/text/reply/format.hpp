@@ -13,13 +13,13 @@ class tokenizer;
 
 /// What follows the marker that opens a tool call.
 enum class call_syntax {
-  none,    ///< The model calls no tools.
-  object,  ///< `{"name": "f", "arguments": {...}}`. Each further call has markers of its own.
-  list,    ///< A JSON list of such objects.
-  named,   ///< The name, `before_arguments`, and the arguments.
-  tags,    ///< `<function=f><parameter=x>text</parameter></function>`, on lines of their own.
-  braces,  ///< `call:f{x:<|"|>text<|"|>}`.
-  python,  ///< `[f(x="text"), g()]`.
+  none,      ///< The model calls no tools.
+  object,    ///< `{"name": "f", "arguments": {...}}`. Each further call has markers of its own.
+  list,      ///< A JSON list of such objects.
+  named,     ///< The name, `before_arguments`, and the arguments.
+  tags,      ///< `<function=f><parameter=x>text</parameter></function>`, on lines of their own.
+  braces,    ///< `call:f{x:<|"|>text<|"|>}`.
+  python,    ///< `[f(x="text"), g()]`.
   channels,  ///< The reply is messages with headers, of which a call's has `to=functions.f`. No marker opens it.
 };
 

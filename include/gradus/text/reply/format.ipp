@@ -49,7 +49,8 @@ inline reply_format call_format_in(std::string_view sample, const tokenizer& wor
             .calls = call_syntax::channels};
   }
   if (!has("OFFERED_TOOL", "")) return {};
-  if (has("<tool_call>", "<function=")) return {.calls = tags, .call_open = "<tool_call>", .call_close = "</tool_call>"};
+  if (has("<tool_call>", "<function="))
+    return {.calls = tags, .call_open = "<tool_call>", .call_close = "</tool_call>"};
   if (has("<|tool_call>", "call:")) return {.calls = braces, .call_open = "<|tool_call>", .call_close = "<tool_call|>"};
   if (words.find("<|tool_call_start|>"))
     return {.calls = python, .call_open = "<|tool_call_start|>", .call_close = "<|tool_call_end|>"};
@@ -100,7 +101,8 @@ GRADUS_DEFINITION std::vector<token_id> reply_format::special_markers(const voca
     markers += concat(harmony::start, harmony::name, harmony::constraint, harmony::body, harmony::end);
   std::vector<token_id> ids;
   for (token_id id = 0; std::cmp_less(id, tokens.size()); ++id) {
-    if (tokens.is_special(id) && tokens[id].size() > 1 && markers.find(tokens[id]) != std::string::npos) ids.push_back(id);
+    if (tokens.is_special(id) && tokens[id].size() > 1 && markers.find(tokens[id]) != std::string::npos)
+      ids.push_back(id);
   }
   return ids;
 }

@@ -124,7 +124,8 @@ class message_converter {
     if (format_.calls != call_syntax::python)
       return concat(R"({"name": )", json(name).dump(), ", \"", format_.before_arguments, "\": ", arguments.dump(), '}');
     std::string text;
-    for (const auto& each : arguments.items()) text += concat(text.empty() ? "" : ", ", each.key(), '=', each.value().dump());
+    for (const auto& each : arguments.items())
+      text += concat(text.empty() ? "" : ", ", each.key(), '=', each.value().dump());
     return concat(name, '(', text, ')');
   }
 
