@@ -1,4 +1,4 @@
-add_compile_options(-Werror)
+add_compile_options($<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-Werror>)
 set(GRADUS_TEST_PYTHON python3 CACHE STRING "A Python with the packages of tests/requirements.txt")
 
 find_package(Catch2 REQUIRED)

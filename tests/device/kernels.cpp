@@ -29,8 +29,11 @@ TEST_CASE("tensor operations on a GPU agree with emulated, for every dtype", "[g
   const auto every = {boolean, int8, uint8, int32, int64, f16, bf16, f32, f64};
   const auto numbers = {int8, uint8, int32, int64, f16, bf16, f32, f64};
   const auto floats = {f16, bf16, f32, f64};
-#define COMPARE(expression, types) \
-  compare(#expression, [](const loose& x, [[maybe_unused]] const loose& indices) -> loose { return expression; }, types)
+#define COMPARE(expression, types)                                                                                \
+  compare(                                                                                                        \
+      #expression,                                                                                                \
+      []([[maybe_unused]] const loose& x, [[maybe_unused]] const loose& indices) -> loose { return expression; }, \
+      types)
   COMPARE(sum(x, 2), numbers);
   COMPARE(max(x, 0) + min(x, 0), numbers);
   COMPARE(any(x, 1) != all(x, 1), {boolean});

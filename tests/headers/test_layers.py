@@ -108,6 +108,14 @@ class Layers(unittest.TestCase):
         for path in paths:
             self.assertEqual(re.findall(r"\b(?:detail|core_of|access|GRADUS_\w+)\b.*", path.read_text()), [], path.name)
 
+    def test_no_code_for_a_device_assigns_a_list_with_designators(self):
+        """In a template, nvcc 13 turns `x = {.b = 1}` into `x = {1}`, which may well compile."""
+        assignment = re.compile(r"(?:[;{})]|else)\s+[^\s.]\S* =\s+\{\s*\.\w+.*")
+        self.assertRegex("f(); a.b[0] = {\n.c = 1};", assignment)
+        for path in LIBRARY.rglob("*.[hi]pp"):
+            if re.search(r"\bDevice\b", text := path.read_text()):
+                self.assertEqual(assignment.findall(text), [], path)
+
     def test_code_in_the_docs_comes_from_the_examples(self):
         def lines(text):
             return [line.strip() for line in text.splitlines() if line.strip()]

@@ -63,7 +63,8 @@ def plain_model(name: str, texts: list[str], settings: list[Settings], greedy: b
     best = [sequences[0]["ids"] for sequences in first["expected"]]
     cases = [first, *(case(model, prompts[:3], {"max_new_tokens": 20, **each}) for each in settings)]
     # In float32, transformers' own rounding moves some of GPT-2's logits by more than the tests allow.
-    model = model.double()
+    # A mixture of experts is too large for float64.
+    model = model if hasattr(model.config, "num_local_experts") else model.double()
     return {
         "texts": texts,
         "cases": cases,

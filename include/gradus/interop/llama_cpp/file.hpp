@@ -17,7 +17,7 @@
 
 #include <gradus/generation/model/concepts.hpp>
 #include <gradus/interop/llama_cpp/log.hpp>
-#include <gradus/models/running/architecture.hpp>
+#include <gradus/models/model_config.hpp>
 #include <gradus/text/tokenizer.hpp>
 
 namespace gradus::detail::llama_cpp {

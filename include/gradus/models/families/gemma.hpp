@@ -48,8 +48,8 @@ struct gemma {
                                                              .output_bias = biased,
                                                              .head_norms = is_third});
       if (slides[i]) attention.rope = sliding_rope;
-      attention.options = {.scale = 1 / std::sqrt(settings.get("query_pre_attn_scalar", 256.0F)),
-                           .soft_cap = is_third ? 0 : cap("attn_logit_softcapping", 50)};
+      attention.options.scale = 1 / std::sqrt(settings.get("query_pre_attn_scalar", 256.0F));
+      attention.options.soft_cap = is_third ? 0 : cap("attn_logit_softcapping", 50);
       net.add({net.norm(layer, "input_layernorm"), attention, net.norm(layer, "post_attention_layernorm"),
                net.norm(layer, "pre_feedforward_layernorm"), net.mlp(layer.at("mlp")),
                net.norm(layer, "post_feedforward_layernorm")});

@@ -8,7 +8,7 @@
 
 namespace gradus::families {
 
-/// Llama, and the families that differ from it in a detail: Mistral has a window, Qwen2 biases its queries, keys and
+/// Llama, and the families that differ from it in one way: Mistral has a window, Qwen2 biases its queries, keys and
 /// values, and Qwen3 normalises its queries and keys.
 struct llama {
   static constexpr auto model_types =

@@ -80,7 +80,7 @@ class message_converter {
       const json reasoning = message.value(name, json());
       if (!reasoning.is_string()) continue;
       message.update({{"reasoning_content", reasoning}, {"reasoning", reasoning}});
-      if (as_thinking) message.emplace("thinking", reasoning);
+      if (as_thinking) message.emplace("thinking", json(reasoning));
     }
   }
 
