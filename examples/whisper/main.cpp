@@ -46,7 +46,7 @@ void transcribe(const std::string& path, const std::string& name) {
   }
   prompt.push_back(settings.get<token_id>("no_timestamps_token_id"));
 
-  generation_options options{.max_length = *model.position_limit(), .num_beams = 5};
+  generation_options options{.max_length = model.position_limit(), .num_beams = 5};
   options.suppress_tokens = ids_in(settings, "suppress_tokens");
   options.begin_suppress_tokens = ids_in(settings, "begin_suppress_tokens");
   const auto result = generate(model, sequences<cpu>{prompt}, options, {.payloads = {heard}});

@@ -7,6 +7,10 @@
 
 #include "fixtures.hpp"
 
+namespace api_0_2::grammars {
+
+using api_0_1::digits, api_0_1::id_list;
+
 TEST_CASE("0.2: grammars") {
   const tokenizer words(digits(), [](std::string_view /*text*/, encode_options /*options*/) { return id_list{}; });
   const token_index index(words.vocabulary(), {9}, words.opening_vocabulary());
@@ -16,3 +20,5 @@ TEST_CASE("0.2: grammars") {
   const std::vector<std::string> warnings = grammar::json_schema(R"({"age": "integer"})").warnings();
   CHECK((warnings.size() == 1 && object.warnings().empty()));
 }
+
+}  // namespace api_0_2::grammars

@@ -45,7 +45,7 @@ TEMPLATE_TEST_CASE("XTC leaves the least of the likely tokens, as often as it is
     applied += processed<TestType>(exclude_top_choices(0.3, 0.1, seed), values)[1] == masked ? 1 : 0;
   CHECK(std::abs(applied - 300) < 50);
 
-  const auto model = scripted<TestType>([&](const ids& /*tokens*/) { return values; });
+  const auto model = scripted<TestType>([&](const ids& /*tokens*/) { return row(values); });
   const ids drawn =
       generate(model, sequences<TestType>{{1}}, parse_options("do_sample,xtc_probability=1,xtc_threshold=0.2"))
           .sequences[0][0]
@@ -57,7 +57,7 @@ TEMPLATE_TEST_CASE("top-n-sigma measures the spread of the scores that are not m
   const row values{2, 4, 4, 4, masked, 5, 5, 7, 9};  // Their standard deviation is 2.
   CHECK(survivors(processed<TestType>(top_n_sigma(1.1), values)) == ids{7, 8});
   CHECK(survivors(processed<TestType>(temperature(9) | top_n_sigma(2.1), values)) == ids{5, 6, 7, 8});
-  const auto model = scripted<TestType>([&](const ids& /*tokens*/) { return values; });
+  const auto model = scripted<TestType>([&](const ids& /*tokens*/) { return row(values); });
   CHECK(generate(model, sequences<TestType>{{1}}, parse_options("do_sample,temperature=50,top_n_sigma=0.5"))
             .sequences[0][0]
             .ids == ids(128, 8));

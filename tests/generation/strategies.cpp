@@ -127,7 +127,7 @@ TEMPLATE_TEST_CASE("generate runs a strategy of the caller's, with the options' 
 
 TEST_CASE("a continuation that breaks the rules is refused") {
   const auto run = [](const continuation<cpu>& next) {
-    const auto search = [next](const sequences<cpu>& /*rows*/, const scores<cpu>& /*logits*/) { return next; };
+    auto search = [next](const sequences<cpu>& /*rows*/, const scores<cpu>& /*logits*/) { return next; };
     return generate(scripted(count_up), sequences<cpu>{{5}}, {},
                     {.strategy = [&](const auto& /*steps*/) { return search; }});
   };

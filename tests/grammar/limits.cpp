@@ -115,7 +115,7 @@ TEST_CASE("limits: UTF-16 is named in every language") {
 
 TEST_CASE("limits: independent conditions on an object do not multiply") {
   const auto object = [](const std::string& keywords) {
-    return grammar::json_schema("{\"type\": \"object\"," + keywords + '}');
+    return grammar::json_schema(R"({"type": "object",)" + keywords + '}');
   };
   const std::string_view branch = R"({"required": ["a@", "b@"], "properties": {"a@": {"type": "null"}}})";
   check_texts(object("\"oneOf\": [" + numbered(branch, 12) + ']'),

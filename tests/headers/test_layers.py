@@ -13,7 +13,7 @@ FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation
 FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text", "replies": "pipeline"}
 
 EXAMPLES = {
-    "cpp": "examples/lessons/*.?pp",
+    "cpp": "examples/*/*.?pp",
     "c": "examples/c_api/*.c",
     "python": "examples/python/*.py",
     "cmake": "tests/package/consumer/CMakeLists.txt",

@@ -337,7 +337,7 @@ void check_functions() {
 void check_sums_and_products(index_t length) {
   const values x = normal(37 * length, 9);
   const reduce_kernel<functions::add, float> rows{{37, length}, x.data(), nullptr, 0, 3, 0};
-  const reduce_kernel<functions::minimum, float> columns{{length, 37}, x.data(), nullptr, infinity, 1, length};
+  const reduce_kernel<functions::minimum, float> columns{{length, 37}, x.data(), nullptr, HUGE_VAL, 1, length};
   check(close(simd(rows, 37), portable(rows, 37), 1e-6F), "sums of rows", length);
   check(simd(columns, length) == portable(columns, length), "least of columns", length);
 

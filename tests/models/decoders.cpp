@@ -123,7 +123,8 @@ TEST_CASE("state that cannot be cut back goes to a mark, and the model then give
     CHECK(state.length(0) >= mark);
     CHECK(state.length(0) <= (recurs ? mark : asked));
     const sequences<cpu> row{ids(all.begin(), all.begin() + asked + 1)};
-    CHECK(host(model({row, std::move(state)}).logits) == host(model(model.start(row)).logits));
+    const auto resumed = model({row, std::move(state)});
+    CHECK(host(resumed.logits) == host(model(model.start(row)).logits));
   }
 }
 

@@ -55,7 +55,7 @@ int check_unchanged(const pipeline<>& model, const std::vector<ids>& prompts, co
     if (wanted.text.find("\uFFFD") != std::string::npos) continue;
 
     const std::string text = literally(wanted.text);
-    const grammar language = grammar::regex(text + "|[a-z]" + text + '|' + text + " [a-z]+|no");
+    const grammar language = grammar::regex(detail::concat(text, "|[a-z]", text, '|', text, " [a-z]+|no"));
     const completion held =
         model.generate_from_ids({prompts[i]}, options, {.grammar = model.matcher(language)}).first();
     CAPTURE(prompts[i], wanted.text);

@@ -213,7 +213,8 @@ def quantised(folder: Path) -> Any:
     """Gives the model with the values that transformers' own code makes of the stored ones."""
     convert = in_mxfp4 if "mxfp4" in folder.name else in_fp8
     path = folder / "model.safetensors"
-    stored, plain = {}, {}
+    stored: dict[str, Any] = {}
+    plain: dict[str, Any] = {}
     for name, values in load_file(path).items():
         parts, plain[name] = convert(name, values) or ({name: values.clone()}, values.clone())
         stored |= parts

@@ -91,12 +91,13 @@ def real_cases() -> list[str]:
     texts = ["The lighthouse keeper", "On what date was the Declaration of Independence signed?", "1, 2, 3,"]
     for name in ("openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"):
         model, tokenizer = load(name), transformers.AutoTokenizer.from_pretrained(name)
-        for options in [
+        mixes: list[dict[str, Any]] = [
             {"num_beams": 4, "num_beam_groups": 2, "diversity_penalty": 1.0, "num_return_sequences": 4},
             {"penalty_alpha": 0.6, "top_k": 4},
             {"dola_layers": "low", "repetition_penalty": 1.2},
             {"dola_layers": "high"},
-        ]:
+        ]
+        for options in mixes:
             limits = {"max_new_tokens": 12, "eos_token_id": tokenizer.eos_token_id}
             lines.append(case(model, name, [tokenizer.encode(text) for text in texts], limits | options))
     return lines

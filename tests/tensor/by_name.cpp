@@ -7,16 +7,6 @@ struct outer;
 
 using two_deep = dim<depth, 2>;
 
-/// A reference of three dimensions, whose elements a plain function of the position gives.
-template <class Function>
-reference tabulate(std::size_t first, std::size_t second, std::size_t third, Function function) {
-  reference values = reference::from_shape({first, second, third});
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values.data()[i] = function(i / third / second, i / third % second, i % third);
-  }
-  return values;
-}
-
 }  // namespace
 
 TEMPLATE_TEST_CASE("axes are split, merged and permuted by name", "", all_static<cpu>, dynamic_sizes<emulated>) {

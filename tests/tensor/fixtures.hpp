@@ -101,6 +101,16 @@ reference tabulate(std::size_t first, std::size_t second, Function function) {
   return values;
 }
 
+/// A reference of three dimensions, whose elements a plain function of the position gives.
+template <class Function>
+reference tabulate(std::size_t first, std::size_t second, std::size_t third, Function function) {
+  reference values = reference::from_shape({first, second, third});
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values.data()[i] = function(i / third / second, i / third % second, i % third);
+  }
+  return values;
+}
+
 using three_rows = dim<rows, 3>;
 using four_columns = dim<columns, 4>;
 

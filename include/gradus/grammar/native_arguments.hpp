@@ -67,6 +67,7 @@ class native_arguments {
 
   std::vector<argument> arguments_of(const callable_tool& tool, const container_plan& object) {
     std::vector<argument> all;
+    all.reserve(object.fixed.size());
     for (const entry_plan& member : object.fixed)
       all.push_back({name_in(member.key), member.value, member.is_required});
     if (!object.conditions.choices.empty() || object.witnesses != 0 || object.size.max < all.size() ||

@@ -121,7 +121,7 @@ class thrust_range {
 
  private:
   friend access;
-  explicit thrust_range(const array& elements) : elements_(elements) {}
+  explicit thrust_range(array elements) : elements_(std::move(elements)) {}
 
   array elements_;
 };
@@ -167,9 +167,14 @@ X from_thrust(Vector&& vector, const extents& sizes = detail::declared_or_flat<X
   static_assert(sizeof(first_mistake<dtype_mistake<T, typename Stored::value_type>,
                                      system_mistake<X, typename Stored::const_iterator>>));
   std::shared_ptr<const Stored> owner;
-  if constexpr (!std::is_lvalue_reference_v<Vector>)
-    owner = std::make_shared<const Stored>(std::forward<Vector>(vector));
-  const Stored& source = owner ? *owner : vector;
+  const Stored& source = [&]() -> const Stored& {
+    if constexpr (std::is_lvalue_reference_v<Vector>) {
+      return vector;
+    } else {
+      owner = std::make_shared<const Stored>(std::forward<Vector>(vector));
+      return *owner;
+    }
+  }();
   const void* first = thrust::raw_pointer_cast(source.data());
   using flat = tensor<shape<dim<>>, T, typename X::device_type>;
   const flat all = borrow<flat>(static_cast<const T*>(first), {source.size()}, {.owner = owner});

@@ -28,7 +28,7 @@ namespace detail {
 /// Some of the heads of `all`, under a type that is checked now and was not known to the slice.
 template <class Heads, class All>
 Heads heads_in(const All& all, interval range) {
-  const auto part = slice<axis::head>(all, range);
+  auto part = slice<axis::head>(all, range);
   if constexpr (size_at<Heads, 1> == dynamic && size_at<Heads, 2> == dynamic) {
     return part;
   } else {

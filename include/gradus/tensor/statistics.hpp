@@ -3,6 +3,7 @@
 // Reductions that are made of others. They take their axes as `sum` does.
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <string_view>
 #include <utility>
@@ -103,7 +104,7 @@ bool allclose(const A& a, const B& b, tolerance_options tolerance = {}) {
   using namespace detail;
   static_assert(sizeof(operands_mistake<elements::floating_point, A, B>));
   using Device = operand_device<A, B>;
-  if (!(tolerance.rtol >= 0 && tolerance.atol >= 0)) {
+  if (std::isnan(tolerance.rtol + tolerance.atol) || tolerance.rtol < 0 || tolerance.atol < 0) {
     fail(failure_code::invalid_argument, "allclose: rtol ", tolerance.rtol, " and atol ", tolerance.atol,
          " cannot be negative");
   }

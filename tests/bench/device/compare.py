@@ -32,7 +32,7 @@ def llama(width: int, inner: int, layers: int, heads: int, shared_heads: int, vo
 
 SHAPES = {
     "gpt2": transformers.GPT2Config(),
-    "t5-small": transformers.T5Config(decoder_start_token_id=0),
+    "t5-small": transformers.T5Config.from_dict({"decoder_start_token_id": 0}),
     "SmolLM2-135M": llama(576, 1536, 30, 9, 3, 49152),
     "Llama-3.2-1B": llama(2048, 8192, 16, 32, 8, 128256),
 }

@@ -14,8 +14,8 @@ using namespace gradus;
 int main(int argc, char** argv) {
   const auto model = auto_model<>::load(hub::resolve(argc > 1 ? argv[1] : "HuggingFaceTB/SmolLM2-135M-Instruct"));
   const int rounds = argc > 2 ? std::stoi(argv[2]) : 15;
-  std::vector<std::vector<token_id>> ragged;
-  for (token_id row = 0; row < 16; ++row) ragged.emplace_back(1 + 2 * row, 20 + row);
+  std::vector<std::vector<token_id>> ragged(16);
+  for (token_id row = 0; row < 16; ++row) ragged[row].assign(1 + 2 * row, 20 + row);
   const sequences<cpu> prompts(ragged);
 
   generation_result ours, theirs;

@@ -41,7 +41,8 @@ GRADUS_DEFINITION void ledger::add(std::span<const continuation_entry> entries, 
       const index_t past = next.tip;
       next = extended(entries[i], alternatives.subspan(i * width_, width_));
       if (gives_places)
-        next.place = checked_row("continuation: independent row", places[next.prompt]++, traits_.returns);
+        next.place =
+            static_cast<index_t>(checked_row("continuation: independent row", places[next.prompt]++, traits_.returns));
       if (next.reason != finish_reason::none) {
         file(next);
       } else if (++running_, ++prompts_[next.prompt].running > traits_.rows) {

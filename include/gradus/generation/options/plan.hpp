@@ -149,7 +149,7 @@ generation_plan<Device> plan_generation(const Model& model, const sequences<Devi
                                         const std::type_identity_t<generation_hooks<Device>>& hooks = {}) {
   using namespace detail;
   const model_traits traits = traits_of<Device>(model);
-  const special_token_ids special = model.special_tokens();
+  const special_token_ids& special = model.special_tokens();
   generation_options resolved = resolve_options(options, defaults_of(model), special.eos, traits.vocabulary_bound);
   if (!options.seed && !resolved.distinct_seeds)
     resolved.distinct_seeds = samples(resolved) && has_equal_prompts(states_of(prompts));

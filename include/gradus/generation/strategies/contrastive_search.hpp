@@ -23,7 +23,7 @@ class contrastive_search {
   contrastive_search(strategy_steps<Device> steps, index_t k, double alpha)
       : steps_(std::move(steps)), k_(k), alpha_(static_cast<float>(alpha)) {
     if (k < 1) throw failure(failure_code::invalid_argument, "top_k: contrastive search needs at least one candidate");
-    if (!(alpha >= 0 && alpha <= 1))
+    if (std::isnan(alpha) || alpha < 0 || alpha > 1)
       throw failure(failure_code::invalid_argument, "penalty_alpha: is not between 0 and 1");
   }
 

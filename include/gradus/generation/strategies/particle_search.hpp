@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -89,7 +90,7 @@ class particle_search {
     std::vector<index_t> parents;
     for (index_t row = 0; row < context.size();) {
       std::vector<index_t> live;
-      double top = dropped;
+      double top = -std::numeric_limits<double>::infinity();
       for (const index_t prompt = context.prompt_index(row);
            row < context.size() && context.prompt_index(row) == prompt; ++row) {
         if (before[row].log_weight != dropped) top = std::max(top, before[live.emplace_back(row)].log_weight);

@@ -224,8 +224,8 @@ class gemma4_network final : public decoder<Device> {
 
   static token_layer<Device> read_mlp(const decoder_reader<Device>& net, const weights& layer, index_t size) {
     const config_file& settings = net.config.settings;
-    const auto dense = [norm = net.norm(layer, "pre_feedforward_layernorm"),
-                        mlp = net.mlp(layer.at("mlp"), {.size = size})](const features& x) { return mlp(norm(x)); };
+    auto dense = [norm = net.norm(layer, "pre_feedforward_layernorm"),
+                  mlp = net.mlp(layer.at("mlp"), {.size = size})](const features& x) { return mlp(norm(x)); };
     if (!settings.get("enable_moe_block", false)) return dense;
 
     const index_t width = net.config.sizes.hidden_size;

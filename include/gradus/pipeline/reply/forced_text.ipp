@@ -65,12 +65,15 @@ GRADUS_DEFINITION std::string forced_text::text_ahead() const {
 
   grammar_matcher fork = matcher_;
   std::string ahead;
-  for (std::optional<char> next; ahead.size() < longest && !fork.is_complete(); last = *next, written_blanks = {}) {
-    if (!(next = detail::only_next_byte(fork))) break;
+  while (ahead.size() < longest && !fork.is_complete()) {
+    const std::optional<char> next = detail::only_next_byte(fork);
+    if (!next) break;
     const std::string blanks = usual_blanks(last);
     std::string more = (blanks.starts_with(written_blanks) ? blanks.substr(written_blanks.size()) : "") + *next;
     if (!is_accepted(fork.accept_bytes(more))) static_cast<void>(fork.accept_bytes(more = *next));
     ahead += more;
+    last = *next;
+    written_blanks = {};
   }
   return ahead;
 }

@@ -38,7 +38,8 @@ GRADUS_DEFINITION tool_history::prompt tool_history::prompt_with(const json& add
     shown.insert(shown.end(), first, all.cend());
     std::vector<token_id> ids = planner_->encode(shown, rules, options_.chat);
     if (std::ssize(ids) <= limit) return {std::move(ids), static_cast<std::size_t>(first - all.cbegin())};
-    if ((first = std::find_if(first + 1, all.cend(), has_role("user"))) == all.cend()) {
+    first = std::find_if(first + 1, all.cend(), has_role("user"));
+    if (first == all.cend()) {
       fail(failure_code::limit_exceeded, "max_context_length: the last turn alone makes a prompt of ", ids.size(),
            " tokens, which is more than ", limit);
     }

@@ -137,6 +137,7 @@ inline void complete_chat(const context& shared, fields body, exchange& reply) {
   const reply_plan plan = shared.planner.plan(prompt, rules);
 
   std::vector<chat_choice> choices;
+  choices.reserve(static_cast<std::size_t>(call.copies));
   for (index_t i = 0; i < call.copies; ++i)
     choices.emplace_back(call, i, plan, shared.model.facts.words.vocabulary(), has_logprobs);
   const request_listeners with{[&](const streamed_token& token) {

@@ -66,7 +66,8 @@ struct best_candidates_kernel {
     for (index_t i = 0; totals[row] > -infinity && i < listed.count; ++i) {
       if (is_nan(listed.values[i])) faults->record(fault::nan_score, "beam search", row);
       const float key = totals[row] + listed.values[i];
-      if (!(key > -infinity && key >= heap[0].key)) continue;
+      const bool can_enter = key > -infinity && key >= heap[0].key;
+      if (!can_enter) continue;
       const index_t cell = row * keys.vocabulary + listed.id(i);
       const ranked_candidate next{row, listed.id(i),    totals[row] + processed[cell], logprobs[cell],
                                   key, listed.values[i]};
