@@ -6,7 +6,7 @@
 
 namespace {
 
-std::vector<token_id> random_prompt(std::size_t length, unsigned seed) {
+std::vector<token_id> long_prompt(std::size_t length, unsigned seed) {
   std::mt19937 engine(seed);
   std::vector<token_id> prompt(length);
   for (token_id& id : prompt) id = static_cast<token_id>(4 + engine() % 9);
@@ -37,7 +37,7 @@ TEST_CASE("experts, recurrent state and windows give the same bits served, with 
   const single_worker_backend backend(model, {.prefill_tokens = 40});
   const std::array all_options{"do_sample,seed=1,top_k=3", "num_beams=3", "do_sample,seed=2,num_return_sequences=2",
                                ""};
-  const auto prompt_of = [](std::size_t i) { return random_prompt(60 + 7 * i, i % 2); };
+  const auto prompt_of = [](std::size_t i) { return long_prompt(60 + 7 * i, i % 2); };
   const auto options_of = [&](std::size_t i) {
     generation_options options = parse_options(all_options[i % 4]);
     options.max_new_tokens = 40;
