@@ -53,7 +53,7 @@ void transcribe(const std::string& path, const std::string& name) {
   const std::vector<token_id>& ids = result.sequences[0][0].ids;
   for (const token_id id : ids) std::cerr << id << ' ';
   std::cerr << '\n';
-  std::cout << tokenizer::load(folder).decode(ids) << '\n';
+  std::cout << tokenizer::load(folder).decode(ids, {.skip_special_tokens = true}) << '\n';
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ TEST_CASE("0.2: a family") {
   CHECK(read_activation(settings, "hidden_act", "relu") == activation::silu);
   const rope_config rope = read_rope(settings, read_head_size(settings, 24, "num_attention_heads"));
   CHECK((rope.scaling->length == 128 && rope.scaling->rereads && rope.frequencies_at(129)[0] == 1 / 1.5));
-  CHECK_THROWS_AS(require_plain_attention(settings, true), failure);
+  CHECK_THROWS_AS(require_plain_attention(config_file(checkpoint("mistral") / "config.json"), false), failure);
 }
 
 template <class... Families>

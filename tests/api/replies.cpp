@@ -12,11 +12,11 @@ using json = nlohmann::ordered_json;
 /// Its first tokens are special: the end, and the two markers of reasoning. The others are letters.
 inline tokenizer letters() {
   std::vector<std::string> pieces{"<pad>", "</s>", "<think>", "</think>"};
-  for (char c = '<'; pieces.size() < 66; ++c) pieces.emplace_back(1, c);
+  for (char c = '@'; pieces.size() < 66; ++c) pieces.emplace_back(1, c);
   pieces.emplace_back("\n");
   const tokenizer::encoder encode = [](std::string_view text, encode_options /*options*/) {
     std::vector<token_id> ids;
-    for (const char c : text.substr(0, text.find("</think>"))) ids.push_back(c == '\n' ? 66 : 4 + c - '<');
+    for (const char c : text.substr(0, text.find("</think>"))) ids.push_back(c == '\n' ? 66 : 4 + c - '@');
     if (text.ends_with("</think>")) ids.push_back(3);
     return ids;
   };
@@ -35,7 +35,7 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
                             .calls = call_syntax::named,
                             .call_open = "@",
                             .call_close = "",
-                            .before_arguments = "=",
+                            .before_arguments = "^",
                             .bare_call = false};
   CHECK(format.after("<think>").starts_in_reasoning);
   CHECK(format.special_markers(letters().vocabulary()) == std::vector<token_id>{2, 3});
@@ -44,7 +44,7 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
 
   reply_reader reader(format, {.tools = nlohmann::ordered_json::parse(R"([{"function": {"name": "f"}}])")});
   std::vector<reply_part_kind> kinds;
-  for (const reply_part& part : reader.push("<think>A</think>B@f={}")) {
+  for (const reply_part& part : reader.push("<think>A</think>B@f^{}")) {
     CHECK(!part.text.empty());
     kinds.push_back(part.kind);
   }
@@ -70,7 +70,7 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
                            .on_token = [&](const streamed_token& /*token*/) { ++tokens; },
                            .shown_tokens = {2, 3}};
   const completion text = tiny_pipeline().generate({"A"}, {.sequence_bias = {{{{2}, 50}, {{66}, -50}}}}, hooks).first();
-  CHECK((text.text.starts_with("<think>") && text.text.ends_with("</think>@f={}") && tokens == text.ids.size()));
+  CHECK((text.text.starts_with("<think>") && text.text.ends_with("</think>@f^{}") && tokens == text.ids.size()));
 }
 
 TEST_CASE("0.2: conversations go on from a history, and take tools") {

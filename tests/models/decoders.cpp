@@ -18,7 +18,7 @@ TEMPLATE_TEST_CASE("every family gives transformers' greedy and beam tokens", ""
     const auto model = auto_model<TestType>::load(tiny(name), {.weights = weight_format::f32});
     check_case(model, recorded, 0, 2);
     if (model.config().length_scaling) {
-      CHECK_FAILS(check_case(model, recorded, 0, 2, ",static_shapes"), unsupported, "static_shapes");
+      CHECK_FAILS(check_case(model, recorded, 0, 2, ",static_shapes,bucket_width=8"), unsupported, "static_shapes");
     } else {
       check_case(model, recorded, 0, 2, ",static_shapes,bucket_width=8");
       check_case(model, recorded, 1, 1, ",static_shapes,bucket_width=8,!use_cache");

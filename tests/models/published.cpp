@@ -25,7 +25,9 @@ TEST_CASE("published models give transformers' tokens and logits, alone and in b
     for (std::size_t j = 0; j + 1 < generated.size(); ++j)
       input.tokens.append(full<per_batch<token_id>>({1}, generated[j]));
     const auto logits = slice<axis::vocab>(text.model()(std::move(input)).logits, {.step = recorded["logit_stride"]});
-    CHECK(largest_difference(host(logits), recorded["logits"][i]) < 1e-3);
+    // Pythia's logits are near 830. There transformers in float32 is itself 0.0015 from these, which are from float64.
+    const double tolerance = name.starts_with("EleutherAI/") ? 5e-3 : 1e-3;
+    CHECK(largest_difference(host(logits), recorded["logits"][i]) < tolerance);
   }
 }
 

@@ -62,8 +62,8 @@ TEST_CASE("arguments that are not JSON are held to their schemas too") {
   check(formats::qwen3_5, rules,
         {word + "a \"b\"\n7" + next + "flag>\nTrue" + next + "list>\n[1]\n</parameter>\n</function>\n</tool_call>",
          tag + "^flag", word + "a" + next + "flag>\n^7", word + "a" + next + "unit>\nkm" + next + "...",
-         word + "a" + next + "unit>\n^\"", word + "a" + next + "either>\n7" + next + "...",
-         word + "a" + next + "either>\n77 a" + next + "...", word + "a" + next + "either>\n77\n</parameter^>"});
+         word + "a" + next + "unit>\n^\"", word + "a" + next + "either>\n7\n</parameter>\n...",
+         word + "a" + next + "either>\n77 a\n</parameter>\n...", word + "a" + next + "either>\n77\n</parameter^>"});
   check(formats::gemma, rules,
         {R"(<|tool_call>call:f{flag:true,list:[1],unit:<|"|>m<|"|>,word:<|"|>a"b<|"|>}<tool_call|>)",
          "<|tool_call>call:f{flag:true^}", R"(<|tool_call>call:f{unit:<|"|>^x)"});
@@ -108,7 +108,11 @@ TEST_CASE("whatever the grammar allows is read as calls that fit") {
     for (int round = 0; round < 20; ++round) {
       grammar_matcher matcher = first;
       reply_reader reader(format, {.tools = formats::tools});
-      while (!matcher.is_finished()) {
+      for (int step = 0; !matcher.is_finished(); ++step) {
+        if (step == 10'000) FAIL("a reply does not end, after " << format.call_open);
+        // Chance would never spell the end of a bare string, or a marker that is not one token.
+        const std::string close = reader.is_in_reasoning() ? format.reasoning_close : "\n</parameter>\n";
+        if (engine() % 8 == 0 && is_accepted(matcher.accept_bytes(close))) reader.push(close);
         const std::vector<token_id> ids = matcher.mask().allowed_ids();
         const token_id id = ids.at(engine() % ids.size());
         if (matcher.accept(id) == match_status::ongoing) reader.push(words.vocabulary()[id]);

@@ -16,6 +16,10 @@ namespace detail {
 template <class Step, class X, class S>
 using offered_states = typename std::invoke_result_t<Step&, const X&, const S&>::value_type;
 
+/// Written out in `decode`, this would make Clang add a second error to one inside the step.
+template <class Pair>
+concept pair_of_states = requires { typename Pair::second_type; };
+
 template <class Pair, class X, class S>
 concept next_states =
     std::convertible_to<typename Pair::first_type, X> && std::convertible_to<typename Pair::second_type, S>;
@@ -64,7 +68,7 @@ std::pair<X, S> decode(Step step, Until until, X x, S s) {
   } else {
     while (!until(std::as_const(x), std::as_const(s))) {
       auto next = step(std::move(x), std::move(s));
-      if constexpr (!requires { typename decltype(next)::second_type; }) {
+      if constexpr (!pair_of_states<decltype(next)>) {
         static_assert(sizeof(not_a_decoding_step<Step, X, S>));
       } else if constexpr (!next_states<decltype(next), X, S>) {
         static_assert(sizeof(state_mistake<decltype(next), X, S>));

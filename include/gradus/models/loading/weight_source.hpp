@@ -22,7 +22,7 @@ struct linear_part {
 struct linear_style {
   bool biased = false;
   bool transposed = false;  ///< GPT-2 stores [inputs, outputs].
-  bool exact = false;       ///< Held as it is stored, whatever the other weights are rounded to.
+  bool exact = false;       ///< Never rounded, whatever the other weights are.
 };
 
 namespace detail {

@@ -51,7 +51,8 @@ GRADUS_DEFINITION packed_weights weight_source::matrix(index_t inputs, std::span
         files_->find(names.back(), style.transposed ? extents{inputs, part.outputs} : extents{part.outputs, inputs}));
   }
   if (parts.empty()) fail(failure_code::invalid_argument, "weights: a layer needs a name");
-  return packed(stored, names, style.transposed, style.exact ? weight_format::stored : format_, device);
+  const bool as_stored = style.exact && format_ != weight_format::f32;
+  return packed(stored, names, style.transposed, as_stored ? weight_format::stored : format_, device);
 }
 
 GRADUS_DEFINITION array weight_source::biases(std::span<const linear_part> parts) const {
