@@ -65,3 +65,18 @@ TEST_CASE("models with different vocabularies do not combine") {
   const auto model = gpt2<cpu>::load(tiny("gpt2"));
   CHECK_FAILS(combine(model, wider{model}, std::plus{}), shape_mismatch, "67", "100");
 }
+
+TEST_CASE("a seed gives the tokens that it gave in release 0.1.0") {
+  std::ifstream file(parity / "expected" / "sampled_by_0_1.jsonl");  // From that release's command line.
+  int count = 0;
+  for (std::string line; std::getline(file, line); ++count) {
+    CAPTURE(line);
+    const json recorded = json::parse(line);
+    const auto result = generate(auto_model<>::load(tiny(recorded["model"])), sequences<cpu>{{5, 9, 33}},
+                                 parse_options(recorded["options"].get<std::string>()));
+    std::vector<ids> drawn;
+    for (const generated_sequence& each : result.sequences[0]) drawn.push_back(each.ids);
+    CHECK(drawn == recorded["ids"].get<std::vector<ids>>());
+  }
+  CHECK(count == 10);
+}
