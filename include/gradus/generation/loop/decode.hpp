@@ -16,9 +16,10 @@ namespace detail {
 template <class Step, class X, class S>
 using offered_states = typename std::invoke_result_t<Step&, const X&, const S&>::value_type;
 
-/// Written out in `decode`, this would make Clang add a second error to one inside the step.
-template <class Pair>
-concept pair_of_states = requires { typename Pair::second_type; };
+/// False for a step that has an error inside, to which Clang would otherwise add a second one.
+template <class Step, class X, class S>
+concept gives_no_pair =
+    std::invocable<Step&, X, S> && !requires { typename std::invoke_result_t<Step&, X, S>::second_type; };
 
 template <class Pair, class X, class S>
 concept next_states =
@@ -68,7 +69,7 @@ std::pair<X, S> decode(Step step, Until until, X x, S s) {
   } else {
     while (!until(std::as_const(x), std::as_const(s))) {
       auto next = step(std::move(x), std::move(s));
-      if constexpr (!pair_of_states<decltype(next)>) {
+      if constexpr (gives_no_pair<Step, X, S>) {
         static_assert(sizeof(not_a_decoding_step<Step, X, S>));
       } else if constexpr (!next_states<decltype(next), X, S>) {
         static_assert(sizeof(state_mistake<decltype(next), X, S>));
