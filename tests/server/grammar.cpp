@@ -69,6 +69,7 @@ TEST_CASE("arguments that are not JSON are held to their schemas too") {
          "<|tool_call>call:f{flag:true^}", R"(<|tool_call>call:f{unit:<|"|>^x)"});
   check(formats::lfm, rules,
         {R"(<|tool_call_start|>[f(word="a", flag=False), f(word="")]<|tool_call_end|>)", "<|tool_call_start|>[f(^)",
+         R"(<|tool_call_start|>[f(word='a"', unit='km')]<|tool_call_end|>)", "<|tool_call_start|>[f(word='', unit='^x",
          R"(<|tool_call_start|>[f(word="a", list=[^")"});
   CHECK_FAILS(reply_grammar(formats::lfm, {.tools = json::parse(R"([{"function": {"name": "f", "parameters":
                                                {"properties": {"a": {}, "b": {}}, "minProperties": 1}}}])")}),

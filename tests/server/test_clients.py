@@ -83,9 +83,10 @@ class Templates(unittest.TestCase):
             self.assertEqual([(name, json.loads(arguments)) for name, arguments in found], calls)
 
             results = [{"role": "tool", "tool_call_id": call.id, "content": "1"} for call in choice.message.tool_calls]
-            results[-1]["content"] = script("<think></think>Done" if "<think>" in markers else "Done")[0]["content"]
+            opening = "".join(marker for marker in ("<think>", "</think>") if marker in markers)
+            answer = script(("<|channel|>final<|message|>" if "<|channel|>" in markers else opening) + "Done")
             (choice,) = whole_and_streamed(
-                server.client, messages=[*user("?"), choice.message, *results], **request
+                server.client, messages=[*answer, choice.message, *results], **request
             ).choices
             self.assertEqual(choice.message.content, "Done")
 

@@ -151,6 +151,7 @@ class Tools(unittest.TestCase):
         self.assertEqual(self.whole.usage.completion_tokens_details.reasoning_tokens, 8)
         self.assertEqual(self.reply(self.F, tools=self.TOOLS), (None, None, calls[:1], "tool_calls"))
         self.assertEqual(self.reply("<think>a</think>b", tools=self.TOOLS), ("a", "b", [], "stop"))
+        self.assertEqual(self.reply("<think>abc", tools=self.TOOLS, max_tokens=3), ("ab", "", [], "length"))
 
     def test_arguments_are_held_to_their_schema(self):
         wrong = self.F.replace("1}", '"12"}')

@@ -106,7 +106,11 @@ class native_arguments {
     if (syntax_ == call_syntax::braces) {
       const regex_id quote = pool_.literal(braces_quote);
       value.scalars.push_back(pool_.sequence(quote, bare_strings(value, quote), quote));
-    } else if (syntax_ == call_syntax::tags) {
+    } else if (syntax_ == call_syntax::python) {  // Beside JSON's strings, those in single quotes that need no escape.
+      const regex_id quote = pool_.literal("'");
+      const regex_id escaped = pool_.characters(character_set::of({{0, 0x1F}, {'\'', '\''}, {'\\', '\\'}}));
+      value.scalars.push_back(pool_.sequence(quote, bare_strings(value, escaped), quote));
+    } else {
       std::erase_if(value.scalars, [&](regex_id scalar) { return pool_.next_once(scalar, '"') != no_text; });
       const regex_id others = read_as_other(argument_kinds::of_member(tool.parameters, given.name));
       const regex_id close = pool_.literal(concat('\n', parameter_close, '\n'));

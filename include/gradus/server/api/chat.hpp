@@ -41,7 +41,8 @@ class chat_choice {
     reply whole = reader_.so_far();
     const bool awaits_results = !whole.calls.empty() && !reader_.is_in_call() && name_of(end.finish_reason) == stop;
     const char* reason = awaits_results ? "tool_calls" : name_of(end.finish_reason);
-    if (call_.streams()) return send_delta(json::object(), reason);
+    const bool has_only_reasoning = whole.content.empty() && whole.calls.empty() && has_begun_;
+    if (call_.streams()) return send_delta(has_only_reasoning ? json{{"content", ""}} : json::object(), reason);
 
     for (std::size_t i = 0; i < ids_.size(); ++i) whole.calls[i].id = ids_[i];
     json message = message_of(whole);

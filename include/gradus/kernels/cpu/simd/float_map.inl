@@ -1,14 +1,24 @@
 // The loop of a pointwise function, with its loads and stores. A mask is a vector of 0 and -1.
 
-using flags [[gnu::vector_size(width)]] = std::int8_t;
-
 template <class Vector>
 GRADUS_INLINE void store_all(void* out, Vector v) {
   std::memcpy(out, &v, sizeof v);
 }
 
 GRADUS_INLINE void store_as(float* out, floats v) { store(out, v); }
-GRADUS_INLINE void store_as(bool* out, ints mask) { store_all(out, __builtin_convertvector(-mask, flags)); }
+
+/// By a table, since GCC would narrow the lanes of AVX2 one at a time.
+GRADUS_INLINE void store_as(bool* out, ints mask) {
+  static constexpr auto bytes_of = [] {
+    std::array<std::array<bool, 8>, 256> table{};
+    for (unsigned i = 0; i < 8 * 256; ++i) table[i / 8][i % 8] = (i / 8 >> i % 8 & 1U) != 0;
+    return table;
+  }();
+  const unsigned bits = lanes_set(mask);
+  GRADUS_UNROLL
+  for (int lane = 0; lane < width; lane += 8)
+    std::memcpy(out + lane, &bytes_of[bits >> lane & 0xFFU], std::min<int>(width, 8));
+}
 
 /// It saturates, and a NaN becomes zero.
 GRADUS_INLINE void store_as(std::int32_t* out, floats v) {

@@ -83,20 +83,22 @@ inline void multiply_row_by_rows(isa /*tag*/, const matmul_kernel<float>& work, 
 /// The same where each column is contiguous. Two chains hide each other's latency.
 inline void multiply_row_by_columns(isa /*tag*/, const matmul_kernel<float>& work, const float* a, const float* b,
                                     index_t count, float* out) {
+  constexpr index_t line = 16;  // Columns often share a set of the cache, so each line is used up once it is there.
   const index_t depth = work.depth;
   const index_t stride = work.b_column_stride;
   for (index_t column = 0; column < count; column += index_t{2} * width) {
     std::array<floats, 2> sums{};
     index_t step = 0;
-    for (; step + width <= depth; step += width) {
+    for (; step + line <= depth; step += line) {
       GRADUS_UNROLL
       for (index_t v = 0; v < 2; ++v) {
         const float* first = b + (column + v * width) * stride + step;
         GRADUS_UNROLL
-        for (int i = 0; i < width; ++i) __builtin_prefetch(first + i * stride + 32);
-        const square block = load_transposed(first, stride);
-        GRADUS_UNROLL
-        for (int i = 0; i < width; ++i) sums[v] = multiply_add(splat(a[step + i]), block[i], sums[v]);
+        for (index_t part = 0; part < line; part += width) {
+          const square block = load_transposed(first + part, stride);
+          GRADUS_UNROLL
+          for (int i = 0; i < width; ++i) sums[v] = multiply_add(splat(a[step + part + i]), block[i], sums[v]);
+        }
       }
     }
     GRADUS_UNROLL
