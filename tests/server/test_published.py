@@ -1,7 +1,4 @@
-"""Published models behind the server, and the examples.
-
-GRADUS_TOOL_MODEL names the model of the tool loop, which is then served with its own template.
-"""
+"""Published models behind the server, and the examples."""
 
 import json
 import os
@@ -11,7 +8,7 @@ import unittest
 
 import openai
 import pydantic
-from servers import BIN, HERE, Server, serve, tool, user, whole_and_streamed
+from servers import BIN, Server, serve, tool, user, whole_and_streamed
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -42,9 +39,7 @@ class Published(unittest.TestCase):
                 server.client.chat.completions.create(model="model", messages=messages, tools=self.TOOLS)
 
     def test_a_tool_loop_ends_with_an_answer(self):
-        chosen = os.environ.get("GRADUS_TOOL_MODEL")
-        flags = [chosen] if chosen else ["HuggingFaceTB/SmolLM2-360M-Instruct", "--chat-template", HERE / "tools.jinja"]
-        with serve(*flags) as server:
+        with serve("ibm-granite/granite-3.1-1b-a400m-instruct") as server:
             messages, cities = user("What is the temperature in Paris now?"), []
             for choice in ["required", "auto", "auto"]:
                 request = {"tools": self.TOOLS, "tool_choice": choice, "parallel_tool_calls": False, "max_tokens": 60}
