@@ -112,6 +112,19 @@ reply read(const sample& given, const std::vector<std::size_t>& cuts) {
   return joined;
 }
 
+TEST_CASE("an answer in JSON is not taken for a call") {
+  const auto whole = [](const reply_format& format, std::string_view text) {
+    reply_reader reader(format, {.tools = formats::tools, .schema = {{"type", "object"}}});
+    reader.push(text);
+    reader.finish();
+    return reader.so_far();
+  };
+  CHECK(whole(formats::llama, R"({"name": "f"})") == reply{.content = R"({"name": "f"})"});
+  CHECK(whole(formats::llama, R"({"name": "fg", "parameters": {}})") == reply{.calls = {call("fg", "{}")}});
+  CHECK(whole(formats::qwen, R"({"a": "<tool_call>{"})") == reply{.content = R"({"a": "<tool_call>{"})"});
+  CHECK(whole({.calls = call_syntax::braces, .call_open = "@", .bare_call = true}, "{}") == reply{.content = "{}"});
+}
+
 TEST_CASE("a reply is read alike, however it is cut") {
   std::mt19937 engine(1);
   for (const sample& each : samples) {

@@ -109,6 +109,8 @@ class Guards(unittest.TestCase):
 
     def test_a_full_queue_is_a_429_and_a_closed_connection_cancels(self):
         with serve(MODEL, "--batch-size", "1", "--max-queued", "1") as server:
+            with self.assertRaisesRegex(openai.BadRequestError, "max_queued"):
+                server.client.completions.create(model="model", prompt=["a", "b"])
             for stream in (False, True):
                 running = self.send(server, raw_post("/v1/completions", ENDLESS | {"stream": stream}))
                 wait_until(lambda: server.metric("requests_running") == 1)

@@ -167,6 +167,7 @@ class Tools(unittest.TestCase):
 
     def test_a_call_that_is_cut_off_says_so(self):
         self.assertEqual(self.reply(self.F, tools=self.TOOLS, max_tokens=32)[2:], ([("f", '{"x')], "length"))
+        self.assertEqual(self.reply(self.F, tools=self.TOOLS, stop="x")[2:], ([("f", '{"')], "length"))
 
     def test_a_format_waits_for_the_reasoning_which_a_budget_ends(self):
         opened = {"chat_template_kwargs": {"open_reasoning": True}}
@@ -177,6 +178,15 @@ class Tools(unittest.TestCase):
 
 
 class Others(unittest.TestCase):
+    def test_a_request_decides_whether_it_samples_before_the_defaults_do(self):
+        for defaults, request in [
+            ("temperature=0.7,top_k=5", {"extra_body": {"num_beams": 2}}),
+            ("do_sample=false", {"temperature": 1.5, "seed": 1}),
+        ]:
+            with serve(MODEL, "--options", defaults) as server:
+                reply = server.client.completions.create(model="model", prompt="abc", **request)
+            self.assertEqual(reply.choices[0].text, complete(prompt="abc", **request).choices[0].text)
+
     def test_models(self):
         self.assertEqual([each.id for each in TINY.client.models.list()], ["model"])
         self.assertEqual(TINY.client.models.retrieve("model").max_model_len, 512)

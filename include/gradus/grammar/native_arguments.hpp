@@ -80,7 +80,7 @@ class native_arguments {
     if (syntax_ != call_syntax::braces) return all;
     // Gemma's templates sort them, in what the model reads and in what it has learnt to write.
     const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-    std::ranges::stable_sort(all, [&](const argument& a, const argument& b) {
+    std::ranges::sort(all, [&](const argument& a, const argument& b) {
       return std::ranges::lexicographical_compare(a.name, b.name, {}, lower, lower);
     });
     return all;

@@ -39,8 +39,8 @@ class chat_choice {
   void finish(const completion& end) {
     pass_on(reader_.finish());
     reply whole = reader_.so_far();
-    const bool awaits_results = !whole.calls.empty() && !reader_.is_in_call() && name_of(end.finish_reason) == stop;
-    const char* reason = awaits_results ? "tool_calls" : name_of(end.finish_reason);
+    const char* reason = reader_.is_in_call() ? "length" : name_of(end.finish_reason);
+    if (!whole.calls.empty() && reason == stop) reason = "tool_calls";
     const bool has_only_reasoning = whole.content.empty() && whole.calls.empty() && has_begun_;
     if (call_.streams()) return send_delta(has_only_reasoning ? json{{"content", ""}} : json::object(), reason);
 

@@ -30,6 +30,8 @@ inline std::vector<given_prompt> take_prompts(fields& body, const context& share
   if (!given.is_array() || given.empty() || given[0].is_number()) given = json::array({std::move(given)});
   if (std::ssize(given) > shared.options.max_choices)
     reject("prompt", given.size(), " prompts are more than max_choices, which is ", shared.options.max_choices);
+  if (const index_t room = shared.options.backend.max_queued; std::ssize(given) > room)
+    reject("prompt", given.size(), " prompts are more than max_queued, which is ", room);
   const tokenizer& words = shared.model.facts.words;
   std::vector<given_prompt> prompts;
   for (const json& each : given) {

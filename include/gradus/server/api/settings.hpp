@@ -83,6 +83,9 @@ inline generation_options take_options(fields body) {
   set_once(options.ignore_eos_token, ignores_end, "ignore_eos", "ignore_eos_token");
   set_once(options.stop_strings, std::move(stops), "stop", "stop_strings");
   set_once(options.sequence_bias, std::move(biases), "logit_bias", "sequence_bias");
+  // What a request asks for decides whether it samples, before any default does.
+  const bool searches = options.num_beams > 1 || options.penalty_alpha > 0;
+  if (!options.do_sample && (searches || options.temperature > 0)) options.do_sample = !searches;
   return options;
 }
 
@@ -91,7 +94,7 @@ inline generation_options with_api_defaults(generation_options options, const ge
                                             index_t usual_length) {
   const generation_options all = laid_over(options, of_model);
   if (!options.max_new_tokens && !options.max_length) options.max_new_tokens = usual_length;
-  if (all.num_beams > 1 || all.penalty_alpha > 0 || options.do_sample == false) return options;
+  if (!options.do_sample.value_or(all.num_beams.value_or(1) <= 1 && all.penalty_alpha.value_or(0) <= 0)) return options;
   options.do_sample = true;
   options.top_k = all.top_k.value_or(0);
   if (all.temperature == 0.0 && all.num_return_sequences > 1) {  // Only sampling gives several, here all alike.

@@ -33,7 +33,7 @@ struct reply_format {
   std::string call_open{};
   std::string call_close{};
   std::string before_arguments = "arguments";  ///< Their key in a call's object, or the marker after a name.
-  bool bare_call = false;  ///< There is at most one call, and it may also start the answer without `call_open`.
+  bool bare_call = false;  ///< For `object`: there is at most one, which may start the answer without `call_open`.
 
   /// The format that a model's template writes or asks for. If it is not a known one, `calls` is `none`.
   [[nodiscard]] static reply_format of(const chat_template& chat, const tokenizer& words);

@@ -44,7 +44,7 @@ struct reply_part {
 /// known tool stays text.
 class reply_reader {
  public:
-  /// Of `options` it reads which tools may be called.
+  /// Of `options` it reads which tools may be called, and whether an answer has a schema.
   explicit reply_reader(reply_format format, const reply_options& options = {});
 
   /// The parts that this chunk makes certain.
@@ -91,6 +91,7 @@ class reply_reader {
 
   reply_format format_;
   std::vector<detail::callable_tool> tools_;
+  bool has_schema_;
   reply reply_;
   std::vector<reply_part> parts_;
 

@@ -52,10 +52,12 @@ GRADUS_DEFINITION void reply_reader::nesting::take(char byte) {
 GRADUS_DEFINITION reply_reader::reply_reader(reply_format format, const reply_options& options)
     : format_(std::move(format)),
       tools_(detail::callable_tools(options)),
+      has_schema_(!options.schema.is_null()),
       stage_(format_.starts_in_reasoning || format_.reasoning_open.empty() ? stage::text : stage::opening),
       field_(format_.starts_in_reasoning ? reply_part_kind::reasoning : reply_part_kind::content),
       follows_marker_(format_.starts_in_reasoning) {
   if (format_.calls == call_syntax::none) tools_.clear();
+  if (format_.calls != call_syntax::object) format_.bare_call = false;
   if (format_.calls == call_syntax::channels && !format_.starts_in_reasoning) stage_ = stage::header;
 }
 
@@ -150,7 +152,8 @@ GRADUS_DEFINITION std::vector<std::string_view> reply_reader::awaited_markers() 
   if (format_.calls == call_syntax::channels) return {detail::harmony::end};
   std::vector<std::string_view> markers;
   if (is_in_reasoning()) markers.emplace_back(format_.reasoning_close);
-  if (!tools_.empty()) markers.emplace_back(format_.call_open);
+  const bool is_in_json = has_schema_ && !reply_.content.empty();  // Its strings may spell a marker.
+  if (!tools_.empty() && !is_in_json) markers.emplace_back(format_.call_open);
   if (!reply_.calls.empty()) markers.emplace_back(format_.call_close);
   std::erase(markers, "");
   return markers;
@@ -219,7 +222,8 @@ GRADUS_DEFINITION void reply_reader::take_object(char byte) {
       begin_arguments();
   } else if (nesting_.depth == 0) {
     const nlohmann::ordered_json call = detail::call_object_in(text);
-    if (call.is_null() || !begin_call(call["name"].get<std::string>())) return give_up_call();
+    const bool is_answer = has_schema_ && call_start_ == 0 && !call.contains(format_.before_arguments);
+    if (call.is_null() || is_answer || !begin_call(call["name"].get<std::string>())) return give_up_call();
     const auto arguments = call.value(format_.before_arguments, call.value("arguments", nlohmann::ordered_json()));
     const std::string written = arguments.is_string() ? arguments.get<std::string>() : arguments.dump();
     add(reply_part_kind::arguments, arguments.is_null() ? "{}" : written);
