@@ -71,8 +71,8 @@ TEMPLATE_TEST_CASE("a hand-written loop gives generate's bits, and drops the row
   index_t rows_read = 0;
   const auto model =
       scripted<TestType>([&](const ids& tokens) { return ++rows_read, chaotic(tokens); }, {.eos = {0}}, 12);
-  std::vector<ids> prompts;
-  for (token_id i = 0; i < 16; ++i) prompts.emplace_back(1 + i % 12, i % 11 + 1);
+  std::vector<ids> prompts(16);
+  for (token_id i = 0; i < 16; ++i) prompts[i].assign(1 + i % 12, i % 11 + 1);
   const sequences<TestType> start(prompts);
   const auto stop = stop_at_eos({0}) || stop_at_length({9}) || stop_at_position_limit(model);
 

@@ -55,6 +55,7 @@ TEST_CASE("experts, recurrent state and windows give the same bits served, with 
   index_t drafted = 0;
   for (int round = 0; round < 2; ++round) {
     std::vector<ticket> tickets;
+    tickets.reserve(12);
     for (std::size_t i = 0; i < 12; ++i) tickets.push_back(backend.submit(prompt_of(i), options_of(i), hooks_of(i)));
     for (std::size_t i = 0; i < 12; ++i) {
       CAPTURE(name, round, i);
