@@ -1,4 +1,4 @@
-// Usage: bench_llama_side GGUF THREADS flash|plain ROWS POSITIONS, or with no arguments for its CPU features.
+// Usage: bench_llama_side GGUF THREADS flash|plain repacked|mapped, or with no arguments for its CPU features.
 // See side.hpp. As in llama-bench, tokens are fed and not chosen, so choosing costs llama.cpp nothing here.
 
 #include <algorithm>
@@ -13,19 +13,25 @@ namespace {
 
 class llama_engine {
  public:
-  llama_engine(const std::string& path, int threads, bool flash, unsigned rows, unsigned positions)
-      : model_(llama_model_load_from_file(path.c_str(), llama_model_default_params()), llama_model_free) {
+  llama_engine(const std::string& path, int threads, bool flash, bool repacked) {
+    llama_model_params loading = llama_model_default_params();
+    loading.use_extra_bufts = repacked;
+    model_.reset(llama_model_load_from_file(path.c_str(), loading), llama_model_free);
     if (!model_) throw std::runtime_error(path + ": llama.cpp cannot load this");
-    llama_context_params settings = llama_context_default_params();
-    settings.n_ctx = settings.n_batch = rows * positions;
-    settings.n_seq_max = rows;
-    settings.n_threads = settings.n_threads_batch = threads;
-    settings.flash_attn_type = flash ? LLAMA_FLASH_ATTN_TYPE_ENABLED : LLAMA_FLASH_ATTN_TYPE_DISABLED;
-    context_.reset(llama_init_from_model(model_.get(), settings), llama_free);
-    if (!context_) throw std::runtime_error(path + ": llama.cpp cannot make a context");
+    settings_.n_threads = settings_.n_threads_batch = threads;
+    settings_.flash_attn_type = flash ? LLAMA_FLASH_ATTN_TYPE_ENABLED : LLAMA_FLASH_ATTN_TYPE_DISABLED;
+  }
+
+  void reserve(unsigned rows, unsigned positions) {
+    settings_.n_ctx = settings_.n_batch = rows * positions;
+    settings_.n_seq_max = rows;
+    context_.reset();
+    context_.reset(llama_init_from_model(model_.get(), settings_), llama_free);
+    if (!context_) throw std::runtime_error("llama.cpp cannot make a context");
   }
 
   void read(const std::vector<side::token_list>& prompts, bool all_logits = false) {
+    if (!context_) throw std::runtime_error("'reserve' must come first");
     llama_memory_clear(llama_get_memory(context_.get()), false);
     rows_ = static_cast<int>(prompts.size());
     length_ = 0;
@@ -60,6 +66,7 @@ class llama_engine {
     length_ += count;
   }
 
+  llama_context_params settings_ = llama_context_default_params();
   std::shared_ptr<llama_model> model_;
   std::shared_ptr<llama_context> context_;
   int rows_ = 0;
@@ -77,6 +84,6 @@ int main(int argc, char** argv) {
     return 0;
   }
   llama_engine engine(arguments.at(1), std::stoi(arguments.at(2)), arguments.at(3) == "flash",
-                      std::stoi(arguments.at(4)), std::stoi(arguments.at(5)));
+                      arguments.at(4) == "repacked");
   side::answer_lines(engine);
 }

@@ -1,12 +1,20 @@
-"""Writes the results as Markdown tables and one chart."""
+"""Writes the results as Markdown tables."""
 
 import re
 from pathlib import Path
 
-from costs import Fidelity, Memory
+import costs
+import plan
+from results import Results
+from sides import PEERS
 from speed import Comparison
 
-ENGINES = ("gradus", "llama.cpp", "CTranslate2")
+ENGINES = ("gradus", *PEERS)
+FORMAT_NAMES = {
+    "llama.cpp": {"q8": "q8_0", "q4": "q4_0", "Q4_K_M": "Q4_K_M, importance matrix"},
+    "OpenVINO": {"q8": "int8", "q4": "int4"},
+    "ONNX Runtime": {"q8": "int8", "q4": "int4"},
+}
 
 
 def line(*cells: object) -> str:
@@ -17,43 +25,54 @@ def heading(*cells: str) -> str:
     return line(*cells) + "|---" * len(cells) + "|\n"
 
 
-def speed_line(row: Comparison) -> str:
+SPEED_HEADING = heading("Work", "Model", "Weights", *ENGINES, "Ratio", "Target")
+MEMORY_HEADING = heading("Model", "Weights", "Prompt", "Peak, MB", "Bound, MB")
+
+
+def speed_line(case: plan.Speed, row: Comparison) -> str:
     def shown(rate: float) -> str:
-        return f"{1000 / rate:,.0f} ms" if row.work.startswith("start") else f"{rate:,.0f}"
+        return f"{1000 / rate:,.0f} ms" if case.work.name == plan.START else f"{rate:,.{int(rate < 20)}f}"
 
     rates = [shown(row.rates[engine]) if engine in row.rates else "" for engine in ENGINES]
     if row.bandwidth_share is not None:
-        rates[0] += f" ({row.bandwidth_share:.0%})"
-    ratio = f"{row.ratio:.2f}" + (" (short)" if row.ratio < row.target else "")
-    return line(row.work, row.model, row.weights, *rates, ratio, f"{row.target:.2g}")
+        rates[0] += f" ({row.bandwidth_share:.0%}{', short' if row.bandwidth_share < case.least_share else ''})"
+    ratio = f"{row.ratio:.2f}" + (" (short)" if row.ratio < case.target else "")
+    target = f"{case.target:.2g}" + (f"; {case.least_share:.0%}" if case.least_share else "")
+    return line(case.work.name, case.model, case.weights, *rates, ratio, target)
 
 
-def fidelity_line(row: Fidelity) -> str:
-    cells = [f"{row.divergence[engine]:.3g} at {row.bits[engine]:.2f} bits" for engine in ENGINES[:2]]
-    return line(row.model, row.weights, *cells)
+def fidelity_cell(row: costs.Fidelity) -> str:
+    return f"{row.divergence:.3g} at {row.bits:.2f} bits"
 
 
-def memory_line(row: Memory) -> str:
-    return line(row.model, row.weights, f"{row.prompt:,}", f"{row.peak:.0f}", f"{row.bound:.0f}")
+def memory_line(case: plan.Memory, row: costs.Memory) -> str:
+    return line(case.model, case.weights, f"{case.prompt:,}", f"{row.peak:.0f}", f"{row.bound:.0f}")
 
 
-def draw(rows: list[Comparison], path: Path) -> None:
-    import matplotlib.pyplot as plt
+def speed_rows(results: Results) -> dict[plan.Speed, Comparison]:
+    works = list(dict.fromkeys(case.work.name for case in plan.speeds()))
+    cases = sorted(plan.speeds(), key=lambda case: works.index(case.work.name))
+    return {case: Comparison(**results[case]) for case in cases}
 
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gradus", "font.size": 9})
-    works = list(dict.fromkeys(row.work for row in rows))
-    heights = [sum(row.work == work for row in rows) + 0.4 for work in works]
-    figure, panels = plt.subplots(len(works), sharex=True, figsize=(7, 9), height_ratios=heights, layout="constrained")
-    for panel, work in zip(panels, works, strict=True):
-        shown = [row for row in rows if row.work == work][::-1]
-        colours = ["#2a6f97" if row.ratio >= row.target else "#c8803c" for row in shown]
-        bars = panel.barh([f"{row.model} {row.weights}" for row in shown], [row.ratio for row in shown], color=colours)
-        panel.bar_label(bars, fmt="%.2f", padding=3)
-        panel.axvline(1, color="black", linewidth=0.8)
-        panel.set_title(work, loc="left", fontweight="bold")
-        panel.spines[["top", "right"]].set_visible(False)
-    panels[-1].set_xlabel("Speed of gradus over that of the faster peer. Orange is short of its target.")
-    figure.savefig(path, metadata={"Date": None})
+
+def fidelity_table(results: Results) -> str:
+    cells = {case: fidelity_cell(costs.Fidelity(**results[case])) for case in plan.fidelities()}
+    models = list(dict.fromkeys(case.model for case in cells))
+    table = heading("Engine", "Weights", *models)
+    for engine, weights in dict.fromkeys((case.engine, case.weights) for case in cells):
+        name = FORMAT_NAMES.get(engine, {}).get(weights, weights)
+        table += line(engine, name, *(cells.get(plan.Fidelity(model, engine, weights), "") for model in models))
+    return table
+
+
+def sections(results: Results) -> dict[str, str]:
+    memories = (memory_line(case, costs.Memory(**results[case])) for case in plan.memories())
+    return {
+        "machine": results["machine"],
+        "speed": SPEED_HEADING + "".join(speed_line(*row) for row in speed_rows(results).items()),
+        "fidelity": fidelity_table(results),
+        "memory": MEMORY_HEADING + "".join(memories),
+    }
 
 
 def rewrite(page: Path, sections: dict[str, str]) -> None:

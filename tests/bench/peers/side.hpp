@@ -2,6 +2,7 @@
 
 // Each engine runs in a process of its own. It answers each of these lines with the seconds that the work took:
 //
+//   reserve ROWS POSITIONS makes room for what follows, in an engine whose cache cannot grow
 //   read ROWS LENGTH       reads new prompts, and chooses the first token of each
 //   step COUNT             generates that many more
 //   beams COUNT LENGTH N   searches with COUNT beams for exactly N tokens after one prompt
@@ -33,6 +34,9 @@ void answer_lines(Engine& engine) {
     if (words >> command && command == "logits") words >> path;
     const token_list numbers(std::istream_iterator<std::int32_t>(words), {});
     const auto begun = std::chrono::steady_clock::now();
+    if constexpr (requires { &Engine::reserve; }) {
+      if (command == "reserve") engine.reserve(numbers.at(0), numbers.at(1));
+    }
     if (command == "read") engine.read(prompts(numbers.at(0), numbers.at(1)));
     if (command == "step") engine.step(numbers.at(0));
     if constexpr (requires { &Engine::search; }) {

@@ -1,36 +1,35 @@
-"""Converts checkpoints for the peers with their own tools, and starts each engine in a process of its own."""
+"""Starts each engine in a process of its own, in each of the ways that may be its fastest."""
 
-import ctypes
+import contextlib
 import os
-import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import huggingface_hub
-import safetensors.numpy
+from convert import HERE, Converted
+from models import EXPERTS, GPT2, T5, checkpoint
 
-MODELS = {
-    "SmolLM2-135M": "HuggingFaceTB/SmolLM2-135M-Instruct",
-    "GPT-2": "openai-community/gpt2",
-    "t5-small": "google-t5/t5-small",
-}
-COMPUTE_TYPES = {"f32": "float32", "q8": "int8"}  # CTranslate2 has no other width on a CPU.
+PEERS = ("llama.cpp", "CTranslate2", "OpenVINO", "ONNX Runtime")
+# The widths that these two have on a CPU.
+COMPUTE_TYPES = {"f32": "float32", "q8": "int8"}
+PRECISIONS = {"f32": "fp32", "q8": "int8", "q4": "int4"}
 MATRIX_LIBRARIES = {"oneDNN": {"CT2_USE_MKL": "0"}, "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"}}
 
 
-@dataclass
+@dataclass(eq=False)
 class Side:
     engine: str
     variant: str
-    command: list[str | Path]
+    command: list[object]
     environment: dict[str, str] = field(default_factory=dict)
 
     def __enter__(self) -> Self:
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(self.command, stdin=pipe, stdout=pipe, env=os.environ | self.environment)
+        pipe, command = subprocess.PIPE, list(map(str, self.command))
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | self.environment)
+        self.room = self.prompts = (0, 0)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -44,65 +43,83 @@ class Side:
             raise RuntimeError(f"{self.engine} ({self.variant}) ended at '{words[0]}'")
         return float(answer)
 
+    def reserve(self, rows: int, positions: int) -> None:
+        if self.room != (rows, positions):
+            self.ask("reserve", rows, positions)
+            self.room, self.prompts = (rows, positions), (0, 0)
+
+    def read(self, rows: int, length: int) -> float:
+        self.prompts = (rows, length)
+        return self.ask("read", rows, length)
+
+    def settle(self) -> None:
+        """Waits, for at most a second, while its threads spin, which would take a core from the next engine."""
+        for _ in range(100):
+            time.sleep(0.01)
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # A thread may end meanwhile.
+                if not any(
+                    ") R " in file.read_text() for file in Path(f"/proc/{self.process.pid}").glob("task/*/stat")
+                ):
+                    return
+
     def peak_bytes(self) -> int:
         return 1024 * int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def checkpoint(model: str) -> Path:
-    patterns = ["*.json", "*.txt", "*.model", "model.safetensors"]
-    return Path(huggingface_hub.snapshot_download(MODELS[model], allow_patterns=patterns, ignore_patterns=["*/*"]))
+def processor(key: str) -> str:
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    return next((value.strip() for name, _, value in lines if name.strip() == key), "")
 
 
 @dataclass
 class Engines:
-    build: Path
+    files: Converted
     threads: int
 
-    def without_masks(self, model: str) -> Path:
-        """A copy of the checkpoint. GPT-2's also holds causal masks, which llama.cpp's converter refuses."""
-        folder = self.build / "peers" / model
-        shutil.copytree(checkpoint(model), folder, dirs_exist_ok=True)
-        if model == "GPT-2":
-            tensors = safetensors.numpy.load_file(checkpoint(model) / "model.safetensors")
-            kept = {name: values for name, values in tensors.items() if not name.endswith(".attn.bias")}
-            safetensors.numpy.save_file(kept, folder / "model.safetensors")
-        return folder
+    def program(self, name: str) -> Path:
+        return self.files.build / "bin" / f"bench_{name}"
 
-    def gguf(self, model: str, weights: str) -> Path:
-        path = self.build / "peers" / f"{model}-{weights}.gguf"
-        if path.exists():
-            return path
-        partial = path.with_suffix(".partial")
-        if weights in ("f32", "bf16"):
-            script = self.build / "peers/source/vendor/llama.cpp/convert_hf_to_gguf.py"
-            command = [sys.executable, script, self.without_masks(model), "--outtype", weights, "--outfile", partial]
-            subprocess.run(list(map(str, command)), check=True)
-        else:
-            import llama_cpp
+    def gradus(self, model: str, weights: str, cache: str = "f32", activations: str = "f32") -> Side:
+        """`weights` is a format, or `packed` and a format."""
+        folder = checkpoint(model)
+        if weights.startswith("packed"):
+            folder, weights = self.files.packed(model, weights.split()[1]), "stored"
+        command: list[object] = [self.program("gradus_side"), folder, weights, self.threads, cache, activations]
+        return Side("gradus", f"{cache} cache, {activations} activations", command)
 
-            settings = llama_cpp.llama_model_quantize_default_params()
-            settings.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{weights.upper()}_0")
-            if llama_cpp.llama_model_quantize(bytes(self.gguf(model, "f32")), bytes(partial), ctypes.byref(settings)):
-                raise RuntimeError(f"llama.cpp could not quantise {model}")
-        return partial.rename(path)
-
-    def gradus(self, model: str, weights: str, cache: str = "f32") -> Side:
-        program = self.build / "bin/bench_gradus_side"
-        return Side("gradus", f"{cache} cache", [program, checkpoint(model), weights, str(self.threads), cache])
-
-    def llama(self, model: str, weights: str, rows: int, positions: int) -> list[Side]:
-        start: list[str | Path] = [self.build / "bin/bench_llama_side", self.gguf(model, weights), str(self.threads)]
-        return [Side("llama.cpp", kind, [*start, kind, str(rows), str(positions)]) for kind in ("flash", "plain")]
+    def llama(self, model: str, weights: str, loading: str = "repacked") -> list[Side]:
+        start = [self.program("llama_side"), self.files.gguf(model, weights), self.threads]
+        return [Side("llama.cpp", f"{kind}, {loading}", [*start, kind, loading]) for kind in ("flash", "plain")]
 
     def ctranslate2(self, model: str, weights: str) -> list[Side]:
         if weights not in COMPUTE_TYPES:
             return []
-        folder = self.build / "peers" / f"{model}-ctranslate2"
-        if not (folder / "model.bin").exists():
-            import ctranslate2.converters
-
-            converter = ctranslate2.converters.TransformersConverter(str(checkpoint(model)))
-            converter.convert(str(folder), quantization="float32", force=True)
-        script = Path(__file__).with_name("ctranslate2_side.py")
-        command: list[str | Path] = [sys.executable, script, folder, COMPUTE_TYPES[weights], str(self.threads)]
+        folder = self.files.ctranslate2(model, COMPUTE_TYPES[weights])
+        command = [sys.executable, "-B", HERE / "ctranslate2_side.py", folder, COMPUTE_TYPES[weights], self.threads]
         return [Side("CTranslate2", name, command, settings) for name, settings in MATRIX_LIBRARIES.items()]
+
+    def openvino(self, model: str, weights: str, positions: str = "last") -> list[Side]:
+        folder = self.files.openvino(model, weights)
+        start = [sys.executable, "-B", HERE / "openvino_side.py", folder, self.threads, positions]
+        variants: dict[str, list[str]] = {"default": []}
+        # Without VNNI it keeps float32 activations whatever it is told, so this would be the default again.
+        if weights.startswith("q") and "vnni" in processor("flags"):
+            variants["bytes by 64"] = ["INFERENCE_PRECISION_HINT=f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE=64"]
+        elif "avx512_bf16" in processor("flags"):
+            variants["f32 activations"] = ["INFERENCE_PRECISION_HINT=f32"]
+            if weights == "f32":  # By default it would round these weights to bf16.
+                del variants["default"]
+        return [Side("OpenVINO", name, [*start, *settings]) for name, settings in variants.items()]
+
+    def onnxruntime(self, model: str, weights: str) -> list[Side]:
+        if weights not in PRECISIONS or model == GPT2:  # Its model builder does not know GPT-2.
+            return []
+        folder = self.files.onnxruntime(model, PRECISIONS[weights])
+        return [
+            Side("ONNX Runtime", "default", [sys.executable, "-B", HERE / "onnxruntime_side.py", folder, self.threads])
+        ]
+
+    def peers(self, model: str, weights: str) -> list[Side]:
+        every = [self.llama, self.ctranslate2, self.openvino, self.onnxruntime]
+        engines = every[1:2] if model == T5 else every[:1] if model == EXPERTS else every
+        return [side for engine in engines for side in engine(model, weights)]

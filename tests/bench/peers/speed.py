@@ -1,98 +1,141 @@
-"""Times one kind of work on every engine, in turn."""
+"""Times each kind of work on every engine, in turn."""
 
-import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from statistics import median
 
-from costs import matrix_bytes
+from models import EXPERTS, LARGE, matrix_bytes, stored_format
+from plan import ALL_BF16, START, Speed, Work
 from sides import Engines, Side
 
-Measure = Callable[[Side], float]
+# A peer's variant goes on only while its best round reaches this share of the leading peer's median: after one round,
+# which may be unlucky, and after more.
+FIRST_CUT, LATER_CUT = 0.7, 0.9
+
+Rates = dict[Side, list[float]]
 
 
 @dataclass
 class Comparison:
-    work: str
-    model: str
-    weights: str
-    target: float
     rates: dict[str, float]  # For each engine: tokens, or starts, a second.
-    ratio: float  # To the faster peer: the median of the rounds' ratios.
+    variants: dict[str, str]  # The one with which each engine counts.
+    ratio: float  # To the fastest peer: the median of the rounds' ratios.
     bandwidth_share: float | None
 
 
 def limit(engines: Engines, program: str, *arguments: str) -> float:
-    return float(
-        subprocess.check_output([engines.build / "bin" / f"bench_{program}", str(engines.threads), *arguments])
-    )
+    return float(subprocess.check_output([engines.program(program), str(engines.threads), *arguments]))
 
 
-def take_turns(
-    sides: list[Side], measure: Measure, rounds: int, bandwidth: Callable[[], float] | None = None
-) -> tuple[dict[str, float], float, float | None]:
-    """The first side is gradus. Each other engine counts with its faster variant."""
-    rates: list[list[float]] = [[] for _ in sides]
-    shares = []
+def take_turns(ours: list[Side], peers: list[Side], measure: Callable[[Side], float], rounds: int) -> Rates:
+    rates: Rates = {side: [] for side in ours + peers}
     for turn in range(rounds):
-        for index in sorted(range(len(sides)), reverse=turn % 2 == 1):
-            time.sleep(0.05)  # The threads of the last engine spin for a while before they sleep.
-            rates[index].append(measure(sides[index]))
-            if index == 0 and bandwidth:
-                shares.append(rates[0][-1] / bandwidth())
-    ranked = sorted(zip(sides, rates, strict=True), key=lambda pair: statistics.median(pair[1]))
-    peer = next(values for side, values in reversed(ranked) if side is not sides[0])
-    return (
-        {side.engine: statistics.median(values) for side, values in ranked},
-        statistics.median(ours / theirs for ours, theirs in zip(rates[0], peer, strict=True)),
-        statistics.median(shares) if shares else None,
+        for side in (ours + peers)[:: -1 if turn % 2 else 1]:
+            rates[side].append(measure(side))
+        least = (LATER_CUT if turn else FIRST_CUT) * max(median(rates[side]) for side in peers)
+        peers = [side for side in peers if max(rates[side]) >= least]
+    return rates
+
+
+def comparison(ours: Side, peers: list[Side], rates: Rates, share: float | None = None) -> Comparison:
+    ranked = sorted(peers, key=lambda side: (len(rates[side]), median(rates[side])))
+    best = {side.engine: side for side in [*ranked, ours]}
+    return Comparison(
+        {engine: median(rates[side]) for engine, side in best.items()},
+        {engine: side.variant for engine, side in best.items()},
+        median(mine / theirs for mine, theirs in zip(rates[ours], rates[ranked[-1]], strict=True)),
+        share,
     )
 
 
-def decoding(rows: int, steps: int) -> Measure:
+def warm_up(side: Side, work: Work, slow: bool) -> None:
+    """Pages the weights in, and lets an engine that compiles a kernel for each shape do so, where that time shows."""
+    if work.beams:
+        side.ask("beams", work.beams, 8, 2)
+        return
+    side.reserve(work.rows, (work.prompt // 256 + 1) * 256)
+    if not work.steps:
+        side.read(1, 32 if slow else work.prompt)
+        return
+    if side.prompts != (work.rows, work.prompt):
+        side.read(work.rows, work.prompt)
+    # CTranslate2 reads its prompts again for every `step`, and so has just done all that this would do.
+    if side.engine != "CTranslate2":
+        side.ask("step", 1)
+
+
+def rate(side: Side, work: Work, slow: bool) -> float:
+    if work.beams:
+        return work.steps / side.ask("beams", work.beams, work.prompt, work.steps)
+    if not work.steps:
+        return work.prompt / side.read(1, work.prompt)
+    if not slow:
+        side.read(work.rows, work.prompt)
+    return work.rows * work.steps / side.ask("step", work.steps)
+
+
+def compare_work(engines: Engines, ours: dict[Speed, Side], peers: list[Side]) -> Iterator[tuple[Speed, Comparison]]:
+    """The rows differ only in gradus's settings, so they share the peers' rounds."""
+    first = next(iter(ours))
+    work = first.work
+    slow = work.long or first.model in (LARGE, EXPERTS)  # Its prompts are read no more often than they must be.
+    shares: Rates = {side: [] for side in ours.values() if work.name == "decode, batch 1"}
+
     def measure(side: Side) -> float:
-        side.ask("read", rows, 16)
-        return rows * steps / side.ask("step", steps)
+        tokens = rate(side, work, slow)
+        side.settle()
+        if side in shares:
+            shares[side].append(
+                tokens * matrix_bytes(first.model, first.width) / 1e9 / limit(engines, "bandwidth", "1")
+            )
+        return tokens
 
-    return measure
+    for side in [*ours.values(), *peers]:
+        warm_up(side, work, slow)
+        side.settle()
+    rates = take_turns(list(ours.values()), peers, measure, first.rounds)
+    for case, side in ours.items():
+        yield case, comparison(side, peers, rates, median(shares[side]) if shares else None)
 
 
-def compare(engines: Engines, work: str, model: str, weights: str, rounds: int) -> Comparison:
-    quantised = weights.startswith("q")
-    targets = {"decode, batch 1": 1.4 if quantised else 1, "decode, batch 8": 1.5, "prefill 512": 1.1, "4 beams": 1.5}
-    rows = 8 if work == "decode, batch 8" else 1
-    positions = {"prefill 512": 512, "decode after 4,096": 4608}.get(work, 256)
-    sides = [engines.gradus(model, weights, "f16" if positions > 4096 else "f32"), *engines.ctranslate2(model, weights)]
-    if work != "4 beams":
-        sides += engines.llama(model, weights, rows, positions)
-    measures: dict[str, Measure] = {
-        "decode, batch 1": decoding(1, 24),
-        "decode, batch 8": decoding(8, 12),
-        "prefill 512": lambda side: 512 / side.ask("read", 1, 512),
-        "4 beams": lambda side: 48 / side.ask("beams", 4, 128, 48),
-        "decode after 4,096": lambda side: 16 / side.ask("step", 16),
+def compare_loaded(engines: Engines, cases: list[Speed]) -> Iterator[tuple[Speed, Comparison]]:
+    """The rows have one model and width, so each process loads its weights once for them all."""
+    model, width = cases[0].model, cases[0].width
+    settings = {
+        case: ("f16" if case.work.long else "f32", "bf16" if case.weights == ALL_BF16 else "f32") for case in cases
     }
-
-    def most_tokens() -> float:
-        return limit(engines, "bandwidth", "1") * 1e9 / matrix_bytes(model, weights)
-
+    ours = {each: engines.gradus(model, width, *each) for each in settings.values()}
+    peers = engines.peers(model, width)
     with ExitStack() as running:
-        for side in sides:
-            running.enter_context(side)
-        for side in sides:
-            side.ask(*(("beams", 4, 8, 2) if work == "4 beams" else ("read", 1, 4096 if positions > 4096 else 2)))
-        results = take_turns(sides, measures[work], rounds, most_tokens if work == "decode, batch 1" else None)
-        return Comparison(work, model, weights, targets.get(work, 1), *results)
+        for side in [*ours.values(), *peers]:
+            running.enter_context(side).reserve(1, 256)  # This waits, as an engine needs most memory while it loads.
+        for work in dict.fromkeys(case.work for case in cases):
+            yield from compare_work(engines, {case: ours[settings[case]] for case in cases if case.work == work}, peers)
 
 
-def compare_starts(engines: Engines, model: str, stored: str, rounds: int) -> Comparison:
-    def measure(side: Side) -> float:
-        begun = time.perf_counter()
-        with side:
-            side.ask("read", 1, 8)
-            return 1 / (time.perf_counter() - begun)
+def start_rate(side: Side, work: Work) -> float:
+    begun = time.perf_counter()
+    with side:
+        side.reserve(1, 256)
+        side.read(1, work.prompt)
+        return 1 / (time.perf_counter() - begun)
 
-    sides = [engines.gradus(model, "stored"), *engines.llama(model, stored, 1, 256)]
-    return Comparison("start to first token", model, "stored", 1 / 1.5, *take_turns(sides, measure, rounds))
+
+def compare_starts(engines: Engines, case: Speed) -> Comparison:
+    width = stored_format(case.model) if case.weights == "stored" else case.width
+    ours = engines.gradus(case.model, case.weights)
+    peers = [side for loading in ("mapped", "repacked") for side in engines.llama(case.model, width, loading)]
+    for side in (ours, peers[0]):
+        start_rate(side, case.work)  # Brings its file into the system's cache.
+    return comparison(ours, peers, take_turns([ours], peers, partial(start_rate, work=case.work), case.rounds))
+
+
+def compare(engines: Engines, cases: list[Speed]) -> Iterator[tuple[Speed, Comparison]]:
+    loaded = [case for case in cases if case.work.name != START]
+    for group in dict.fromkeys((case.model, case.width) for case in loaded):
+        yield from compare_loaded(engines, [case for case in loaded if (case.model, case.width) == group])
+    yield from ((case, compare_starts(engines, case)) for case in cases if case.work.name == START)
