@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 # One unit reads the library's headers once for all the commands.
 add_library(gradus_cli_commands OBJECT EXCLUDE_FROM_ALL
             lines.cpp json_parts.cpp csv_source.cpp records.cpp requests.cpp settings.cpp
-            generate.cpp task_reader.cpp answerer.cpp answer_writer.cpp chat.cpp inspect.cpp serve.cpp
+            generate.cpp task_reader.cpp answerer.cpp answer_writer.cpp chat.cpp inspect.cpp serve.cpp pack.cpp
             on_host.cpp flags.cpp)
 set_target_properties(gradus_cli_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

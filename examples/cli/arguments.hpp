@@ -20,11 +20,18 @@ struct serving_arguments {
   std::optional<bool> forced_text;
 };
 
+struct packing_arguments {
+  std::string weights = "q4";
+  std::string output;
+  std::optional<std::int64_t> samples;
+};
+
 struct arguments {
   std::string model;
   std::string revision = "main";
   std::string device = "cpu";
   std::string weights = "stored";
+  std::string activations = "f32";
   std::string adapter;
   int threads = 0;
   std::string options;
@@ -52,6 +59,7 @@ struct arguments {
   std::optional<bool> strict_schema;
 
   serving_arguments serving;
+  packing_arguments packing;
 };
 
 enum exit_status : int { success = 0, failed = 1, misused = 2, interrupted = 130 };
@@ -59,6 +67,7 @@ enum exit_status : int { success = 0, failed = 1, misused = 2, interrupted = 130
 exit_status generate(const arguments& given);
 exit_status chat(const arguments& given);
 exit_status serve(const arguments& given);
+exit_status pack(const arguments& given);
 exit_status score(const arguments& given);
 exit_status tokenize(const arguments& given);
 exit_status match(const arguments& given);

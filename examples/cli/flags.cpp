@@ -47,13 +47,27 @@ CLI::Option* add_model(CLI::App& command, cli::arguments& given) {
   return command.add_option("--model", given.model, "A name on the Hugging Face Hub, a folder, or a .gguf file");
 }
 
+void add_adapter_and_threads(CLI::App& command, cli::arguments& given) {
+  command.add_option("--adapter", given.adapter, "A LoRA adapter to merge in: a folder, or a name on the Hub");
+  add_number(command, "--threads", given.threads, "How many threads to use; by default, one for each core")
+      ->check(CLI::Range(1, 1024));
+}
+
+void add_packing(CLI::App& command, cli::packing_arguments& given) {
+  command.add_option("--output", given.output, "The folder to write, which must be new or empty")->required();
+  command.add_option("--weights", given.weights, "How the weights are held")
+      ->check(CLI::IsMember(weight_names()))
+      ->capture_default_str();
+  add_number(command, "--samples", given.samples, "How many texts the model writes to calibrate; by default, 24");
+}
+
 void add_running(CLI::App& command, cli::arguments& given) {
   command.add_option("--device", given.device, "Where the model runs")
       ->check(CLI::IsMember({"cpu", "cuda", "emulated"}));
   command.add_option("--weights", given.weights, "How the weights are held")->check(CLI::IsMember(weight_names()));
-  command.add_option("--adapter", given.adapter, "A LoRA adapter to merge in: a folder, or a name on the Hub");
-  add_number(command, "--threads", given.threads, "How many threads to use; by default, one for each core")
-      ->check(CLI::Range(1, 1024));
+  command.add_option("--activations", given.activations, "bf16 is faster where the processor multiplies those")
+      ->check(CLI::IsMember(activation_names()));
+  add_adapter_and_threads(command, given);
   add_number(command, "--gguf-cache-tokens", given.gguf_cache_tokens, "The size of a .gguf model's cache, for all rows")
       ->capture_default_str();
   command.add_option("--options", given.options, "key=value,flag,!flag; `gradus options` lists them");
@@ -168,6 +182,11 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   add_plain_content(serve, given);
   add_speculation(serve, given);
 
+  CLI::App& pack = *app.add_subcommand("pack", "Round a model's weights once, into a folder that loads at once");
+  add_model(pack, given)->required();
+  add_packing(pack, given.packing);
+  add_adapter_and_threads(pack, given);
+
   CLI::App& score =
       add_line_command(app, given, "score", "Give the log-probabilities of continuations", "prompt and continuation");
   add_running(score, given);
@@ -186,6 +205,7 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
     if (generate) return generator(given);
     if (chat) return cli::chat(given);
     if (serve) return cli::serve(given);
+    if (pack) return cli::pack(given);
     if (score) return cli::score(given);
     if (tokenize) return cli::tokenize(given);
     if (match) return cli::match(given);

@@ -29,12 +29,14 @@ inline std::unique_ptr<engine> load_checkpoint(const arguments& given) {
                                                 : load_engine<gradus::emulated>;
   return load_on(fetch(given.model, given.revision, true),
                  {.weights = weight_format_named(given.weights),
-                  .adapter = given.adapter.empty() ? "" : fetch(given.adapter, "main", true)});
+                  .adapter = given.adapter.empty() ? "" : fetch(given.adapter, "main", true),
+                  .activations = activation_format_named(given.activations)});
 }
 
 inline std::unique_ptr<engine> load_gguf(const arguments& given, const gradus::generation_options& options) {
-  if (given.device != "cpu" || given.weights != "stored" || !given.adapter.empty())
-    throw std::runtime_error(given.model + ": a GGUF file runs as it is, with no --adapter, --device or --weights");
+  if (given.device != "cpu" || given.weights != "stored" || given.activations != "f32" || !given.adapter.empty())
+    throw std::runtime_error(given.model +
+                             ": a GGUF file runs as it is, with no --activations, --adapter, --device or --weights");
   return load_gguf_engine(given, options.kv_cache_f16.value_or(false));
 }
 

@@ -13,116 +13,19 @@
 #include <gradus/kernels/cpu/float_map.hpp>
 #include <gradus/kernels/cpu/instruction_set.hpp>
 #include <gradus/kernels/cpu/layers.hpp>
-#include <gradus/kernels/cpu/linear.hpp>
 #include <gradus/kernels/cpu/matmul.hpp>
 #include <gradus/kernels/cpu/recurrent.hpp>
 #include <gradus/kernels/cpu/rows.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
+#include <gradus/kernels/cpu/simd/dispatch.hpp>
 #include <gradus/kernels/gpu/layers.hpp>
-#include <gradus/kernels/weights/packing.hpp>
-#include <gradus/kernels/weights/panel_packing.hpp>
+
+#include "checks.hpp"
+#include "products.hpp"
 
 namespace {
 
-using namespace gradus;
-using namespace gradus::detail;
-using values = std::vector<float>;
-
-int failures = 0;
-
-template <class... Words>
-void check(bool holds, const Words&... words) {
-  if (holds) return;
-  ++failures;
-  ((std::cerr << words << ' '), ...) << "failed\n";
-}
-
-values normal(index_t count, unsigned seed) {
-  std::mt19937 engine(seed);
-  std::normal_distribution<float> draw;
-  values result(count);
-  for (float& value : result) value = draw(engine);
-  return result;
-}
-
-bool close(const values& a, const values& b, float tolerance) {
-  return std::ranges::equal(a, b, [&](float x, float y) { return std::fabs(x - y) <= tolerance * (1 + std::fabs(y)); });
-}
-
-template <class Kernel>
-values simd(Kernel work, index_t count) {
-  values result(count);
-  work.out = result.data();
-  run_on_cpu(work);
-  return result;
-}
-
-template <class Kernel>
-values portable(Kernel work, index_t count) {
-  values result(count);
-  work.out = result.data();
-  run_portable(work, 0, work.size());
-  return result;
-}
-
-template <class Block>
-struct layer {
-  std::vector<Block> blocks;
-  packed_matrix<Block> matrix;
-  values bias;
-
-  layer(const values& weights, index_t inputs)
-      : matrix{nullptr, inputs, std::ssize(weights) / inputs}, bias(normal(matrix.outputs, 1)) {
-    blocks.resize(matrix.block_count());
-    matrix.blocks = blocks.data();
-    for (index_t first = 0; first < matrix.outputs; first += panel_width) {
-      panel_rows rows;
-      for (index_t i = 0; i < panel_width && first + i < matrix.outputs; ++i) {
-        rows[i] = {reinterpret_cast<const std::byte*>(&weights[(first + i) * inputs]), sizeof(float)};
-      }
-      pack_panel(rows, inputs, &blocks[matrix.first_block(first / panel_width)]);
-    }
-  }
-
-  [[nodiscard]] linear_kernel<Block> on(const float* x, index_t rows) const {
-    return {x, matrix, bias.data(), nullptr, rows};
-  }
-};
-
-/// `levels` is how many levels an activation may have on each side of zero.
-template <class Block>
-void check_linear(const char* name, float levels) {
-  constexpr index_t rows = 19;
-  for (const auto& [outputs, inputs] : {std::pair<index_t, index_t>{1, 1}, {33, 7}, {50, 64}, {96, 331}}) {
-    const layer<Block> random(normal(outputs * inputs, 2), inputs);
-    values x = normal(rows * inputs, 3);
-    // On these levels, with the largest in each block, rounding the activations changes nothing.
-    for (index_t i = 0; i < rows * inputs; ++i) {
-      x[i] = i % inputs % 32 == 0 ? 1 : std::round(std::clamp(x[i] / 3, -1.0F, 1.0F) * levels) / levels;
-    }
-    const values whole = simd(random.on(x.data(), rows), rows * outputs);
-    check(close(whole, portable(random.on(x.data(), rows), rows * outputs), 1e-4F), name, "product", outputs, inputs);
-    for (index_t few = 1; few < rows; ++few) {
-      const values part = simd(random.on(&x[(rows - few) * inputs], few), few * outputs);
-      check(std::equal(part.rbegin(), part.rend(), whole.rbegin()), name, "same bits with rows:", few);
-    }
-  }
-
-  // The largest codes of both signs, where a narrow sum would overflow.
-  values weights(std::size_t{2} * 128, 1);
-  for (int i = 0; i < 128; i += 32) weights[i] = -1.001F;
-  const layer<Block> extreme(weights, 128);
-  for (const float level : {3.0F, -3.0F, 0.0F}) {
-    const values x(128, level);
-    check(close(simd(extreme.on(x.data(), 1), 2), portable(extreme.on(x.data(), 1), 2), 1e-4F), name, "at", level);
-  }
-  for (const float poison : {NAN, INFINITY}) {
-    values x(std::size_t{2} * 128, 1);
-    x[77] = poison;
-    const values result = simd(extreme.on(x.data(), 2), 4);
-    check(!std::isfinite(result[0]) && std::isfinite(result[2]), name, "keeping", poison, "to its row");
-  }
-}
+using namespace kernel_checks;
 
 template <class T>
 void check_attention(const char* name, index_t heads, index_t size) {
@@ -245,6 +148,10 @@ void check_rows(index_t length) {
     const activation_kernel work{1, length, {x.data(), length}, {y.data(), length}, nullptr, function};
     check(close(simd(work, length), portable(work, length), 1e-5F), "activation", static_cast<int>(function), length);
   }
+
+  const values heads = normal(4 * length, 9);
+  const rotate_kernel rotate{1, 2, 2 * length, length - length / 8, {heads.data(), 0}, x.data(), y.data(), nullptr};
+  check(close(simd(rotate, 4 * length), portable(rotate, 4 * length), 1e-5F), "rotation", length);
 
   const auto loops = [&]<class Loops>(Loops /*kind*/) {
     values all(4 * length);
@@ -376,13 +283,10 @@ void check_helper_threads(int threads) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  check(argc < 2 || instruction_set() == argv[1], "choosing the instruction set:", instruction_set());
-  check_linear<f32_block>("f32", 1000);
-  check_linear<f16_block>("f16", 1000);
-  check_linear<bf16_block>("bf16", 1000);
-  check_linear<q8_block>("q8", 32'767);
-  check_linear<q6_block>("q6", 127);
-  check_linear<q4_block>("q4", 127);
+  const std::string_view isa = isa_names[static_cast<std::size_t>(chosen_isa())];
+  check(argc < 2 || isa == argv[1], "choosing the instruction set:", isa);
+  check(isa.starts_with(instruction_set()) || (isa == "avxvnni" && instruction_set() == "avx2"), "naming it");
+  check_products();
   check_attention<float>("f32", 1, 64);
   check_attention<f16>("f16", 3, 128);
   check_attention<fp8>("fp8", 7, 20);
@@ -393,6 +297,6 @@ int main(int argc, char** argv) {
   check_functions();
   for (const index_t length : {15, 64, 1037}) check_sums_and_products(length);
   for (const int threads : {1, 2, 5, 70}) check_helper_threads(threads);
-  std::cout << instruction_set() << ": " << failures << " failures\n";
+  std::cout << isa << ": " << failures << " failures\n";
   return failures == 0 ? 0 : 1;
 }

@@ -1,4 +1,5 @@
-// Fetching a checkpoint, and reading its configs, weights and tokenizer. They share one copy of the JSON parser.
+// Fetching a checkpoint, and reading its configs, weights and tokenizer, and packing it. They share one copy of the
+// JSON parser.
 
 #include <gradus/compiled/settings.hpp>
 
@@ -13,6 +14,7 @@
 #include <gradus/models/loading/rope_config.ipp>
 #include <gradus/models/loading/settings.ipp>
 #include <gradus/models/loading/weight_source.ipp>
+#include <gradus/models/packed/packing.ipp>
 #include <gradus/text/stream_decoder.ipp>
 #include <gradus/text/tiktoken.ipp>
 #include <gradus/text/tokenizer.ipp>

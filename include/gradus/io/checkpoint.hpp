@@ -26,6 +26,9 @@ class checkpoint {
   /// The file that holds a tensor.
   [[nodiscard]] const safetensors_file& file_of(const std::string& name) const;
 
+  /// Null if there are shards.
+  [[nodiscard]] const safetensors_file* only_file() const { return shard_of_ ? nullptr : files_.begin()->second.get(); }
+
   /// About the memory that all tensors take in a format.
   [[nodiscard]] index_t bytes_as(weight_format format) const;
 

@@ -37,6 +37,8 @@ class input_file {
     return static_cast<std::uint64_t>(status.st_size);
   }
 
+  [[nodiscard]] mapped_file map() const { return {path_, descriptor_}; }
+
   void read(std::uint64_t offset, std::size_t count, void* out) const {
     for (std::size_t done = 0; done < count;) {
       const auto more =

@@ -32,6 +32,11 @@ class mapped_file {
     if (error_number != 0) fail_on_file(path, error_number);
   }
 
+  /// Of a file that is open, and stays so.
+  mapped_file(const std::filesystem::path& path, int descriptor) {
+    if (const int error_number = map(descriptor); error_number != 0) fail_on_file(path, error_number);
+  }
+
   [[nodiscard]] std::string_view bytes() const noexcept { return {static_cast<const char*>(mapping_.get()), size_}; }
 
   /// Keeps the bytes alive.

@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,16 +23,33 @@ namespace gradus::detail {
 /// The tensors of one safetensors file.
 class safetensors_file {
  public:
-  explicit safetensors_file(std::filesystem::path path) : file_(std::move(path)) {
+  explicit safetensors_file(std::filesystem::path path) : file_(std::move(path)), size_(file_.size()) {
     const std::string header = read_header();
     data_begin_ = sizeof(std::uint64_t) + header.size();
-    const nlohmann::json entries = parse_json(header, file_.path());
+    nlohmann::json entries = parse_json(header, file_.path());
     if (!entries.is_object()) refuse("its header is not a JSON object");
     for (const auto& [name, description] : entries.items()) {
       if (name != "__metadata__") entries_.emplace(name, read_entry(name, description));
     }
+    if (const auto found = entries.find("__metadata__"); found != entries.end()) metadata_ = std::move(*found);
     check_coverage();
   }
+
+  [[nodiscard]] const std::filesystem::path& path() const noexcept { return file_.path(); }
+
+  [[nodiscard]] std::optional<std::string> metadata(const std::string& key) const {
+    const auto found = metadata_.find(key);
+    if (found == metadata_.end()) return std::nullopt;
+    return found->is_string() ? found->get<std::string>() : found->dump();
+  }
+
+  /// The whole file, in which a tensor begins at its `offset_of`.
+  [[nodiscard]] mapped_file map() const {
+    mapped_file mapping = file_.map();
+    if (mapping.bytes().size() != size_) refuse("the file changed while it was being read");
+    return mapping;
+  }
+  [[nodiscard]] std::uint64_t offset_of(const std::string& name) const { return data_begin_ + entries_.at(name).begin; }
 
   [[nodiscard]] bool contains(const std::string& name) const { return entries_.contains(name); }
 
@@ -77,8 +95,7 @@ class safetensors_file {
 
   /// Copies `count` of a tensor's bytes, from byte `first` on.
   void read(const std::string& name, index_t first, index_t count, std::byte* out) const {
-    file_.read(data_begin_ + entries_.at(name).begin + static_cast<std::uint64_t>(first),
-               static_cast<std::size_t>(count), out);
+    file_.read(offset_of(name) + static_cast<std::uint64_t>(first), static_cast<std::size_t>(count), out);
   }
 
   [[nodiscard]] array read(const std::string& name) const {
@@ -101,11 +118,10 @@ class safetensors_file {
   }
 
   [[nodiscard]] std::string read_header() const {
-    const std::uint64_t size = file_.size();
-    const std::string start = file_.read(0, std::min<std::uint64_t>(size, 4096));
+    const std::string start = file_.read(0, std::min<std::uint64_t>(size_, 4096));
     reject_lfs_pointer(start, file_.path());
     std::uint64_t length = 0;
-    if (size <= sizeof length) refuse("the file is cut off: it has only ", size, " bytes");
+    if (size_ <= sizeof length) refuse("the file is cut off: it has only ", size_, " bytes");
     std::memcpy(&length, start.data(), sizeof length);
     // The reference reader lets spaces come before the header, as well as after it.
     const std::size_t first = start.find_first_not_of(" \t\r\n", sizeof length);
@@ -114,7 +130,7 @@ class safetensors_file {
       fail(failure_code::limit_exceeded, file_.path(), ": its header claims ", length, " bytes; the limit is ",
            max_json_bytes);
     }
-    if (length > size - sizeof length) refuse("the file is cut off within its header; download it again");
+    if (length > size_ - sizeof length) refuse("the file is cut off within its header; download it again");
     return file_.read(sizeof length, length);
   }
 
@@ -152,7 +168,7 @@ class safetensors_file {
       if (begin != covered) refuse("its tensors overlap or leave a gap at byte ", covered, " of the data");
       covered = end;
     }
-    const std::uint64_t held = file_.size() - data_begin_;
+    const std::uint64_t held = size_ - data_begin_;
     if (covered > held) {
       refuse("the file is cut off: it has ", held, " of ", covered, " bytes of data; download it again");
     }
@@ -160,7 +176,9 @@ class safetensors_file {
   }
 
   input_file file_;
+  std::uint64_t size_;
   std::uint64_t data_begin_ = 0;
+  nlohmann::json metadata_;
   std::map<std::string, entry> entries_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -32,21 +31,19 @@ struct not_a_family {
 namespace detail {
 
 template <class Family, class Device>
-std::unique_ptr<const model_network<Device>> load_network(const std::filesystem::path& folder,
-                                                          const config_file& settings, const load_options& options) {
-  const weight_reader<Device> weights(folder, options);
+std::unique_ptr<const model_network<Device>> load_network(const config_file& settings, const weight_source& source) {
+  const auto weights = access::make<weight_reader<Device>>(source);
   try {
     return std::make_unique<decltype(Family::read(settings, weights))>(Family::read(settings, weights));
   } catch (const std::bad_alloc&) {
-    core_of(weights).fail_for_memory();
+    source.fail_for_memory();
   }
 }
 
 template <class Device>
 struct family_entry {
   std::span<const std::string_view> model_types;
-  std::unique_ptr<const model_network<Device>> (*load)(const std::filesystem::path&, const config_file&,
-                                                       const load_options&);
+  std::unique_ptr<const model_network<Device>> (*load)(const config_file&, const weight_source&);
 };
 
 template <class Family, class Device>

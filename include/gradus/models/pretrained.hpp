@@ -36,13 +36,8 @@ class basic_model {
   using output = model_output<logits, sequences<Device>, transformer_state<Device>>;
 
   [[nodiscard]] static basic_model load(const std::filesystem::path& folder, const load_options& options = {}) {
-    constexpr bool is_any = std::same_as<Family, any_family>;
     static_assert(sizeof(unless < is_any || model_family<Family, Device>, not_a_family < Family >>));
-    std::vector<family_entry<Device>> known;
-    if constexpr (is_any) known = all_families<Device>();
-    if constexpr (model_family<Family, Device>) known = {entry_of<Family, Device>()};
-    return basic_model(transformer<Device>::load(folder, options, known,
-                                                 declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>));
+    return basic_model(folder, options, nullptr);
   }
 
   [[nodiscard]] const model_config& config() const noexcept { return core_->config(); }
@@ -100,7 +95,15 @@ class basic_model {
  private:
   friend access;
 
-  explicit basic_model(std::shared_ptr<const transformer<Device>> core) : core_(std::move(core)) {}
+  static constexpr bool is_any = std::same_as<Family, any_family>;
+
+  basic_model(const std::filesystem::path& folder, const load_options& options, std::shared_ptr<weight_store> store) {
+    std::vector<family_entry<Device>> known;
+    if constexpr (is_any) known = all_families<Device>();
+    if constexpr (model_family<Family, Device>) known = {entry_of<Family, Device>()};
+    core_ = transformer<Device>::load(
+        folder, options, known, declared_shape<shape<dim<unnamed, Vocab>, dim<unnamed, Embed>>>, std::move(store));
+  }
 
   std::shared_ptr<const transformer<Device>> core_;
 };

@@ -84,14 +84,17 @@ class expert_linear {
   using bias_tensor = tensor<shape<dim<axis::expert>, Out>, float, Device>;
 
   explicit expert_linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
-                         weight_format format = weight_format::stored)
-      : expert_linear(detail::experts_on(Device::id, detail::array_of(weights), format), std::move(bias)) {}
+                         weight_format format = weight_format::stored,
+                         activation_format activations = activation_format::f32)
+      : expert_linear(detail::experts_on(Device::id, detail::array_of(weights), format, activations), std::move(bias)) {
+  }
 
   /// `x` is [token, In], which each of a token's experts reads, or [token, expert, In].
   template <any_tensor X>
   expert_features<Device, Out> operator()(const X& x, const routing<Device>& chosen) const {
     using namespace detail;
     const packed_experts& all = *weights_;
+    const packed_weights& first = all.each.front();
     infer<rules::matmul>("expert_linear", shape_of(x), sized<shape<In>>{{all.inputs()}});
     const extents& slots = chosen.ids().sizes();
     const bool shared = x.rank() == 2;
@@ -109,15 +112,17 @@ class expert_linear {
                            device_data(chosen.ids()),
                            all.addresses.data<const std::byte*>(),
                            bias_ ? device_data(*bias_) : nullptr,
-                           out};
+                           out,
+                           first.activations};
+    for (index_t slot = 0; first.seen && slot < task.slots; ++slot)
+      all.each[task.ids[slot]].seen->add(task.x + slot / task.slots_per_row * task.inputs, 1);
     const auto multiply = [&]<class Block>() { launch<Device>(expert_kernel<packed_matrix<Block>>{task}); };
-    if (all.is_mxfp4) {
+    if (first.is_mxfp4) {
       multiply.template operator()<mxfp4_block>();
     } else if constexpr (is_gpu<Device>) {
-      with_plain_element(all.each.front().format,
-                         [&]<class T>() { launch<Device>(expert_kernel<row_major_matrix<T>>{task}); });
+      with_plain_element(first.format, [&]<class T>() { launch<Device>(expert_kernel<row_major_matrix<T>>{task}); });
     } else {
-      with_block_type(all.each.front().format, multiply);
+      with_block_type(first.format, multiply);
     }
     return result;
   }

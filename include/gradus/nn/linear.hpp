@@ -21,9 +21,10 @@ array project(const array& x, const packed_weights& weights, const float* bias, 
   if constexpr (is_gpu<Device>) {
     project_plain<Device>(rows, weights, bias, result);
   } else {
+    if (weights.seen) weights.seen->add(rows.as<float>(), result.count() / weights.outputs);
     with_block_type(weights.format, [&]<class Block>() {
       launch<Device>(linear_kernel<Block>{rows.as<float>(), weights.as<Block>(), bias, result.as<float>(),
-                                          result.count() / weights.outputs});
+                                          result.count() / weights.outputs, weights.activations});
     });
   }
   return result;
@@ -39,8 +40,8 @@ class linear {
   using bias_tensor = tensor<shape<Out>, float, Device>;
 
   explicit linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
-                  weight_format format = weight_format::stored)
-      : linear(detail::weights_on(Device::id, {&detail::array_of(weights), 1}, format), std::move(bias)) {}
+                  weight_format format = weight_format::stored, activation_format activations = activation_format::f32)
+      : linear(detail::weights_on(Device::id, detail::array_of(weights), format, activations), std::move(bias)) {}
 
   template <any_tensor X>
   auto operator()(const X& x) const {

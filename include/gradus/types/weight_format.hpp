@@ -13,4 +13,10 @@ enum class weight_format {
   q4,  ///< 4.5 bits, with a scale for each 32. A model's embedding and head, which suffer most, are then held as q6.
 };
 
+/// What a layer with floating-point weights multiplies them by. Sums are in float32 either way.
+enum class activation_format {
+  f32,
+  bf16,  ///< Its inputs, rounded to bf16. The weights are then bf16 too, and some processors are twice as fast.
+};
+
 }  // namespace gradus

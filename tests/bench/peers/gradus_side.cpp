@@ -1,10 +1,10 @@
-// Usage: bench_gradus_side FOLDER WEIGHTS THREADS f32|f16, the last being the cache's format. See side.hpp.
-
-#include <map>
+// Usage: bench_gradus_side FOLDER WEIGHTS THREADS f32|f16 [f32|bf16]: the formats of the cache and the activations. See
+// side.hpp.
 
 #include <gradus/models.hpp>
 #include <gradus/text.hpp>
 
+#include "../../../examples/weight_names.hpp"
 #include "side.hpp"
 
 namespace {
@@ -13,8 +13,8 @@ using namespace gradus;
 
 class gradus_engine {
  public:
-  gradus_engine(const std::string& folder, weight_format weights, cache_format cache)
-      : text_(tokenizer::load(folder)), model_(auto_model<cpu>::load(folder, {.weights = weights})), cache_{cache} {}
+  gradus_engine(const std::string& folder, const load_options& loading, cache_format cache)
+      : text_(tokenizer::load(folder)), model_(auto_model<cpu>::load(folder, loading)), cache_{cache} {}
 
   void read(const std::vector<side::token_list>& prompts) {
     input_ = model_.start(sequences<cpu>(prompts), cache_);
@@ -48,13 +48,10 @@ class gradus_engine {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv, argv + argc);
-  const std::map<std::string, weight_format> formats{{"stored", weight_format::stored},
-                                                     {"f32", weight_format::f32},
-                                                     {"bf16", weight_format::bf16},
-                                                     {"q8", weight_format::q8},
-                                                     {"q4", weight_format::q4}};
   const thread_count threads(std::stoi(arguments.at(3)));
-  gradus_engine engine(arguments.at(1), formats.at(arguments.at(2)),
+  gradus_engine engine(arguments.at(1),
+                       {.weights = weight_format_named(arguments.at(2)),
+                        .activations = activation_format_named(argc > 5 ? arguments[5] : "f32")},
                        arguments.at(4) == "f16" ? cache_format::f16 : cache_format::f32);
   side::answer_lines(engine);
 }

@@ -13,6 +13,7 @@ struct progress {
   std::string_view file;
   std::uint64_t done = 0;
   std::uint64_t total = 0;  ///< Zero for as long as the size is unknown.
+  std::string_view unit{};  ///< What is counted, if it is not bytes.
 };
 
 // The empty initializers let callers name only some members without a -Wmissing-field-initializers warning.

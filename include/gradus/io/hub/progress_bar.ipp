@@ -32,8 +32,11 @@ inline std::size_t share(const gradus::hub::progress& now, std::size_t parts) {
 }
 
 inline std::string amounts(const gradus::hub::progress& now) {
-  if (now.done >= now.total) return in_units(now.done);
-  return concat(in_units(now.done), " of ", in_units(now.total), " (", share(now, 100), "%)");
+  const auto amount = [&](std::uint64_t count) {
+    return now.unit.empty() ? in_units(count) : concat(count, ' ', now.unit);
+  };
+  if (now.done >= now.total) return amount(now.done);
+  return concat(amount(now.done), " of ", amount(now.total), " (", share(now, 100), "%)");
 }
 
 /// Cut to the terminal's width, because a line that wraps cannot be redrawn.

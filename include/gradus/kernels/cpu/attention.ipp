@@ -92,7 +92,7 @@ inline std::span<const query_tile> cut_into_tiles(const attention_kernel<std::by
 /// Shares the tiles among the threads. `attend` does one span of one tile, and alone knows the cache's element type.
 [[gnu::noinline]] inline void attend_in_tiles(const attention_kernel<std::byte>& work,
                                               task_reference<const query_tile&, index_t, partial_attention> attend) {
-  const index_t most = with_isa([](auto isa) { return queries_per_tile(isa); });
+  const index_t most = with_isa([](auto isa) { return index_t{decltype(isa)::tile_rows}; });
   const storage tile_memory = storage_for<query_tile>(cpu::id, work.size());
   const auto tiles = cut_into_tiles(work, most, tile_memory.data<query_tile>());
   const auto tile_count = static_cast<index_t>(tiles.size());

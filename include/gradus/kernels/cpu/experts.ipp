@@ -6,6 +6,8 @@
 
 #include <gradus/kernels/cpu/experts.hpp>
 #include <gradus/kernels/cpu/tile_inputs.hpp>
+#include <gradus/runtime/parallel.hpp>
+#include <gradus/runtime/storage.hpp>
 #include <gradus/types/linkage.hpp>
 
 #define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/experts.inl"
@@ -13,9 +15,9 @@
 
 namespace gradus::detail {
 
-/// Gathers the slots of each chosen expert, so that its weights are read once for them all. `whole` is the product of
-/// all of `x` with any one expert.
-[[gnu::noinline]] inline void multiply_by_expert(const expert_task& work, const tiled_product& whole) {
+/// Gathers the slots of each chosen expert, so that its weights are read once for them all. `any` is the product with
+/// any one expert.
+[[gnu::noinline]] inline void multiply_by_expert(const expert_task& work, const tiled_product& any) {
   std::vector<index_t> firsts(static_cast<std::size_t>(work.experts + 1));
   for (index_t slot = 0; slot < work.slots; ++slot) ++firsts[work.ids[slot] + 1];
   std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
@@ -27,11 +29,13 @@ namespace gradus::detail {
     if (firsts[expert] < firsts[expert + 1]) chosen.push_back(expert);
   }
 
-  const storage x(cpu::id, work.slots * whole.row_bytes);
-  parallel_for(work.slots, whole.row_bytes / 16, [&](index_t begin, index_t end) {
-    for (index_t i = begin; i < end; ++i)
-      std::copy_n(whole.x + slots[i] / work.slots_per_row * whole.row_bytes, whole.row_bytes,
-                  x.data() + i * whole.row_bytes);
+  const storage x(cpu::id, work.slots * any.row_bytes);
+  parallel_for(work.slots, work.inputs, [&](index_t begin, index_t end) {
+    tiled_product part = any;
+    for (index_t i = begin; i < end; ++i) {
+      part.weights = work.matrices[work.ids[slots[i]]];
+      part.prepare_row(part, work.x + slots[i] / work.slots_per_row * work.inputs, x.data() + i * any.row_bytes);
+    }
   });
   const storage sorted = storage_for<float>(cpu::id, work.slots * work.outputs);
   const index_t pairs = divide_up(work.outputs, pair_width);
@@ -39,9 +43,9 @@ namespace gradus::detail {
   parallel_for(std::ssize(chosen) * pairs, cost, [&](index_t begin, index_t end) {
     for (index_t place = begin / pairs; place * pairs < end; ++place) {
       const index_t expert = chosen[place];
-      tiled_product part = whole;
+      tiled_product part = any;
       part.rows = firsts[expert + 1] - firsts[expert];
-      part.x = x.data() + firsts[expert] * whole.row_bytes;
+      part.x = x.data() + firsts[expert] * any.row_bytes;
       part.weights = work.matrices[expert];
       part.bias = work.bias != nullptr ? work.bias + expert * work.outputs : nullptr;
       part.out = sorted.data<float>() + firsts[expert] * work.outputs;
@@ -58,8 +62,7 @@ namespace gradus::detail {
 template <class Block>
 void run_on_cpu(const expert_kernel<packed_matrix<Block>>& work) {
   if (work.slots == 0) return;
-  const linear_kernel<Block> any{work.x, work.matrix(0), nullptr, nullptr, work.slots / work.slots_per_row};
-  with_tile_inputs(any, [&](const tiled_product& whole) { multiply_by_expert(work, whole); });
+  multiply_by_expert(work, tiled(linear_kernel<Block>{work.x, work.matrix(0), nullptr, nullptr, 0, work.activations}));
 }
 
 GRADUS_DEFINITION void run_on_cpu(const mix_kernel& work) {

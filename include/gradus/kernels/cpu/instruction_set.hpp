@@ -4,7 +4,8 @@
 
 namespace gradus {
 
-/// The instruction set that the `cpu` kernels use: "avx512", "avx2", "dotprod" or "baseline".
+/// The instruction set that the `cpu` kernels use: "avx512", "avx2", "dotprod" or "baseline". AVX-VNNI
+/// counts as "avx2".
 std::string_view instruction_set();
 
 }  // namespace gradus

@@ -7,6 +7,7 @@ namespace gradus::detail {
 
 void run_on_cpu(const norm_kernel& work);
 void run_on_cpu(const activation_kernel& work);
+void run_on_cpu(const rotate_kernel& work);
 
 }  // namespace gradus::detail
 

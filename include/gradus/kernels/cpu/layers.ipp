@@ -27,4 +27,12 @@ GRADUS_DEFINITION void run_on_cpu(const activation_kernel& work) {
   });
 }
 
+GRADUS_DEFINITION void run_on_cpu(const rotate_kernel& work) {
+  parallel_for(work.tokens, work.heads * work.head_size / 2, [&](index_t begin, index_t end) {
+    with_isa([&](auto isa) {
+      for (index_t token = begin; token < end; ++token) rotate_token(isa, work, token);
+    });
+  });
+}
+
 }  // namespace gradus::detail

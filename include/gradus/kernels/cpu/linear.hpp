@@ -8,8 +8,8 @@ namespace gradus::detail {
 template <class T, int Depth>
 void run_on_cpu(const linear_kernel<float_block<T, Depth>>& work);
 
-template <int Bits, int Depth>
-void run_on_cpu(const linear_kernel<integer_block<Bits, Depth>>& work);
+template <int Bits>
+void run_on_cpu(const linear_kernel<integer_block<Bits>>& work);
 
 }  // namespace gradus::detail
 

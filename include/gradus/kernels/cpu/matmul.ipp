@@ -29,7 +29,7 @@ void multiply_packed(const matmul_kernel<T>& work, const T* a, const T* b, index
     }
   }
   const linear_kernel<block> product{a, {packed, work.depth, columns}, nullptr, out, work.rows};
-  multiply_pairs(tiled(product, product.x, work.depth), work.columns, 0, 1);
+  multiply_pairs(with_isa([&](auto isa) { return tiled<float>(isa, product, 1); }), work.columns, 0, 1);
 }
 
 template <std::same_as<float> T>

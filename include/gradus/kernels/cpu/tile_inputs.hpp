@@ -1,65 +1,67 @@
 #pragma once
 
-// Puts activations in the form that the tiles of a format take.
+// Chooses the tiles for a format, and the form in which they take their activations.
 
 #include <algorithm>
 #include <array>
+#include <concepts>
+#include <cstdint>
 
 #include <gradus/kernels/cpu/simd/dot_products.hpp>
 #include <gradus/kernels/cpu/simd/small_floats.hpp>
 #include <gradus/kernels/cpu/tiles.hpp>
 #include <gradus/kernels/weights/quantised.hpp>
-#include <gradus/runtime/parallel.hpp>
-#include <gradus/runtime/storage.hpp>
 
 namespace gradus::detail {
 
-/// The activations that meet one block, as integers. Beside 8-bit weights they keep 16 bits, which AVX2 multiplies as
-/// fast as it can multiply full bytes without overflow.
-template <class Block>
+/// The activations that meet one block of integers, turned and rounded to bytes.
 struct rounded_inputs {
-  using code = std::conditional_t<Block::bits == 8, std::int16_t, std::int8_t>;
-
-  std::array<code, Block::depth> codes;
+  std::array<std::uint32_t, quads_per_block> quads;
+  std::array<std::uint32_t, 4> offsets;  ///< What the sums of each run of quads start from.
   float scale;
-  std::int32_t offset;  ///< What the weights' `zero` adds to the sum.
 };
 
 }  // namespace gradus::detail
 
-#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/quantised.inl"
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/input_rounding.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
+#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/quantised.inl"
+#define GRADUS_SIMD_MULTIPLIES_BYTES
+#include <gradus/kernels/cpu/simd/for_each_isa.inl>
+
+// It builds on the above.
+#include <gradus/kernels/cpu/simd/bf16_products.hpp>
 
 namespace gradus::detail {
 
-/// Calls `use` with the product, whose rows are padded to whole blocks.
-template <class Block>
-void with_tile_inputs(const linear_kernel<Block>& work, task_reference<const tiled_product&> use) {
-  const index_t inputs = work.weights.inputs;
-  const index_t padded = round_up(inputs, Block::depth);
-  if (padded == inputs) return use(tiled(work, work.x, inputs));
-
-  const storage x = storage_for<float>(cpu::id, work.rows * padded);
-  std::fill_n(x.data<float>(), work.rows * padded, 0.0F);
-  for (index_t row = 0; row < work.rows; ++row)
-    std::copy_n(work.x + row * inputs, inputs, x.data<float>() + row * padded);
-  use(tiled(work, x.data<const float>(), padded));
+/// For tiles that take `Input`, of which `round_row` makes `per_block` for each block.
+template <class Input, class Isa, class Block>
+tiled_product with_rounded_rows(Isa isa, const linear_kernel<Block>& work, index_t per_block) {
+  tiled_product product = tiled<Input>(isa, work, per_block);
+  product.reads_rows_as_they_are = false;
+  product.prepare_row = [](const tiled_product& own, const float* row, std::byte* out) {
+    round_row(Isa{}, row, packed_matrix<Block>{reinterpret_cast<const Block*>(own.weights), own.inputs, own.outputs},
+              reinterpret_cast<Input*>(out));
+  };
+  return product;
 }
 
-/// The same, with the rows rounded to integers.
-template <int Bits, int Depth>
-void with_tile_inputs(const linear_kernel<integer_block<Bits, Depth>>& work, task_reference<const tiled_product&> use) {
-  using inputs_type = rounded_inputs<integer_block<Bits, Depth>>;
-  const index_t inputs = work.weights.inputs;
-  const index_t blocks = work.weights.blocks_per_panel();
-  const storage memory = storage_for<inputs_type>(cpu::id, work.rows * blocks);
-  auto* x = memory.data<inputs_type>();
-  parallel_for(work.rows, inputs, [&](index_t begin, index_t end) {
-    with_isa([&](auto isa) {
-      for (index_t row = begin; row < end; ++row) round_row(isa, work.x + row * inputs, inputs, x + row * blocks);
-    });
-  });
-  use(tiled(work, x, blocks));
+template <class Block>
+tiled_product tiled(const linear_kernel<Block>& work) {
+  if constexpr (std::same_as<Block, bf16_block>) {
+    if (work.activations == activation_format::bf16) {
+#if defined(__x86_64__)
+      if (chosen_isa() == isa_level::avx512bf16) return with_rounded_rows<std::uint32_t>(avx512bf16::isa{}, work, 1);
+#endif
+      return with_isa([&](auto isa) { return with_rounded_rows<float>(isa, work, Block::depth); });
+    }
+  }
+  return with_isa([&](auto isa) { return tiled<float>(isa, work, Block::depth); });
+}
+
+template <int Bits>
+tiled_product tiled(const linear_kernel<integer_block<Bits>>& work) {
+  return with_isa_for_bytes([&](auto isa) { return with_rounded_rows<rounded_inputs>(isa, work, 1); });
 }
 
 }  // namespace gradus::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Products with packed weights, a tile of rows at a time. tile_inputs.hpp adds the tiles for integer weights.
+// Products with packed weights, a tile of rows at a time. tile_inputs.hpp adds those with rounded activations.
 
 #include <algorithm>
 #include <array>
@@ -36,17 +36,20 @@ struct tile {
 
 #define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/linear.inl"
 #include <gradus/kernels/cpu/simd/for_each_isa.inl>
-#define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/pairs.inl"
-#include <gradus/kernels/cpu/simd/for_each_isa.inl>
 
 namespace gradus::detail {
 
 /// A product without its types, so that one loop over tiles serves every format and instruction set.
 struct tiled_product {
   void (*multiply)(index_t rows, const std::byte* x, const std::byte* pair, const tile& place);
+
+  /// Writes `row_bytes` in the form that `multiply` takes. It may depend on the weights.
+  void (*prepare_row)(const tiled_product& product, const float* row, std::byte* out);
+  bool reads_rows_as_they_are;
+
   index_t tile_rows;
-  index_t rows, outputs;
-  const std::byte* x;
+  index_t rows, inputs, outputs;
+  const std::byte* x;  ///< The prepared rows.
   index_t row_bytes;
   const std::byte* weights;
   index_t block_bytes, blocks, panel_stride;
@@ -54,28 +57,44 @@ struct tiled_product {
   float* out;
 };
 
-/// `x` holds `x_stride` items for each row.
-template <class Block, class Input>
-tiled_product tiled(const linear_kernel<Block>& work, const Input* x, index_t x_stride) {
-  tiled_product product{.multiply = nullptr,
-                        .tile_rows = 0,
-                        .rows = work.rows,
-                        .outputs = work.weights.outputs,
-                        .x = reinterpret_cast<const std::byte*>(x),
-                        .row_bytes = x_stride * index_t{sizeof(Input)},
-                        .weights = reinterpret_cast<const std::byte*>(work.weights.blocks),
-                        .block_bytes = sizeof(Block),
-                        .blocks = work.weights.blocks_per_panel(),
-                        .panel_stride = work.weights.first_block(1),
-                        .bias = work.bias,
-                        .out = work.out};
-  with_isa([&]<class Isa>(Isa isa) {
-    product.tile_rows = tile_rows(isa, work.weights.blocks);
-    product.multiply = [](index_t rows, const std::byte* first, const std::byte* pair, const tile& place) {
-      multiply_pair(Isa{}, rows, reinterpret_cast<const Input*>(first), reinterpret_cast<const Block*>(pair), place);
-    };
+/// Multiplies a tile's rows by a pair of panels: both at once if the sums fit the registers.
+template <class Isa, class Input, class Block>
+void multiply_pair(index_t rows, const std::byte* first_row, const std::byte* weights, const tile& place) {
+  const auto* x = reinterpret_cast<const Input*>(first_row);
+  const auto* pair = reinterpret_cast<const Block*>(weights);
+  with_count<Isa::tile_rows>(rows, [&]<int Rows>() {
+    if constexpr (Rows <= Isa::paired_tile_rows) {
+      multiply_tile<Rows, 2>(Isa{}, x, pair, place);
+    } else {
+      multiply_tile<Rows, 1>(Isa{}, x, pair, place);
+      multiply_tile<Rows, 1>(Isa{}, x, pair + place.panel_stride, place.for_next_panel(sizeof *pair));
+    }
   });
-  return product;
+}
+
+inline void pad_row(const tiled_product& product, const float* row, std::byte* out) {
+  auto* padded = reinterpret_cast<float*>(out);
+  std::fill(std::copy_n(row, product.inputs, padded), padded + product.row_bytes / index_t{sizeof(float)}, 0.0F);
+}
+
+/// For tiles that take `per_block` items of `Input` for each block.
+template <class Input, class Isa, class Block>
+tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_block) {
+  return {.multiply = &multiply_pair<Isa, Input, Block>,
+          .prepare_row = &pad_row,
+          .reads_rows_as_they_are = work.weights.inputs % Block::depth == 0,
+          .tile_rows = Isa::tile_rows,
+          .rows = work.rows,
+          .inputs = work.weights.inputs,
+          .outputs = work.weights.outputs,
+          .x = reinterpret_cast<const std::byte*>(work.x),
+          .row_bytes = work.weights.blocks_per_panel() * per_block * index_t{sizeof(Input)},
+          .weights = reinterpret_cast<const std::byte*>(work.weights.blocks),
+          .block_bytes = sizeof(Block),
+          .blocks = work.weights.blocks_per_panel(),
+          .panel_stride = work.weights.first_block(1),
+          .bias = work.bias,
+          .out = work.out};
 }
 
 /// Multiplies all rows by the pairs of panels [begin, end).

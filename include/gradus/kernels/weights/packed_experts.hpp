@@ -11,7 +11,6 @@ namespace gradus::detail {
 /// Matrices of one shape and format, at least one, with a table of their addresses on their device.
 struct packed_experts {
   std::vector<packed_weights> each;
-  bool is_mxfp4 = false;  ///< Then their `format` means nothing, and they lie in panels on every device.
   storage addresses{};
 
   [[nodiscard]] index_t size() const noexcept { return std::ssize(each); }
@@ -23,7 +22,8 @@ struct packed_experts {
 std::shared_ptr<const packed_experts> experts_on(device_id device, packed_experts matrices);
 
 /// From a host array [expert, outputs, inputs].
-std::shared_ptr<const packed_experts> experts_on(device_id device, const array& stacked, weight_format format);
+std::shared_ptr<const packed_experts> experts_on(device_id device, const array& stacked, weight_format format,
+                                                 activation_format activations);
 
 /// From bytes as checkpoints have them: `codes` [outputs, blocks, 16], and `exponents` [outputs, blocks].
 packed_weights pack_mxfp4(const array& codes, const array& exponents, device_id device);

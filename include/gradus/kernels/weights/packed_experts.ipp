@@ -16,7 +16,7 @@ GRADUS_DEFINITION std::shared_ptr<const packed_experts> experts_on(device_id dev
   if (matrices.each.empty()) fail(failure_code::invalid_argument, "expert_linear: there are no experts");
   std::vector<const std::byte*> addresses;
   for (const packed_weights& one : matrices.each) {
-    if (one.format != matrices.each.front().format)
+    if (one.format != matrices.each.front().format || one.is_mxfp4 != matrices.each.front().is_mxfp4)
       fail(failure_code::unsupported, "expert_linear: the experts differ in dtype; choose one with the option weights");
     addresses.push_back(one.data);
   }
@@ -25,20 +25,22 @@ GRADUS_DEFINITION std::shared_ptr<const packed_experts> experts_on(device_id dev
 }
 
 GRADUS_DEFINITION std::shared_ptr<const packed_experts> experts_on(device_id device, const array& stacked,
-                                                                   weight_format format) {
+                                                                   weight_format format,
+                                                                   activation_format activations) {
   packed_experts matrices;
   for (index_t expert = 0; expert < stacked.sizes[0]; ++expert) {
     const array one = without_axis(narrowed(stacked, 0, expert, 1), 0);
-    matrices.each.push_back(weights_on(device, {&one, 1}, format));
+    matrices.each.push_back(weights_on(device, one, format, activations));
   }
   return experts_on(device, std::move(matrices));
 }
 
 GRADUS_DEFINITION packed_weights pack_mxfp4(const array& codes, const array& exponents, device_id device) {
   const index_t blocks = exponents.sizes[1];
-  packed_weights packed{.memory = {}, .inputs = blocks * mxfp4_block::depth, .outputs = exponents.sizes[0]};
+  packed_weights packed{
+      .memory = {}, .inputs = blocks * mxfp4_block::depth, .outputs = exponents.sizes[0], .is_mxfp4 = true};
   const packed_matrix<mxfp4_block> layout = packed.as<mxfp4_block>();
-  packed.bytes = layout.block_count() * index_t{sizeof(mxfp4_block)};
+  packed.bytes = layout.bytes();
   storage on_host(cpu::id, packed.bytes);
   std::fill_n(on_host.data(), packed.bytes, std::byte{});
   const std::byte* word = codes.data;

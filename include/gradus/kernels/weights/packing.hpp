@@ -3,8 +3,10 @@
 // Packs weights into panels, on the host, straight from wherever they lie.
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include <gradus/kernels/weights/quantised.hpp>
 #include <gradus/runtime/array.hpp>
@@ -26,6 +28,15 @@ void with_block_type(weight_format format, const Visitor& visit) {
   }
 }
 
+/// The sum of the squares of each input of a matrix, over the rows that it has multiplied. For one thread.
+struct input_powers {
+  explicit input_powers(index_t inputs);
+  void add(const float* x, index_t count);
+
+  std::vector<double> sums;
+  index_t rows = 0;
+};
+
 struct packed_weights {
   storage memory;
   const std::byte* data = nullptr;
@@ -33,6 +44,9 @@ struct packed_weights {
   index_t inputs = 0;
   index_t outputs = 0;
   index_t bytes = 0;
+  bool is_mxfp4 = false;  ///< Then `format` means nothing, and they lie in panels on every device.
+  activation_format activations = activation_format::f32;
+  std::shared_ptr<input_powers> seen{};  ///< Set only while a model is calibrated, on `cpu`.
 
   template <class Block>
   [[nodiscard]] packed_matrix<Block> as() const {
@@ -42,13 +56,17 @@ struct packed_weights {
 
 weight_format format_for(std::span<const array> parts, weight_format wanted);
 
+/// The format in which weights are held for such activations.
+weight_format format_for(activation_format activations, weight_format wanted);
+
 /// For matrices that are still in a file, and have no data: copies `count` rows of one part, from row `first` on.
 /// Several threads call it at once.
 using row_reader = task_reference<std::size_t /*part*/, index_t /*first*/, index_t /*count*/, std::byte* /*out*/>;
 
-/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs.
+/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs. Integers are rounded
+/// as if each input's weights were larger by its `smoothing`, if that is given, and its activations smaller.
 packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                    std::optional<row_reader> read = {});
+                    std::optional<row_reader> read = {}, std::span<const float> smoothing = {});
 
 /// Converts a contiguous host array of any floating-point dtype, whose elements need not be aligned.
 void widen_into(const array& source, float* out);

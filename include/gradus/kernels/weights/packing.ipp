@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <gradus/kernels/portable/scramble.hpp>
 #include <gradus/kernels/weights/packing.hpp>
 #include <gradus/kernels/weights/panel_packing.hpp>
 #include <gradus/runtime/parallel.hpp>
@@ -26,7 +27,7 @@ inline std::pair<storage, std::byte*> allocate_weights(index_t bytes) {
     slab = storage(cpu::id, slab_bytes);
     used = 0;
   }
-  return {slab, slab.data() + std::exchange(used, used + round_up(bytes, 64))};
+  return {slab, slab.data() + std::exchange(used, used + bytes)};
 }
 
 GRADUS_DEFINITION weight_format format_for(std::span<const array> parts, weight_format wanted) {
@@ -37,19 +38,35 @@ GRADUS_DEFINITION weight_format format_for(std::span<const array> parts, weight_
   return all_are(dtype::bf16) ? weight_format::bf16 : all_are(dtype::f16) ? weight_format::f16 : weight_format::f32;
 }
 
+GRADUS_DEFINITION weight_format format_for(activation_format activations, weight_format wanted) {
+  if (activations == activation_format::f32) return wanted;
+  if (wanted != weight_format::stored && wanted != weight_format::bf16)
+    fail(failure_code::invalid_argument,
+         "activations: bf16 needs weights in bf16; q8, q6 and q4 round theirs to bytes");
+  return weight_format::bf16;
+}
+
+/// Signs that look random keep weights that are alike from being turned into one large coefficient.
+inline void set_factors(std::span<float> factors, std::span<const float> smoothing) {
+  for (std::size_t i = 0; i < factors.size(); ++i)
+    factors[i] = (scramble(i) % 2 == 0 ? 1.0F : -1.0F) / (turn_length * (i < smoothing.size() ? smoothing[i] : 1));
+}
+
 GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                                      std::optional<row_reader> read) {
+                                      std::optional<row_reader> read, std::span<const float> smoothing) {
   packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
   for (const array& part : parts) packed.outputs += part.sizes[0];
   with_block_type(packed.format, [&]<class Block>() {
     const packed_matrix<Block> layout = packed.as<Block>();
-    packed.bytes = layout.block_count() * index_t{sizeof(Block)};
+    packed.bytes = layout.bytes();
     const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
+    auto* const blocks = reinterpret_cast<Block*>(place.second);
+    auto* const factors = reinterpret_cast<float*>(blocks + layout.block_count());
+    set_factors({factors, static_cast<std::size_t>(layout.factor_count())}, smoothing);
     parallel_for(2 * layout.pairs(), panel_width * packed.inputs, [&](index_t begin, index_t end) {
       panel_source source(parts, read);
       for (index_t panel = begin; panel < end; ++panel) {
-        pack_panel(source.rows_of(panel), packed.inputs,
-                   reinterpret_cast<Block*>(place.second) + layout.first_block(panel));
+        pack_panel(source.rows_of(panel), packed.inputs, factors, blocks + layout.first_block(panel));
       }
     });
     const std::span<const std::byte> on_host(place.second, static_cast<std::size_t>(packed.bytes));
@@ -57,6 +74,17 @@ GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_forma
     packed.data = device == cpu::id ? place.second : packed.memory.data();
   });
   return packed;
+}
+
+GRADUS_DEFINITION input_powers::input_powers(index_t inputs) : sums(static_cast<std::size_t>(inputs)) {}
+
+GRADUS_DEFINITION void input_powers::add(const float* x, index_t count) {
+  for (rows += count; count > 0; --count) {
+    for (double& sum : sums) {
+      const double value = *x++;
+      sum += value * value;
+    }
+  }
 }
 
 GRADUS_DEFINITION void widen_into(const array& source, float* out) {

@@ -30,9 +30,9 @@ struct weight_row {
     return value;
   }
 
-  [[gnu::noinline]] void widen(index_t first, index_t count, float* out) const {
+  [[gnu::noinline]] void widen(index_t first, index_t count, float* out, index_t out_stride = 1) const {
     with_element<any_dtype, elements::floating_point>("weights", type, [&]<class T>() {
-      for (index_t i = 0; i < count; ++i) out[i] = convert<float>(at<T>(first + i));
+      for (index_t i = 0; i < count; ++i) out[i * out_stride] = convert<float>(at<T>(first + i));
     });
   }
 };
@@ -73,30 +73,34 @@ class panel_source {
   storage room_;
 };
 
-/// How many inputs are packed at a time: a multiple of every block's depth.
-inline constexpr index_t packing_run = 64;
-
 /// Copies whole blocks that need no conversion, and tells whether it could.
 template <class Block>
-bool copy_run(const weight_row& /*row*/, index_t /*first*/, Block* /*blocks*/, int /*output*/) {
+bool copy_run(const panel_rows& /*rows*/, index_t /*first*/, Block* /*blocks*/) {
   return false;
 }
 
 template <class T, int Depth>
-bool copy_run(const weight_row row, index_t first, float_block<T, Depth>* blocks, int output) {
-  if (row.type != dtype_of<T> || (Depth > 1 && row.stride != sizeof(T))) return false;
-  GRADUS_PRAGMA(GCC unroll 8)
-  for (index_t i = 0; i < packing_run / Depth; ++i)
-    blocks[i].weights[output] = row.at<std::array<T, Depth>>(first + i * Depth);
+bool copy_run(const panel_rows& rows, index_t first, float_block<T, Depth>* blocks) {
+  for (const weight_row& row : rows) {
+    if (row.data == nullptr || row.type != dtype_of<T>) return false;
+  }
+  for (int output = 0; const weight_row row : rows) {
+    GRADUS_PRAGMA(GCC unroll 8)
+    for (index_t i = 0; i < packing_run; ++i)
+      blocks[i / Depth].weights[output][Depth - 1 - i % Depth] = row.at<T>(first + i);
+    ++output;
+  }
   return true;
 }
 
+/// Packs `count` of the rows' weights, from `first` on. `factors` are those of the run, if the format has any.
 template <class Block>
-void pack_run(const weight_row& row, index_t first, index_t count, Block* blocks, int output) {
-  if (row.data != nullptr && count == packing_run && copy_run(row, first, blocks, output)) return;
-  std::array<float, packing_run> values{};
-  if (row.data != nullptr) row.widen(first, count, values.data());
-  for (index_t i = 0; i < count; i += Block::depth) round_into(blocks[i / Block::depth], output, values.data() + i);
+void pack_run(const panel_rows& rows, index_t first, index_t count, const float* factors, Block* blocks) {
+  if (count == packing_run && copy_run(rows, first, blocks)) return;
+  panel_run weights{};
+  for (int output = 0; output < panel_width && rows[output].data != nullptr; ++output)
+    rows[output].widen(first, count, &weights[output], panel_width);
+  round_run(weights, count, factors, blocks);
 }
 
 /// Whether the panel's weights for each input stand side by side, as in a transposed matrix.
@@ -115,26 +119,28 @@ bool is_line_of(dtype type) {
 }
 
 template <class Block>
-void pack_panel(const panel_rows& rows, index_t inputs, Block* panel) {
+void pack_panel(const panel_rows& rows, index_t inputs, const float* factors, Block* panel) {
   // A transposed matrix's lines are so far apart that the processor neither foresees nor keeps them: gather them first.
   const bool gather = side_by_side(rows);
   const bool as_it_is = gather && is_line_of<Block>(rows[0].type);
   const index_t element = size_in_bytes(rows[0].type);
   const index_t line = panel_width * element;
   std::array<std::byte, packing_run * panel_width * sizeof(double)> gathered;
+  panel_rows source = rows;
+  for (int output = 0; gather && output < panel_width; ++output)
+    source[output] = {&gathered[output * element], line, rows[0].type};
   for (index_t first = 0; first < inputs; first += packing_run) {
     const index_t count = std::min(packing_run, inputs - first);
     std::byte* lines = as_it_is ? reinterpret_cast<std::byte*>(panel + first) : gathered.data();
     for (index_t i = 0; gather && i < count; ++i) {
-      const std::byte* source = rows[0].data + (first + i) * rows[0].stride;
-      __builtin_prefetch(source + 16 * rows[0].stride + line - 1);
-      __builtin_prefetch(source + 16 * rows[0].stride);
-      std::memcpy(lines + i * line, source, static_cast<std::size_t>(line));
+      const std::byte* from = rows[0].data + (first + i) * rows[0].stride;
+      __builtin_prefetch(from + 16 * rows[0].stride + line - 1);
+      __builtin_prefetch(from + 16 * rows[0].stride);
+      std::memcpy(lines + i * line, from, static_cast<std::size_t>(line));
     }
-    for (int output = 0; !as_it_is && output < panel_width; ++output) {
-      const weight_row row = gather ? weight_row{&gathered[output * element], line, rows[0].type} : rows[output];
-      pack_run(row, gather ? 0 : first, count, panel + first / Block::depth, output);
-    }
+    if (!as_it_is)
+      pack_run(source, gather ? 0 : first, count, Block::has_factors ? factors + first : nullptr,
+               panel + first / Block::depth);
   }
 }
 

@@ -11,8 +11,8 @@
 namespace gradus::detail {
 
 GRADUS_DEFINITION packed_weights weights_on(device_id device, std::span<const array> parts, weight_format format,
-                                            std::optional<row_reader> read) {
-  if (device.kind != device_kind::gpu) return pack(parts, format, device, read);
+                                            std::optional<row_reader> read, std::span<const float> smoothing) {
+  if (device.kind != device_kind::gpu) return pack(parts, format, device, read, smoothing);
   packed_weights plain{.memory = {}, .format = format_for(parts, format), .inputs = parts.front().sizes[1]};
   for (const array& part : parts) plain.outputs += part.sizes[0];
   with_plain_element(plain.format, [&]<class T>() {
@@ -34,6 +34,13 @@ GRADUS_DEFINITION packed_weights weights_on(device_id device, std::span<const ar
   });
   plain.data = plain.memory.data();
   return plain;
+}
+
+GRADUS_DEFINITION packed_weights weights_on(device_id device, const array& matrix, weight_format format,
+                                            activation_format activations) {
+  packed_weights packed = weights_on(device, {&matrix, 1}, format_for(activations, format));
+  packed.activations = activations;
+  return packed;
 }
 
 }  // namespace gradus::detail

@@ -56,8 +56,9 @@ class stored_tensor {
 
 class weight_files {
  public:
-  weight_files(const std::filesystem::path& folder, const load_options& options)
-      : base_(folder), quantization_(read_model_config(folder).section("quantization_config")) {
+  weight_files(checkpoint base, const load_options& options)
+      : base_(std::move(base)), quantization_(read_model_config(base_.folder()).section("quantization_config")) {
+    const std::filesystem::path& folder = base_.folder();
     const bool is_beside = has_adapter([&](std::string_view file) { return exists(folder / file); });
     if (is_beside && !options.adapter.empty() && !equivalent(folder, options.adapter))
       fail(failure_code::unsupported, folder, ": there is an adapter beside the model, so no other can be given");

@@ -20,7 +20,7 @@ template <known_device Device = cpu>
 class weight_reader {
  public:
   explicit weight_reader(const std::filesystem::path& folder, const load_options& options = {})
-      : core_(folder, options) {}
+      : core_(detail::open_weights(folder, options), options) {}
 
   /// The reader for a longer prefix, given as texts and numbers: `at("layers.", 3)`.
   template <class... Parts>

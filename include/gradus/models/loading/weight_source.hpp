@@ -27,14 +27,17 @@ struct linear_style {
 
 namespace detail {
 
-class stored_tensor;
-class weight_files;
+class weight_store;
+struct matrix_request;
+
+/// For a checkpoint or a packed model.
+std::shared_ptr<weight_store> open_weights(const std::filesystem::path& folder, const load_options& options);
 
 /// The tensors under one prefix of a checkpoint, each checked against the sizes that the config implies. This is the
 /// untyped core of `weight_reader`.
 class weight_source {
  public:
-  weight_source(const std::filesystem::path& folder, const load_options& options);
+  weight_source(std::shared_ptr<weight_store> store, const load_options& options);
 
   [[nodiscard]] weight_source under(std::initializer_list<text_part> name) const;
   [[nodiscard]] std::string name_of(std::string_view name) const { return concat(prefix_, name); }
@@ -71,16 +74,19 @@ class weight_source {
                                                                       const linear_part& part, bool transposed,
                                                                       device_id device) const;
 
+  /// Of all the files, as `load_options::progress` counts them.
+  [[nodiscard]] index_t stored_bytes() const;
+
   /// For weights that the host has no room for.
   [[noreturn]] void fail_for_memory() const;
 
  private:
-  /// `names` are what an adapter calls the parts.
-  [[nodiscard]] packed_weights packed(std::span<const stored_tensor> parts, std::span<const std::string> names,
-                                      bool transposed, weight_format format, device_id device) const;
+  /// With the activations that were asked for.
+  [[nodiscard]] packed_weights read(const matrix_request& request) const;
 
-  std::shared_ptr<const weight_files> files_;
+  std::shared_ptr<weight_store> store_;
   weight_format format_;
+  activation_format activations_;
   std::string prefix_;
 };
 

@@ -1,22 +1,28 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <cstring>
+#include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
-#include <gradus/kernels/weights/mxfp4.hpp>
-#include <gradus/kernels/weights/row_major.hpp>
-#include <gradus/models/loading/weight_files.hpp>
+#include <gradus/models/loading/checkpoint_store.hpp>
 #include <gradus/models/loading/weight_source.hpp>
+#include <gradus/models/packed/store.hpp>
 #include <gradus/types/linkage.hpp>
 
 namespace gradus::detail {
 
-GRADUS_DEFINITION weight_source::weight_source(const std::filesystem::path& folder, const load_options& options)
-    : files_(std::make_shared<const weight_files>(folder, options)), format_(options.weights) {}
+GRADUS_DEFINITION std::shared_ptr<weight_store> open_weights(const std::filesystem::path& folder,
+                                                             const load_options& options) {
+  checkpoint files(folder);
+  if (packed_store::is_packed(files)) return std::make_shared<packed_store>(std::move(files), options);
+  return std::make_shared<checkpoint_store>(std::move(files), options);
+}
+
+GRADUS_DEFINITION weight_source::weight_source(std::shared_ptr<weight_store> store, const load_options& options)
+    : store_(std::move(store)),
+      format_(format_for(options.activations, options.weights)),
+      activations_(options.activations) {}
 
 GRADUS_DEFINITION weight_source weight_source::under(std::initializer_list<text_part> name) const {
   weight_source inner = *this;
@@ -24,9 +30,7 @@ GRADUS_DEFINITION weight_source weight_source::under(std::initializer_list<text_
   return inner;
 }
 
-GRADUS_DEFINITION bool weight_source::has(std::string_view name) const {
-  return files_->base().contains(name_of(name));
-}
+GRADUS_DEFINITION bool weight_source::has(std::string_view name) const { return store_->has(name_of(name)); }
 
 GRADUS_DEFINITION std::string_view weight_source::first_of(std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) {
@@ -37,22 +41,17 @@ GRADUS_DEFINITION std::string_view weight_source::first_of(std::initializer_list
 
 GRADUS_DEFINITION array weight_source::floats(std::string_view name, std::string_view suffix,
                                               const extents& sizes) const {
-  const std::string whole = concat(prefix_, name, suffix);
-  return files_->floats(files_->find(whole, sizes), whole);
+  return store_->floats(concat(prefix_, name, suffix), sizes);
 }
 
 GRADUS_DEFINITION packed_weights weight_source::matrix(index_t inputs, std::span<const linear_part> parts,
                                                        linear_style style, device_id device) const {
-  std::vector<stored_tensor> stored;
-  std::vector<std::string> names;
-  for (const linear_part& part : parts) {
-    names.push_back(concat(prefix_, part.name, ".weight"));
-    stored.push_back(
-        files_->find(names.back(), style.transposed ? extents{inputs, part.outputs} : extents{part.outputs, inputs}));
-  }
   if (parts.empty()) fail(failure_code::invalid_argument, "weights: a layer needs a name");
-  const bool as_stored = style.exact && format_ != weight_format::f32;
-  return packed(stored, names, style.transposed, as_stored ? weight_format::stored : format_, device);
+  matrix_request request{{}, inputs, format_, device, style.transposed};
+  for (const linear_part& part : parts) request.parts.push_back({concat(prefix_, part.name, ".weight"), part.outputs});
+  if (!style.exact) return read(request);
+  if (format_ != weight_format::f32) request.format = weight_format::stored;
+  return store_->matrix(request);
 }
 
 GRADUS_DEFINITION array weight_source::biases(std::span<const linear_part> parts) const {
@@ -69,34 +68,16 @@ GRADUS_DEFINITION array weight_source::biases(std::span<const linear_part> parts
 GRADUS_DEFINITION packed_weights weight_source::table(std::string_view name, std::string_view stored_as,
                                                       const extents& sizes, device_id device) const {
   const std::string own = concat(name, ".weight");
-  const stored_tensor stored = files_->find(name_of(has(own) ? own : concat(stored_as, ".weight")), sizes);
-  const std::string whole = name_of(own);
-  return packed({&stored, 1}, {&whole, 1}, false, format_ == weight_format::q4 ? weight_format::q6 : format_, device);
+  return read({.parts = {{name_of(own), sizes[0]}},
+               .inputs = sizes[1],
+               .format = format_ == weight_format::q4 ? weight_format::q6 : format_,
+               .device = device,
+               .stored_as = has(own) ? "" : concat(prefix_, stored_as, ".weight")});
 }
 
 GRADUS_DEFINITION bool weight_source::same_tables(std::string_view name, bool tied, std::string_view other_name,
                                                   const extents& sizes) const {
-  const std::string whole = concat(prefix_, name, ".weight");
-  const std::string other_whole = concat(prefix_, other_name, ".weight");
-  const bool is_adapted = files_->adapts(whole) || files_->adapts(other_whole);
-  if (is_adapted && name == other_name && name.ends_with("lm_head"))
-    fail(failure_code::unsupported, files_->base().folder(), ": the adapter changes ", whole,
-         ", which is the embedding too");
-  if (name == other_name) return true;
-  if (tied && !files_->base().contains(whole)) return !is_adapted;
-  const stored_tensor one = files_->find(whole, sizes);
-  const stored_tensor other = files_->find(other_whole, sizes);
-  if (is_adapted || one.layout().type != other.layout().type || one.is_fp8()) return false;
-  constexpr index_t rows_at_once = 64;
-  const storage room = storage_for<std::byte>(cpu::id, 2 * rows_at_once * one.row_bytes());
-  for (index_t first = 0; first < sizes[0]; first += rows_at_once) {
-    const index_t count = std::min(rows_at_once, sizes[0] - first);
-    std::byte* const middle = room.data() + count * one.row_bytes();
-    one.read_rows(first, count, room.data());
-    other.read_rows(first, count, middle);
-    if (std::memcmp(room.data(), middle, static_cast<std::size_t>(middle - room.data())) != 0) return false;
-  }
-  return true;
+  return store_->same_tables(concat(prefix_, name, ".weight"), tied, concat(prefix_, other_name, ".weight"), sizes);
 }
 
 GRADUS_DEFINITION std::shared_ptr<const packed_experts> weight_source::experts(index_t count, index_t inputs,
@@ -107,7 +88,7 @@ GRADUS_DEFINITION std::shared_ptr<const packed_experts> weight_source::experts(i
   for (index_t expert = 0; expert < count && source.format_ == weight_format::stored; ++expert) {
     if (!has(concat(expert, '.', parts.front().name, ".weight"))) break;
     for (const linear_part& part : parts) {
-      if (files_->adapts(concat(prefix_, expert, '.', part.name, ".weight"))) source.format_ = weight_format::f32;
+      if (store_->adapts(concat(prefix_, expert, '.', part.name, ".weight"))) source.format_ = weight_format::f32;
     }
   }
   packed_experts all;
@@ -120,52 +101,29 @@ GRADUS_DEFINITION std::shared_ptr<const packed_experts> weight_source::stacked_e
                                                                                        const linear_part& part,
                                                                                        bool transposed,
                                                                                        device_id device) const {
-  const std::string name = name_of(part.name);
-  packed_experts all{.each = {}, .is_mxfp4 = files_->base().contains(name + "_blocks")};
-  if (all.is_mxfp4) {
-    constexpr index_t depth = mxfp4_block::depth;
-    if (inputs % depth != 0)
-      fail(failure_code::shape_mismatch, files_->base().folder(), ": ", name, " cannot have ", inputs,
-           " inputs in MXFP4");
-    const stored_tensor codes = files_->find(name + "_blocks", {count, part.outputs, inputs / depth, depth / 2}, true);
-    const stored_tensor exponents = files_->find(name + "_scales", {count, part.outputs, inputs / depth}, true);
-    for (index_t expert = 0; expert < count; ++expert)
-      all.each.push_back(pack_mxfp4(codes[expert].read(), exponents[expert].read(), device));
-  } else {
-    const stored_tensor stack =
-        files_->find(name, transposed ? extents{count, inputs, part.outputs} : extents{count, part.outputs, inputs});
-    for (index_t expert = 0; expert < count; ++expert) {
-      const stored_tensor one = stack[expert];
-      all.each.push_back(packed({&one, 1}, {&name, 1}, transposed, format_, device));
-    }
-  }
+  matrix_request request{.parts = {{name_of(part.name), part.outputs}},
+                         .inputs = inputs,
+                         .format = format_,
+                         .device = device,
+                         .transposed = transposed,
+                         .stacked = count};
+  packed_experts all;
+  for (; request.expert < count; ++request.expert) all.each.push_back(read(request));
   return experts_on(device, std::move(all));
 }
 
-GRADUS_DEFINITION packed_weights weight_source::packed(std::span<const stored_tensor> parts,
-                                                       std::span<const std::string> names, bool transposed,
-                                                       weight_format format, device_id device) const {
-  const bool is_adapted =
-      std::any_of(names.begin(), names.end(), [&](const std::string& name) { return files_->adapts(name); });
-  const bool is_fp8 = std::any_of(parts.begin(), parts.end(), [](const stored_tensor& part) { return part.is_fp8(); });
-  std::vector<array> sources;
-  if (!is_adapted && !is_fp8 && !transposed) {
-    for (const stored_tensor& part : parts) sources.push_back(part.layout());
-    return weights_on(device, sources, format, [&](std::size_t part, index_t first, index_t count, std::byte* out) {
-      parts[part].read_rows(first, count, out);
-    });
-  }
-  // An output's weights lie all over a transposed matrix, so that too is read whole.
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const array whole = is_adapted || is_fp8 ? files_->floats(parts[i], names[i], transposed) : parts[i].read();
-    sources.push_back(transposed ? with_axis_moved(whole, 0, 1) : whole);
-  }
-  return weights_on(device, sources,
-                    is_fp8 && !is_adapted && format == weight_format::stored ? weight_format::bf16 : format);
+GRADUS_DEFINITION packed_weights weight_source::read(const matrix_request& request) const {
+  packed_weights packed = store_->matrix(request);
+  if (!packed.is_mxfp4) packed.activations = activations_;
+  return packed;
+}
+
+GRADUS_DEFINITION index_t weight_source::stored_bytes() const {
+  return store_->files().bytes_as(weight_format::stored);
 }
 
 GRADUS_DEFINITION void weight_source::fail_for_memory() const {
-  const checkpoint& weights = files_->base();
+  const checkpoint& weights = store_->files();
   fail(failure_code::limit_exceeded, weights.folder(), ": there is not enough memory for about ",
        weights.bytes_as(format_), " bytes of weights",
        format_ == weight_format::q4

@@ -29,10 +29,11 @@ class transformer {
   using input = model_input<sequences<Device>, transformer_state<Device>>;
 
   /// The first of `families` that answers to the model's type reads it. `sizes` is what the model's C++ type says of
-  /// [vocab, embed].
+  /// [vocab, embed]. `store`, if it is given, stands in for the folder's weights.
   static std::shared_ptr<const transformer> load(const std::filesystem::path& folder, const load_options& options,
                                                  std::span<const family_entry<Device>> families,
-                                                 const dimensions& sizes);
+                                                 const dimensions& sizes,
+                                                 std::shared_ptr<weight_store> store = nullptr);
 
   [[nodiscard]] const model_config& config() const noexcept { return net_->config; }
   [[nodiscard]] const special_token_ids& special_tokens() const noexcept { return defaults_.special; }
@@ -93,24 +94,28 @@ template <class Device>
 std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::filesystem::path& folder,
                                                                      const load_options& options,
                                                                      std::span<const family_entry<Device>> families,
-                                                                     const dimensions& sizes) {
+                                                                     const dimensions& sizes,
+                                                                     std::shared_ptr<weight_store> store) {
   if (const std::string base = base_of_adapter(folder); !base.empty())
     return load(local_base_of(folder, base), with_adapter(options, folder), families, sizes);
   const config_file settings = read_model_config(folder);
-  const auto loaded = std::make_shared<transformer>();
+  const family_entry<Device>* family = nullptr;
   std::string known;
   for (const family_entry<Device>& each : families) {
     for (const std::string_view type : each.model_types) {
-      if (!loaded->net_ && type == settings.get<std::string>("model_type"))
-        loaded->net_ = each.load(folder, settings, options);
+      if (family == nullptr && type == settings.get<std::string>("model_type")) family = &each;
       known += concat(known.empty() ? "" : ", ", type);
     }
   }
-  if (!loaded->net_) {
+  if (family == nullptr) {
     settings.refuse("model_type",
                     concat(families.size() > 1 ? "gradus supports only " : "this model class reads only ", known),
                     failure_code::unsupported);
   }
+  const weight_source weights(store ? std::move(store) : open_weights(folder, options), options);
+  const auto loaded = std::make_shared<transformer>();
+  loaded->net_ = family->load(settings, weights);
+  if (options.progress) options.progress(weights.stored_bytes(), weights.stored_bytes());
   const model_config& config = loaded->config();
   checked_sizes(concat(folder, ": [vocab, embed]"), sizes, {config.vocab_size, config.hidden_size});
   loaded->defaults_ =

@@ -3,8 +3,6 @@
 
 inline constexpr int vectors_per_block = block_length / width;
 
-constexpr index_t queries_per_tile(isa /*tag*/) { return max_tile_rows; }
-
 /// Adds one run of a block, times a factor for each row, to the sums.
 template <int Rows, class T, class Factor>
 GRADUS_INLINE void add_scaled(std::array<std::array<floats, vectors_per_block>, Rows>& sums, const T* run,
@@ -66,15 +64,15 @@ GRADUS_INLINE void weigh_block(const float* weights, const T* values, const T* n
 inline void start_partial(float* scores, index_t begin, index_t end, partial_attention partial) {
   floats largest = splat(-infinity);
   for (index_t i = begin; i < end; i += width) largest = larger(largest, load(scores + i));
-  partial.top() = largest_lane(largest);
+  partial.top() = largest_across(largest)[0];
   const float shift = partial.top() == -infinity ? 0 : partial.top();
-  summing::floats total{};
+  running_sum total;
   for (index_t i = begin; i < end; i += width) {
     const floats weights = exponential(load(scores + i) - shift);
     store(scores + i, weights);
-    for (const summing::floats part : summands(weights)) total += part;
+    total.add(i, weights);
   }
-  partial.total() = summing::sum_of_lanes(total);
+  partial.total() = total.total();
   std::fill_n(partial.output(), partial.padded_size, 0.0F);
 }
 
@@ -133,7 +131,7 @@ template <int Rows, class T>
 template <class T>
 void attend_span(isa /*tag*/, const attention_kernel<T>& work, const query_tile& tile, index_t span,
                  partial_attention partials) {
-  with_count<max_tile_rows>(tile.count, [&]<int Rows>() { attend_rows<Rows>(work, tile, span, partials); });
+  with_count<isa::tile_rows>(tile.count, [&]<int Rows>() { attend_rows<Rows>(work, tile, span, partials); });
 }
 
 /// Joins a query's partial results, one for each span, in the order of the spans.

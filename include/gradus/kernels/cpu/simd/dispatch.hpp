@@ -18,25 +18,27 @@ namespace gradus::detail {
 enum class isa_level { baseline, dotprod };
 inline constexpr std::array<std::string_view, 2> isa_names{"baseline", "dotprod"};
 #else
-enum class isa_level { baseline, avx2, avx512 };
-inline constexpr std::array<std::string_view, 3> isa_names{"baseline", "avx2", "avx512"};
+enum class isa_level { baseline, avx2, avxvnni, avx512, avx512bf16 };
+inline constexpr std::array<std::string_view, 5> isa_names{"baseline", "avx2", "avxvnni", "avx512", "avx512bf16"};
 #endif
 
-inline isa_level best_isa() {
+/// A processor may have a level and lack a lower one.
+inline bool processor_has(isa_level level) {
+  if (level == isa_level::baseline) return true;
 #if defined(__x86_64__)
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi")) {
-    return isa_level::baseline;
-  }
-  const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                    __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
-  return wide ? isa_level::avx512 : isa_level::avx2;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi")) return false;
+  if (level == isa_level::avx2) return true;
+  if (level == isa_level::avxvnni) return __builtin_cpu_supports("avxvnni");
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni") &&
+         (level == isa_level::avx512 || __builtin_cpu_supports("avx512bf16"));
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-  return isa_level::dotprod;
+  return true;
 #elif defined(__aarch64__) && defined(__linux__)
-  return (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? isa_level::dotprod : isa_level::baseline;
+  return (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #else
-  return isa_level::baseline;
+  return false;
 #endif
 }
 
@@ -44,13 +46,15 @@ inline isa_level best_isa() {
 [[gnu::noinline]] inline isa_level chosen_isa() {
   static const isa_level chosen = [] {
     const char* cap = std::getenv("GRADUS_MAX_ISA");
-    if (cap == nullptr || *cap == '\0') return best_isa();
-    const auto* found = std::find(isa_names.begin(), isa_names.end(), cap);
-    if (found == isa_names.end()) {
+    const auto* name =
+        cap == nullptr || *cap == '\0' ? &isa_names.back() : std::find(isa_names.begin(), isa_names.end(), cap);
+    if (name == isa_names.end()) {
       fail(failure_code::invalid_argument, "GRADUS_MAX_ISA: '", cap, "' is not one of this processor family's, from ",
            isa_names.front(), " to ", isa_names.back());
     }
-    return std::min(best_isa(), static_cast<isa_level>(found - isa_names.begin()));
+    auto level = name - isa_names.begin();
+    while (!processor_has(static_cast<isa_level>(level))) --level;
+    return static_cast<isa_level>(level);
   }();
   return chosen;
 }
@@ -60,12 +64,21 @@ template <class Visitor>
 decltype(auto) with_isa(const Visitor& visit) {
 #if defined(__x86_64__)
   const isa_level level = chosen_isa();
-  if (level == isa_level::avx512) return visit(avx512::isa{});
-  if (level == isa_level::avx2) return visit(avx2::isa{});
+  if (level >= isa_level::avx512) return visit(avx512::isa{});
+  if (level >= isa_level::avx2) return visit(avx2::isa{});
+#endif
+  return visit(baseline::isa{});
+}
+
+/// The same for code that multiplies bytes.
+template <class Visitor>
+decltype(auto) with_isa_for_bytes(const Visitor& visit) {
+#if defined(__x86_64__)
+  if (chosen_isa() == isa_level::avxvnni) return visit(avxvnni::isa{});
 #elif defined(__aarch64__)
   if (chosen_isa() == isa_level::dotprod) return visit(dotprod::isa{});
 #endif
-  return visit(baseline::isa{});
+  return with_isa(visit);
 }
 
 }  // namespace gradus::detail

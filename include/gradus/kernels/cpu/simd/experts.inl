@@ -47,8 +47,6 @@ template <int Rows, int Panels>
   finish_tile<Rows, vectors>(sums, place);
 }
 
-constexpr index_t tile_rows(isa /*tag*/, const mxfp4_block* /*blocks*/) { return max_tile_rows; }
-
 inline void mix_slots(isa /*tag*/, const mix_kernel work, index_t token) {
   for (index_t i = 0; i < work.length; i += width) {
     floats sum{};

@@ -27,9 +27,7 @@ GRADUS_INLINE void store_as(std::int32_t* out, floats v) {
 }
 
 GRADUS_INLINE void store_as(bf16* out, floats v) {
-  const auto bits = words(v);
-  store_all(out, __builtin_convertvector((v != v ? bits | 0x40'0000U : bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16,
-                                         half_words));
+  store_all(out, __builtin_convertvector(bits_of_bf16(v), half_words));
 }
 
 GRADUS_INLINE void store_as(f16* out, floats v) { store_all(out, bits_of_f16(v)); }

@@ -31,7 +31,7 @@ GRADUS_INLINE floats small_expm1(floats x) {
 
 /// e^x is (1 + the result) * 2^`twos`.
 GRADUS_INLINE floats exponential_parts(floats x, ints& twos) {
-  twos = ints(nearest_integers(x * std::numbers::log2e_v<float>));
+  twos = ints(nearest_integers(x, splat(std::numbers::log2e_v<float>)));
   return small_expm1(plus_times_ln2(x, -__builtin_convertvector(twos, floats)));
 }
 
@@ -168,7 +168,7 @@ GRADUS_INLINE floats power_of_magnitude(floats a, floats b) {
       tail, splat(factor), multiply_add(s, splat(rest_of_factor), multiply_add(s, splat(factor), whole_log - high)));
 
   const floats rough = b * (high + low);
-  const auto whole = ints(nearest_integers(rough));
+  const auto whole = ints(nearest_integers(b, high + low));
   const floats rest = multiply_add(b, low, multiply_add(b, high, -__builtin_convertvector(whole, floats)));
   const floats out_of_range = rough > 0 ? splat(infinity) : floats{};
   return magnitude(rough) < 200.0F ? times_two_to_the(small_expm1(rest * std::numbers::ln2_v<float>) + 1.0F, whole)

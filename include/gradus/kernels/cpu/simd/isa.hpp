@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numbers>
+#include <utility>
 
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
@@ -54,26 +55,46 @@
 #endif
 
 #define GRADUS_BEGIN_AVX2 GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt")
+#define GRADUS_BEGIN_AVX_VNNI GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt,avxvnni")
 #define GRADUS_BEGIN_AVX512 \
   GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
+#define GRADUS_BEGIN_AVX512_BF16 \
+  GRADUS_BEGIN_TARGET("avx2,fma,f16c,bmi,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,avx512bf16")
+
+namespace gradus::detail {
+
+/// What the registers of an instruction set can hold.
+template <int Rows, int PairedRows>
+struct register_file {
+  static constexpr int tile_rows = Rows;               ///< The sums of so many rows for a panel of 16 outputs,
+  static constexpr int paired_tile_rows = PairedRows;  ///< or of so many for two panels.
+};
+
+/// Calls `visit.template operator()<Count>()` for the `Count` from 1 to `Most` that equals `count`.
+template <int Most, class Visitor>
+GRADUS_INLINE void with_count(index_t count, const Visitor& visit) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_count<Most - 1>(count, visit);
+  }
+  visit.template operator()<Most>();
+}
+
+}  // namespace gradus::detail
 
 /// 128-bit vectors in the compiler's own notation: SSE2 on x86-64, NEON on Arm.
 namespace gradus::detail::baseline {
 
-struct isa {};
-namespace summing = baseline;  ///< The set whose vectors hold the running sums of a norm or of attention.
+#if defined(__aarch64__)
+struct isa : register_file<4, 2> {};
+#else
+struct isa : register_file<2, 0> {};
+#endif
+namespace summing = baseline;  ///< The set whose vectors hold a `running_sum`.
 inline constexpr int width = 4;
 #if defined(__aarch64__) || defined(__FMA__)
 inline constexpr bool fuses = true;  ///< Whether `multiply_add` rounds only once.
 #else
 inline constexpr bool fuses = false;
-#endif
-#if defined(__aarch64__)
-inline constexpr int max_tile_rows = 4;
-inline constexpr int accumulators = 24;
-#else
-inline constexpr int max_tile_rows = 2;
-inline constexpr int accumulators = 8;
 #endif
 
 using floats [[gnu::vector_size(16)]] = float;
@@ -114,12 +135,10 @@ GRADUS_INLINE unsigned lanes_set(ints mask) {
 GRADUS_BEGIN_AVX2
 namespace gradus::detail::avx2 {
 
-struct isa {};
+struct isa : register_file<6, 2> {};
 namespace summing = avx2;
 inline constexpr int width = 8;
 inline constexpr bool fuses = true;
-inline constexpr int max_tile_rows = 6;
-inline constexpr int accumulators = 12;
 
 using floats [[gnu::vector_size(32)]] = float;
 using ints [[gnu::vector_size(32)]] = std::int32_t;
@@ -139,12 +158,10 @@ GRADUS_END_TARGET
 GRADUS_BEGIN_AVX512
 namespace gradus::detail::avx512 {
 
-struct isa {};
-namespace summing = avx2;  ///< So that both sets round alike.
+struct isa : register_file<8, 8> {};
+namespace summing = avx2;
 inline constexpr int width = 16;
 inline constexpr bool fuses = true;
-inline constexpr int max_tile_rows = 8;
-inline constexpr int accumulators = 24;
 inline constexpr int current_rounding = 4;
 
 using floats [[gnu::vector_size(64)]] = float;
@@ -164,17 +181,23 @@ GRADUS_INLINE unsigned lanes_set(ints mask) { return __builtin_ia32_cvtd2mask512
 }  // namespace gradus::detail::avx512
 GRADUS_END_TARGET
 
+// An extension adds one dot product to a set, and uses that set's code for all else.
+
+namespace gradus::detail::avxvnni {
+using namespace avx2;
+struct isa : avx2::isa {};
+}  // namespace gradus::detail::avxvnni
+
+namespace gradus::detail::avx512bf16 {
+using namespace avx512;
+struct isa : avx512::isa {};
+}  // namespace gradus::detail::avx512bf16
+
 #elif defined(__aarch64__)
 
-/// NEON with dot products of bytes.
 namespace gradus::detail::dotprod {
-
-struct isa {};
-namespace summing = baseline;
-using baseline::accumulators, baseline::fuses, baseline::max_tile_rows, baseline::width;
-using baseline::bits_of_f16, baseline::lanes_set, baseline::multiply_add, baseline::square_root;
-using baseline::floats, baseline::ints, baseline::half_words, baseline::words;
-
+using namespace baseline;
+struct isa : baseline::isa {};
 }  // namespace gradus::detail::dotprod
 
 #endif

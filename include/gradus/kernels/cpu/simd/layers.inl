@@ -1,20 +1,15 @@
-// Norms and activations.
+// Norms, activations and rotary positions.
 
 inline void normalise_row(isa /*tag*/, const norm_kernel& work, index_t row) {
   const float* in = work.x[row];
   const index_t length = work.length;
-  summing::floats sums{};
-  for (index_t i = 0; work.centre && i < length; i += width) {
-    for (const summing::floats part : summands(load_first(in + i, length - i, 0))) sums += part;
-  }
-  const float mean = summing::sum_of_lanes(sums) / static_cast<float>(length);
+  running_sum sum;
+  for (index_t i = 0; work.centre && i < length; i += width) sum.add(i, load_first(in + i, length - i, 0));
+  const float mean = sum.total() / static_cast<float>(length);
 
-  summing::floats squares{};
-  for (index_t i = 0; i < length; i += width) {
-    const floats centred = load_first(in + i, length - i, mean) - mean;
-    for (const summing::floats part : summands(centred)) squares = summing::multiply_add(part, part, squares);
-  }
-  const float scale = 1 / std::sqrt(summing::sum_of_lanes(squares) / static_cast<float>(length) + work.epsilon);
+  running_sum squares;
+  for (index_t i = 0; i < length; i += width) squares.add_square(i, load_first(in + i, length - i, mean) - mean);
+  const float scale = 1 / std::sqrt(squares.total() / static_cast<float>(length) + work.epsilon);
 
   for (index_t i = 0; i < length; i += width) {
     const index_t left = length - i;
@@ -55,5 +50,23 @@ inline void activate_row(isa /*tag*/, const activation_kernel work, index_t row)
     floats result = activated(work.function, load_first(work.x[row] + i, left, 0));
     if (work.factor.data != nullptr) result *= load_first(work.factor[row] + i, left, 0);
     store_first(work.out + row * work.length + i, left, result);
+  }
+}
+
+inline void rotate_token(isa /*tag*/, const rotate_kernel work, index_t token) {
+  const index_t half = work.half;
+  for (index_t head = 0; head < work.heads; ++head) {
+    const float* in = work.x[token] + head * work.head_size;
+    float* out = work.out + (token * work.heads + head) * work.head_size;
+    for (index_t i = 0; i < half; i += width) {
+      const index_t left = half - i;
+      const floats first = load_first(in + i, left, 0);
+      const floats second = load_first(in + half + i, left, 0);
+      const floats cosine = load_first(work.cosines + token * half + i, left, 0);
+      const floats sine = load_first(work.sines + token * half + i, left, 0);
+      store_first(out + i, left, product(first, cosine) - product(second, sine));
+      store_first(out + half + i, left, product(second, cosine) + product(first, sine));
+    }
+    std::copy(in + 2 * half, in + work.head_size, out + 2 * half);
   }
 }

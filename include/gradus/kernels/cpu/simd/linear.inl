@@ -10,7 +10,7 @@ GRADUS_INLINE floats weights_of(const float_block<T, 1>& block, int /*input*/, i
 
 GRADUS_INLINE floats weights_of(const bf16_block& block, int input, int vector) {
   const words pairs = load_words(block.weights[index_t{vector} * width].data());
-  return floats(input == 0 ? pairs << 16 : pairs & 0xFFFF'0000U);
+  return floats(input == 0 ? pairs & 0xFFFF'0000U : pairs << 16);
 }
 
 template <class Vector, int Rows, int Vectors>
@@ -73,9 +73,4 @@ template <int Rows, int Panels, class T, int Depth>
     }
   }
   finish_tile<Rows, vectors>(sums, place);
-}
-
-template <class T, int Depth>
-constexpr index_t tile_rows(isa /*tag*/, const float_block<T, Depth>* /*blocks*/) {
-  return max_tile_rows;
 }

@@ -15,14 +15,6 @@ GRADUS_INLINE floats largest_of(const float* values, floats& probe) {
   }
 }
 
-/// The largest lane, in every lane.
-template <int Distance, int... Lane>
-GRADUS_INLINE floats largest_across(floats v, std::integer_sequence<int, Lane...> lanes) {
-  v = larger(v, GRADUS_SHUFFLE(v, v, (Lane ^ Distance)...));
-  if constexpr (Distance > 1) v = largest_across<Distance / 2>(v, lanes);
-  return v;
-}
-
 /// The first position from `begin` on that holds `wanted`, or a NaN, or else `count`. The row has at least one vector.
 inline index_t find_in_row(const float* values, index_t begin, index_t count, float wanted) {
   for (; begin < count; begin += width) {
@@ -54,7 +46,7 @@ index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
     }
     probes += probe;
     if (lanes_set(largest > best) != 0) {
-      best = largest_across<width / 2>(largest, std::make_integer_sequence<int, width>{})[0];
+      best = largest_across(largest)[0];
       best_block = begin;
     }
   }
@@ -66,22 +58,25 @@ index_t best_in_row(isa /*tag*/, const float* values, index_t count) {
 }
 
 inline double mass_of_row(isa /*tag*/, const float* values, index_t count, float shift, float scale, float* terms) {
-  constexpr index_t block = index_t{64} * width;  // Short sums in float, the long one in double.
-  const index_t whole = count / width * width;
+  constexpr index_t block = 512;  // Short sums in float, the long one in double.
+  const index_t whole = count / 16 * 16;
   double total = 0;
   for (index_t begin = 0; begin < whole; begin += block) {
-    floats sum{};
+    running_sum sum;
     for (index_t i = begin, end = std::min(whole, begin + block); i < end; i += width) {
       const floats term = exponential((load(values + i) - shift) * scale);
       if (terms != nullptr) store(terms + i, term);
-      sum += term;
+      sum.add(i, term);
     }
-    total += sum_of_lanes(sum);
+    total += sum.total();
   }
-  if (whole == count) return total;
-  const floats term = exponential((load_first(values + whole, count - whole, -infinity) - shift) * scale);
-  if (terms != nullptr) store_first(terms + whole, count - whole, term);
-  return total + sum_of_lanes(term);
+  running_sum rest;
+  for (index_t i = whole; i < count; i += width) {
+    const floats term = exponential((load_first(values + i, count - i, -infinity) - shift) * scale);
+    if (terms != nullptr) store_first(terms + i, count - i, term);
+    rest.add(i, term);
+  }
+  return total + rest.total();
 }
 
 inline void affine_row(isa /*tag*/, const float* values, index_t count, float shift, float scale, float offset,

@@ -57,13 +57,4 @@ GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) {
 }  // namespace gradus::detail::avx512
 GRADUS_END_TARGET
 
-#elif defined(__aarch64__)
-
-namespace gradus::detail::dotprod {
-
-GRADUS_INLINE floats widen(isa /*tag*/, const f16* p) { return widen(baseline::isa{}, p); }
-GRADUS_INLINE floats widen(isa /*tag*/, const fp8* p) { return widen(baseline::isa{}, p); }
-
-}  // namespace gradus::detail::dotprod
-
 #endif

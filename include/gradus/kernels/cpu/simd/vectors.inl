@@ -1,16 +1,35 @@
 // Vector helpers in terms of one instruction set's primitives.
+//
+// Sets with fused multiply-adds give the same bits. For that, no sum's order may depend on the width, and no rounded
+// product may meet a plain `+` or `-`, which a compiler is free to fuse: use `multiply_add` or `product`.
 
 GRADUS_INLINE floats splat(float value) { return value - floats{}; }
 
 /// `b` if either is NaN.
 GRADUS_INLINE floats larger(floats a, floats b) { return a > b ? a : b; }
 
+/// `b` if either is NaN.
+GRADUS_INLINE floats smaller(floats a, floats b) { return a < b ? a : b; }
+
+/// A product that is rounded, whatever is then added to it.
+GRADUS_INLINE floats product(floats a, floats b) { return multiply_add(a, b, floats{}); }
+
 GRADUS_INLINE ints nans_in(floats v) { return v != v; }
 
 GRADUS_INLINE floats magnitude(floats v) { return floats(words(v) & ~float_sign); }
 
-/// In two's complement, for magnitudes below 2^22. Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
-GRADUS_INLINE words nearest_integers(floats v) { return words(v + 0x1.8p23F) - bits_as<std::uint32_t>(0x1.8p23F); }
+/// Adding this to a magnitude below 2^22 leaves the nearest integer in the low bits.
+inline constexpr float rounder = 0x1.8p23F;
+
+/// Those nearest to `v` * `factor`, in two's complement.
+GRADUS_INLINE words nearest_integers(floats v, floats factor = splat(1)) {
+  return words(multiply_add(v, factor, splat(rounder))) - bits_as<std::uint32_t>(rounder);
+}
+
+GRADUS_INLINE words bits_of_bf16(floats v) {
+  const auto bits = words(v);
+  return (nans_in(v) != 0 ? bits | 0x40'0000U : bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16;
+}
 
 GRADUS_INLINE floats load(const float* p) {
   floats v;
@@ -18,7 +37,7 @@ GRADUS_INLINE floats load(const float* p) {
   return v;
 }
 
-/// widening.hpp has the overloads for smaller types, which the tag finds.
+/// small_floats.hpp has the overloads for smaller types, which the tag finds.
 GRADUS_INLINE floats widen(isa /*tag*/, const float* p) { return load(p); }
 
 GRADUS_INLINE words load_words(const void* p) {
@@ -46,35 +65,82 @@ GRADUS_INLINE void store_first(float* p, index_t count, floats v) {
   }
 }
 
-template <class Vector>
-GRADUS_INLINE auto sum_of_lanes(Vector v) {
-  auto sum = Vector{}[0];
-  GRADUS_UNROLL
-  for (int lane = 0; lane < width; lane += 2) sum += v[lane] + v[lane + 1];
-  return sum;
+template <int Distance, class Vector, int... Lane>
+GRADUS_INLINE Vector swapped(Vector v, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return GRADUS_SHUFFLE(v, v, (Lane ^ Distance)...);
 }
 
-/// The lanes in order, as the vectors that running sums take.
-GRADUS_INLINE auto summands(floats v) {
-  std::array<summing::floats, width / summing::width> parts;
-  std::memcpy(parts.data(), &v, sizeof v);
-  return parts;
+/// Each lane changes places with the one whose number differs in the bit `Distance`.
+template <int Distance, class Vector>
+GRADUS_INLINE Vector swapped(Vector v) {
+  return swapped<Distance>(v, std::make_integer_sequence<int, width>{});
 }
 
-GRADUS_INLINE float largest_lane(floats v) {
-  float best = v[0];
-  GRADUS_UNROLL
-  for (int lane = 1; lane < width; ++lane) best = v[lane] > best ? v[lane] : best;
-  return best;
+/// The sum of each group of `Lanes` lanes, in all of them.
+template <int Lanes, class Vector>
+GRADUS_INLINE Vector sums_across(Vector v) {
+  if constexpr (Lanes > 2) v = sums_across<Lanes / 2>(v);
+  return v + Vector(swapped<Lanes / 2>(words(v)));
 }
+
+/// The largest lane, in every lane.
+template <int Distance = width / 2>
+GRADUS_INLINE floats largest_across(floats v) {
+  v = larger(v, swapped<Distance>(v));
+  if constexpr (Distance > 1) v = largest_across<Distance / 2>(v);
+  return v;
+}
+
+/// Makes two values their sum and their difference.
+GRADUS_INLINE void butterfly(floats& a, floats& b) {
+  const floats difference = a - b;
+  a += b;
+  b = difference;
+}
+
+/// A sum along a row, in eight lanes whatever the width. Vectors come in order, each with its place in the row.
+class running_sum {
+ public:
+  GRADUS_INLINE void add(index_t place, floats v) {
+    for (const summing::floats part : parts_of(v)) lanes_at(place) += part;
+  }
+
+  GRADUS_INLINE void add_square(index_t place, floats v) {
+    for (const summing::floats part : parts_of(v)) lanes_at(place) = summing::multiply_add(part, part, lanes_at(place));
+  }
+
+  [[nodiscard]] GRADUS_INLINE float total() const {
+    float sum = 0;
+    GRADUS_UNROLL
+    for (const summing::floats part : sums_) {
+      GRADUS_UNROLL
+      for (int lane = 0; lane < summing::width; lane += 2) sum += part[lane] + part[lane + 1];
+    }
+    return sum;
+  }
+
+ private:
+  using parts = std::array<summing::floats, width / summing::width>;
+
+  GRADUS_INLINE static parts parts_of(floats v) {
+    parts result;
+    std::memcpy(result.data(), &v, sizeof v);
+    return result;
+  }
+
+  GRADUS_INLINE summing::floats& lanes_at(index_t place) {
+    return sums_[static_cast<std::size_t>(place) % 8 / summing::width];
+  }
+
+  std::array<summing::floats, 8 / summing::width> sums_{};
+};
 
 /// e^x for x up to 88, within three units in the last place. It is 1 at 0, 0 below -87.7, and keeps a NaN.
 GRADUS_INLINE floats exponential(floats x) {
-  // Adding 1.5 * 2^23 rounds to an integer, which then stands in the low bits; 127 is the exponent's bias.
-  constexpr float rounder = 12582912.0F + 127.0F;
+  constexpr float with_bias = rounder + 127;
   x = larger(splat(-88.0F), x);
-  const floats shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(rounder));
-  const floats twos = shifted - rounder;
+  const floats shifted = multiply_add(x, splat(std::numbers::log2e_v<float>), splat(with_bias));
+  const floats twos = shifted - with_bias;
   // NOLINTNEXTLINE(modernize-use-std-numbers): ln 2 in two parts, the first short enough for an exact product.
   const floats rest = multiply_add(twos, splat(-1.42860677e-6F), multiply_add(twos, splat(-0x1.62E4p-1F), x));
   floats series = multiply_add(splat(8.29022937e-3F), rest, splat(4.18983884e-2F));
@@ -82,13 +148,4 @@ GRADUS_INLINE floats exponential(floats x) {
   series = multiply_add(series, rest, splat(0.499991447F));
   series = multiply_add(series, rest, splat(0.999999702F));
   return multiply_add(series, rest, splat(1.0F)) * floats(words(shifted) << 23);
-}
-
-/// Calls `visit.template operator()<Count>()` for the `Count` from 1 to `Most` that equals `count`.
-template <int Most, class Visitor>
-GRADUS_INLINE void with_count(index_t count, const Visitor& visit) {
-  if constexpr (Most > 1) {
-    if (count < Most) return with_count<Most - 1>(count, visit);
-  }
-  visit.template operator()<Most>();
 }

@@ -47,8 +47,9 @@ struct row_major_matrix {
   index_t inputs;
   index_t outputs;
 
-  [[nodiscard]] GRADUS_PORTABLE float at(index_t input, index_t output) const {
-    return static_cast<float>(blocks[output * inputs + input]);
+  template <class Visitor>
+  GRADUS_PORTABLE void for_each_weight(index_t output, const Visitor& visit) const {
+    for (index_t input = 0; input < inputs; ++input) visit(input, static_cast<float>(blocks[output * inputs + input]));
   }
 };
 
@@ -61,6 +62,7 @@ struct expert_task {
   const std::byte* const* matrices;
   const float* bias;  ///< Null, or [expert][output].
   float* out;
+  activation_format activations = activation_format::f32;
 };
 
 template <class Matrix>
@@ -74,11 +76,8 @@ struct expert_kernel : expert_task {
   GRADUS_PORTABLE void operator()(index_t item) const {
     const index_t slot = item / outputs;
     const index_t output = item % outputs;
-    const Matrix weights = matrix(ids[slot]);
-    const float* row = x + slot / slots_per_row * inputs;
-    float sum = bias != nullptr ? bias[ids[slot] * outputs + output] : 0;
-    for (index_t input = 0; input < inputs; ++input) sum += row[input] * weights.at(input, output);
-    out[item] = sum;
+    out[item] = add_product(bias != nullptr ? bias[ids[slot] * outputs + output] : 0, x + slot / slots_per_row * inputs,
+                            activations, matrix(ids[slot]), output);
   }
 };
 

@@ -88,7 +88,6 @@ struct rotate_kernel {
   float* out;
 
   [[nodiscard]] index_t size() const { return tokens * heads; }
-  [[nodiscard]] index_t cost() const { return 2 * head_size; }
 
   GRADUS_PORTABLE void operator()(index_t item) const {
     const index_t token = item / heads;
@@ -121,7 +120,9 @@ struct lookup_kernel {
   GRADUS_PORTABLE void operator()(index_t item) const {
     const bool exists = ids[item] >= 0 && ids[item] < table.outputs;
     if (!exists) faults->record(fault::bad_index, "embedding", ids[item], table.outputs);
-    for (index_t i = 0; i < table.inputs; ++i) out[item * table.inputs + i] = exists ? table.at(i, ids[item]) : 0;
+    float* row = out + item * table.inputs;
+    if (exists) return table.for_each_weight(ids[item], [row](index_t input, float weight) { row[input] = weight; });
+    for (index_t i = 0; i < table.inputs; ++i) row[i] = 0;
   }
 };
 

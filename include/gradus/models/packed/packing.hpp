@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include <gradus/io/hub/options.hpp>
+#include <gradus/models/loading/weight_source.hpp>
+
+namespace gradus {
+
+struct pack_options {
+  weight_format weights = weight_format::q4;
+  std::filesystem::path adapter{};  ///< The folder of a LoRA adapter, to merge in.
+
+  /// How many texts the model writes to calibrate `q8`, `q6` or `q4`. With 0, they are rounded as `load` rounds them.
+  index_t samples = 24;
+
+  /// Its `file` names the stage: "reading", "calibrating", "rounding" or "writing". `hub::progress_bar` draws it.
+  std::function<void(const hub::progress&)> progress{};
+  std::stop_token cancel{};  ///< A stopped call fails as `cancelled`, and leaves nothing behind.
+};
+
+namespace detail {
+
+/// One of the times that packing loads its model.
+struct packing_load {
+  std::filesystem::path folder;
+  load_options options;
+  std::shared_ptr<weight_store> store;
+  bool calibrates;
+};
+
+/// Tells of progress, and fails if the call was cancelled.
+void report(const pack_options& options, const gradus::hub::progress& now);
+
+/// All of `pack` that does not depend on the family.
+void pack_with(const std::filesystem::path& source, const std::filesystem::path& output, const pack_options& options,
+               task_reference<const packing_load&> load);
+
+}  // namespace detail
+}  // namespace gradus
+
+#if !defined(GRADUS_COMPILED)
+#include <gradus/models/packed/packing.ipp>
+#endif
