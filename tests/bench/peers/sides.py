@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from convert import HERE, Converted
-from models import EXPERTS, GPT2, T5, checkpoint
+from models import EXPERTS, GPT2, LARGE, T5, checkpoint
 
 PEERS = ("llama.cpp", "CTranslate2", "OpenVINO", "ONNX Runtime")
 # The widths that these two have on a CPU.
@@ -96,7 +96,9 @@ class Engines:
             return []
         folder = self.files.ctranslate2(model, COMPUTE_TYPES[weights])
         command = [sys.executable, "-B", HERE / "ctranslate2_side.py", folder, COMPUTE_TYPES[weights], self.threads]
-        return [Side("CTranslate2", name, command, settings) for name, settings in MATRIX_LIBRARIES.items()]
+        # On other makers' processors MKL's integer products take five times as long, which here would be minutes.
+        names = ["oneDNN"] if model == LARGE and processor("vendor_id") != "GenuineIntel" else list(MATRIX_LIBRARIES)
+        return [Side("CTranslate2", name, command, MATRIX_LIBRARIES[name]) for name in names]
 
     def openvino(self, model: str, weights: str, positions: str = "last") -> list[Side]:
         folder = self.files.openvino(model, weights)

@@ -53,13 +53,13 @@ def comparison(ours: Side, peers: list[Side], rates: Rates, share: float | None 
 
 
 def warm_up(side: Side, work: Work, slow: bool) -> None:
-    """Pages the weights in, and lets an engine that compiles a kernel for each shape do so, where that time shows."""
+    """Pages the weights in. OpenVINO also compiles kernels for each shape, so it reads even a slow prompt whole."""
     if work.beams:
         side.ask("beams", work.beams, 8, 2)
         return
     side.reserve(work.rows, (work.prompt // 256 + 1) * 256)
     if not work.steps:
-        side.read(1, 32 if slow else work.prompt)
+        side.read(1, 32 if slow and side.engine != "OpenVINO" else work.prompt)
         return
     if side.prompts != (work.rows, work.prompt):
         side.read(work.rows, work.prompt)
