@@ -19,27 +19,15 @@ struct layer {
   activation_format activations;
 
   layer(values weights, index_t inputs, weight_format format, activation_format of_inputs = activation_format::f32,
-        const values& smoothing = {})
+        const values& importance = {})
       : bias(normal(std::ssize(weights) / inputs, 1)), activations(of_inputs) {
     const array matrix{
         {}, reinterpret_cast<std::byte*>(weights.data()), dtype::f32, cpu::id, {std::ssize(bias), inputs}, {inputs, 1}};
-    packed = pack({&matrix, 1}, format, cpu::id, {}, smoothing);
+    packed = pack({&matrix, 1}, format, cpu::id, {}, importance);
   }
 
   [[nodiscard]] linear_kernel<Block> on(const float* x, index_t rows) const {
     return {x, packed.as<Block>(), bias.data(), nullptr, rows, activations};
-  }
-
-  /// The row that the product's turn makes into `turned`, block by block.
-  [[nodiscard]] values row_that_turns_into(const values& turned) const {
-    values row;
-    for (auto first = turned.begin(); first != turned.end(); first += turn_length) {
-      std::array<float, turn_length> block;
-      std::copy_n(first, turn_length, block.begin());
-      turn(block);
-      for (const float value : block) row.push_back(value / turn_length / packed.as<Block>().factors()[row.size()]);
-    }
-    return row;
   }
 };
 
@@ -58,14 +46,21 @@ template <class Block>
 void check_linear(const char* name, weight_format format, activation_format activations = activation_format::f32) {
   constexpr index_t rows = 19;
   for (const auto& [outputs, inputs] : {std::pair<index_t, index_t>{1, 1}, {33, 7}, {50, 64}, {96, 331}, {40, 2200}}) {
-    values smoothing = normal(inputs, 4);
-    for (float& each : smoothing) each = std::exp(each / 8);
-    const layer<Block> random(normal(outputs * inputs, 2), inputs, format, activations, smoothing);
+    values importance = normal(inputs, 4);
+    for (float& each : importance) each = std::exp(each / 8);
+    const layer<Block> random(normal(outputs * inputs, 2), inputs, format, activations, importance);
     const values x = normal(rows * inputs, 3);
     const values whole = simd(random.on(x.data(), rows), rows * outputs);
     const values expected = portable(random.on(x.data(), rows), rows * outputs);
     check(Block::has_factors ? relative_error(whole, expected) < 0.01 : close(whole, expected, 2e-4F), name, "product",
           outputs, inputs);
+    if constexpr (std::same_as<Block, q8_block>) {
+      linear_kernel<Block> refined = random.on(x.data(), rows);
+      refined.bias = nullptr;
+      refined.refines = true;
+      check(relative_error(simd(refined, refined.size()), portable(refined, refined.size())) < 1e-4, "refining",
+            inputs);
+    }
     for (index_t few = 1; few < rows; ++few) {
       const values part = simd(random.on(&x[(rows - few) * inputs], few), few * outputs);
       check(std::equal(part.rbegin(), part.rend(), whole.rbegin()), name, "same bits with rows:", few);
@@ -98,16 +93,25 @@ void check_extremes(const char* name, weight_format format) {
     for (int i = 0; i < turn_length; ++i)
       turned.push_back(!is_large[pattern / 2](i) ? 0.0F : pattern % 2 == 0 ? 1.0F : -1.0F);
   }
-  const layer<Block> any(values(turn_length), turn_length, format);
-  values rows;
+  // Equal importance makes the factors the same for any weights.
+  const values equal(turn_length, 1);
+  const layer<Block> any(equal, turn_length, format, activation_format::f32, equal);
+  values rows, weights;
   for (auto first = turned.begin(); first != turned.end(); first += turn_length) {
-    for (const float value : any.row_that_turns_into({first, first + turn_length})) rows.push_back(value);
+    std::array<float, turn_length> block;
+    std::copy_n(first, turn_length, block.begin());
+    turn(block);
+    for (int i = 0; i < turn_length; ++i) {
+      const float factor = any.packed.template as<Block>().factors()[i];
+      rows.push_back(block[i] / turn_length / factor);
+      weights.push_back(block[i] * factor);
+    }
   }
-  layer<Block> extreme(rows, turn_length, format);
-  std::fill(extreme.bias.begin(), extreme.bias.end(), 0.0F);
+  const layer<Block> extreme(weights, turn_length, format, activation_format::f32, equal);
   const values actual = simd(extreme.on(rows.data(), patterns), patterns * patterns);
   const values expected = portable(extreme.on(rows.data(), patterns), patterns * patterns);
-  check(close(actual, expected, 0.02F) && expected[0] > 1000, name, "at its extremes");
+  check(close(actual, expected, 0.02F) && std::fabs(expected[0] - extreme.bias[0] - turn_length) < 1, name,
+        "at its extremes");
 }
 
 /// With activations in bf16, each output is a chain of fused multiply-adds, input by input.

@@ -3,7 +3,8 @@ if(NOT GRADUS_WITH_TEXT OR NOT GRADUS_WITH_HUB)
 endif()
 
 gradus_test(models LIBRARIES gradus_emulated
-  SOURCES layers.cpp families.cpp decoders.cpp strategies.cpp methods.cpp files.cpp process.cpp text.cpp grammars.cpp published.cpp)
+  SOURCES layers.cpp families.cpp decoders.cpp strategies.cpp methods.cpp files.cpp packing.cpp
+          process.cpp text.cpp grammars.cpp published.cpp)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
   target_compile_definitions(test_models PRIVATE GRADUS_TEST_SANITIZED)
 endif()

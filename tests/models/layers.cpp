@@ -42,21 +42,35 @@ TEMPLATE_TEST_CASE("linear equals matmul with the weights that it holds, and its
   CHECK_FAILS(layer(zeros<token_features<TestType>>({2, inputs + 1})), shape_mismatch, "linear");
 }
 
-TEMPLATE_TEST_CASE("quantised weights are as close as an even grid over their range allows", "", cpu, emulated) {
+TEMPLATE_TEST_CASE("quantised weights are as close as an even grid allows", "", cpu, emulated) {
   const auto [format, bits] =
       GENERATE(table<weight_format, int>({{weight_format::q8, 8}, {weight_format::q6, 6}, {weight_format::q4, 4}}));
   const auto held = [format = format](const weights_type& weights) {
     const linear<in_dim, out_dim, TestType> layer(weights, {}, format);
     return host(layer.lookup(arange<token_indices<TestType>>({weights.sizes()[0]})));
   };
-  // Rounding to steps of 2 / 2^bits is off by half a step at most, save where the top end is clipped.
+  // Turned weights are about normal, and the best even grid for those spans some 3 deviations each way. Rounding to it
+  // is off by a twelfth of its step, squared. The sines have a variance of 1/2.
   const auto weights = sin(random_tensor<weights_type>({50, 192}, 1, 100));
   const auto errors = from_values<weights_type>({50, 192}, held(weights)) - weights;
-  CHECK(host(mean<axis::embed>(mean<axis::hidden>(errors * errors)))[0] < 4.0 / (1 << 2 * bits) / 4);
+  const double step = 6.0 / (1 << bits);
+  CHECK(host(mean<axis::embed>(mean<axis::hidden>(errors * errors)))[0] < 0.5 * step * step / 12);
 
   for (const float value : {0.0F, 0.5F, -2.0F})
-    CHECK(largest_difference(held(full<weights_type>({3, 5}, value)), std::vector<float>(15, value)) < 2e-3);
+    CHECK(largest_difference(held(full<weights_type>({3, 5}, value)), std::vector<float>(15, value)) <=
+          std::abs(value) * step / 2);
   CHECK(std::isnan(held(full<weights_type>({1, 1}, INFINITY))[0]));
+}
+
+TEMPLATE_TEST_CASE("with activations in bf16, a layer gives what it would for rounded inputs", "", cpu, emulated) {
+  using layer = linear<in_dim, out_dim, TestType>;
+  const auto weights = random_tensor<weights_type>({40, 75}, 1);
+  const auto x = random_tensor<token_features<TestType>>({9, 75}, 2);
+  const layer plain(weights, {}, weight_format::bf16);
+  const layer rounding(weights, {}, weight_format::stored, activation_format::bf16);
+  CHECK(host(rounding(x)) == host(plain(cast<float>(cast<bf16>(x)))));
+  CHECK(host(rounding(x)) != host(plain(x)));
+  CHECK_FAILS(layer(weights, {}, weight_format::q8, activation_format::bf16), invalid_argument, "activations");
 }
 
 TEMPLATE_TEST_CASE("norms and activations equal their formulas", "", cpu, emulated) {

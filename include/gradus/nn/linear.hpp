@@ -24,7 +24,7 @@ array project(const array& x, const packed_weights& weights, const float* bias, 
     if (weights.seen) weights.seen->add(rows.as<float>(), result.count() / weights.outputs);
     with_block_type(weights.format, [&]<class Block>() {
       launch<Device>(linear_kernel<Block>{rows.as<float>(), weights.as<Block>(), bias, result.as<float>(),
-                                          result.count() / weights.outputs, weights.activations});
+                                          result.count() / weights.outputs, weights.activations, weights.refines});
     });
   }
   return result;

@@ -132,11 +132,17 @@ inline std::span<const query_tile> cut_into_tiles(const attention_kernel<std::by
     for (index_t i = 0; i < tile_count; ++i) join(tiles[i], partials.data<float>() + i * floats_per_tile);
     return;
   }
+  // A few tiles take each span in turn, while its keys and values are in the cache.
+  constexpr index_t together = 4;
   parallel_for(tile_count, cost, [&](index_t begin, index_t end) {
-    const storage partials = storage_for<float>(cpu::id, floats_per_tile);
-    for (const query_tile& tile : tiles.subspan(begin, end - begin)) {
-      for (index_t span = 0; span < tile.spans(); ++span) run_span(tile, span, partials.data<float>());
-      join(tile, partials.data<float>());
+    const storage memory = storage_for<float>(cpu::id, std::min(together, end - begin) * floats_per_tile);
+    for (; begin < end; begin += together) {
+      const auto partials = [&](index_t i) { return memory.data<float>() + (i - begin) * floats_per_tile; };
+      const index_t last = std::min(end, begin + together);
+      for (index_t span = 0; span < spans; ++span) {
+        for (index_t i = begin; i < last; ++i) run_span(tiles[i], span, partials(i));
+      }
+      for (index_t i = begin; i < last; ++i) join(tiles[i], partials(i));
     }
   });
 }

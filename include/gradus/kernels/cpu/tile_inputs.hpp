@@ -34,16 +34,11 @@ struct rounded_inputs {
 
 namespace gradus::detail {
 
-/// For tiles that take `Input`, of which `round_row` makes `per_block` for each block.
-template <class Input, class Isa, class Block>
-tiled_product with_rounded_rows(Isa isa, const linear_kernel<Block>& work, index_t per_block) {
-  tiled_product product = tiled<Input>(isa, work, per_block);
-  product.reads_rows_as_they_are = false;
-  product.prepare_row = [](const tiled_product& own, const float* row, std::byte* out) {
-    round_row(Isa{}, row, packed_matrix<Block>{reinterpret_cast<const Block*>(own.weights), own.inputs, own.outputs},
-              reinterpret_cast<Input*>(out));
-  };
-  return product;
+template <class Isa>
+tiled_product tiled_in_bf16(Isa isa, const linear_kernel<bf16_block>& work) {
+  return tiled<float>(isa, work, bf16_block::depth, [](const tiled_product& own, const float* row, std::byte* out) {
+    round_to_bf16(Isa{}, own, row, out);
+  });
 }
 
 template <class Block>
@@ -51,9 +46,10 @@ tiled_product tiled(const linear_kernel<Block>& work) {
   if constexpr (std::same_as<Block, bf16_block>) {
     if (work.activations == activation_format::bf16) {
 #if defined(__x86_64__)
-      if (chosen_isa() == isa_level::avx512bf16) return with_rounded_rows<std::uint32_t>(avx512bf16::isa{}, work, 1);
+      if (chosen_isa() == isa_level::avx512bf16)
+        return tiled<std::uint32_t>(avx512bf16::isa{}, work, 1, &avx512bf16::round_to_pairs);
 #endif
-      return with_isa([&](auto isa) { return with_rounded_rows<float>(isa, work, Block::depth); });
+      return with_isa([&](auto isa) { return tiled_in_bf16(isa, work); });
     }
   }
   return with_isa([&](auto isa) { return tiled<float>(isa, work, Block::depth); });
@@ -61,7 +57,16 @@ tiled_product tiled(const linear_kernel<Block>& work) {
 
 template <int Bits>
 tiled_product tiled(const linear_kernel<integer_block<Bits>>& work) {
-  return with_isa_for_bytes([&](auto isa) { return with_rounded_rows<rounded_inputs>(isa, work, 1); });
+  tiled_product product = with_isa_for_bytes([&]<class Isa>(Isa isa) {
+    return tiled<rounded_inputs>(isa, work, 1, [](const tiled_product& own, const float* row, std::byte* out) {
+      round_to_bytes<integer_block<Bits>>(Isa{}, own, row, out);
+    });
+  });
+  if (Bits == 8 && work.refines && work.bias == nullptr) {
+    product.terms = 2;
+    product.row_bytes *= 2;
+  }
+  return product;
 }
 
 }  // namespace gradus::detail

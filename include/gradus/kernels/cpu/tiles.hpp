@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
 
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
 #include <gradus/kernels/weights/panels.hpp>
@@ -48,6 +49,7 @@ struct tiled_product {
   bool reads_rows_as_they_are;
 
   index_t tile_rows;
+  index_t terms;  ///< How many of a tile's rows a prepared row fills. Their products are added.
   index_t rows, inputs, outputs;
   const std::byte* x;  ///< The prepared rows.
   index_t row_bytes;
@@ -57,12 +59,15 @@ struct tiled_product {
   float* out;
 };
 
+template <class Isa, class Block>
+inline constexpr int tile_rows_of = Block::has_factors ? Isa::byte_tile_rows : Isa::tile_rows;
+
 /// Multiplies a tile's rows by a pair of panels: both at once if the sums fit the registers.
 template <class Isa, class Input, class Block>
 void multiply_pair(index_t rows, const std::byte* first_row, const std::byte* weights, const tile& place) {
   const auto* x = reinterpret_cast<const Input*>(first_row);
   const auto* pair = reinterpret_cast<const Block*>(weights);
-  with_count<Isa::tile_rows>(rows, [&]<int Rows>() {
+  with_count<tile_rows_of<Isa, Block>>(rows, [&]<int Rows>() {
     if constexpr (Rows <= Isa::paired_tile_rows) {
       multiply_tile<Rows, 2>(Isa{}, x, pair, place);
     } else {
@@ -77,13 +82,15 @@ inline void pad_row(const tiled_product& product, const float* row, std::byte* o
   std::fill(std::copy_n(row, product.inputs, padded), padded + product.row_bytes / index_t{sizeof(float)}, 0.0F);
 }
 
-/// For tiles that take `per_block` items of `Input` for each block.
+/// For tiles that take `per_block` items of `Input` for each block: by default, the floats themselves.
 template <class Input, class Isa, class Block>
-tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_block) {
+tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_block,
+                    decltype(tiled_product::prepare_row) prepare = nullptr) {
   return {.multiply = &multiply_pair<Isa, Input, Block>,
-          .prepare_row = &pad_row,
-          .reads_rows_as_they_are = work.weights.inputs % Block::depth == 0,
-          .tile_rows = Isa::tile_rows,
+          .prepare_row = prepare != nullptr ? prepare : &pad_row,
+          .reads_rows_as_they_are = prepare == nullptr && work.weights.inputs % Block::depth == 0,
+          .tile_rows = tile_rows_of<Isa, Block>,
+          .terms = 1,
           .rows = work.rows,
           .inputs = work.weights.inputs,
           .outputs = work.weights.outputs,
@@ -103,9 +110,9 @@ tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_b
   constexpr index_t lead_bytes = 1024;
   const index_t blocks = work.blocks;
   const index_t block_bytes = work.block_bytes;
-  const index_t tiles = divide_up(work.rows, work.tile_rows);
+  const index_t tiles = divide_up(work.rows, work.tile_rows / work.terms);
   const index_t ahead_stride = tiles > 0 ? block_bytes / tiles : 0;
-  std::array<float, std::size_t{8} * pair_width> ragged_edge;
+  std::array<float, std::size_t{8} * pair_width> aside;
 
   for (index_t pair = begin; pair < end; ++pair) {
     const std::byte* weights = work.weights + pair * blocks * block_bytes;
@@ -125,13 +132,16 @@ tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_b
                  .out_stride = out_stride,
                  .ahead = weights + lead,
                  .ahead_stride = ahead_stride};
-      if (columns < pair_width) {
-        place.out = ragged_edge.data();
+      const bool goes_aside = columns < pair_width || work.terms > 1;
+      if (goes_aside) {
+        place.out = aside.data();
         place.out_stride = pair_width;
       }
-      work.multiply(rows, work.x + row * work.row_bytes, weights, place);
-      for (index_t r = 0; columns < pair_width && r < rows; ++r) {
-        std::copy_n(place.out + r * pair_width, columns, out + r * out_stride);
+      work.multiply(rows * work.terms, work.x + row * work.row_bytes, weights, place);
+      for (index_t r = 0; goes_aside && r < rows; ++r) {
+        float* sums = &aside[r * work.terms * pair_width];
+        if (work.terms > 1) std::transform(sums, sums + pair_width, sums + pair_width, sums, std::plus{});
+        std::copy_n(sums, columns, out + r * out_stride);
       }
       row += rows;
     }

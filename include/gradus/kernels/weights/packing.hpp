@@ -46,6 +46,7 @@ struct packed_weights {
   index_t bytes = 0;
   bool is_mxfp4 = false;  ///< Then `format` means nothing, and they lie in panels on every device.
   activation_format activations = activation_format::f32;
+  bool refines = false;                  ///< See `linear_kernel`.
   std::shared_ptr<input_powers> seen{};  ///< Set only while a model is calibrated, on `cpu`.
 
   template <class Block>
@@ -63,10 +64,10 @@ weight_format format_for(activation_format activations, weight_format wanted);
 /// Several threads call it at once.
 using row_reader = task_reference<std::size_t /*part*/, index_t /*first*/, index_t /*count*/, std::byte* /*out*/>;
 
-/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs. Integers are rounded
-/// as if each input's weights were larger by its `smoothing`, if that is given, and its activations smaller.
+/// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs. `importance`, which may
+/// be empty, is the mean square of each input's activations, up to a factor. Integers are rounded to suit it.
 packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                    std::optional<row_reader> read = {}, std::span<const float> smoothing = {});
+                    std::optional<row_reader> read = {}, std::span<const float> importance = {});
 
 /// Converts a contiguous host array of any floating-point dtype, whose elements need not be aligned.
 void widen_into(const array& source, float* out);

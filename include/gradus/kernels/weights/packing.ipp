@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include <gradus/kernels/portable/scramble.hpp>
 #include <gradus/kernels/weights/packing.hpp>
 #include <gradus/kernels/weights/panel_packing.hpp>
+#include <gradus/kernels/weights/smoothing.hpp>
 #include <gradus/runtime/parallel.hpp>
 #include <gradus/runtime/transfer.hpp>
 #include <gradus/types/linkage.hpp>
@@ -46,14 +46,8 @@ GRADUS_DEFINITION weight_format format_for(activation_format activations, weight
   return weight_format::bf16;
 }
 
-/// Signs that look random keep weights that are alike from being turned into one large coefficient.
-inline void set_factors(std::span<float> factors, std::span<const float> smoothing) {
-  for (std::size_t i = 0; i < factors.size(); ++i)
-    factors[i] = (scramble(i) % 2 == 0 ? 1.0F : -1.0F) / (turn_length * (i < smoothing.size() ? smoothing[i] : 1));
-}
-
 GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                                      std::optional<row_reader> read, std::span<const float> smoothing) {
+                                      std::optional<row_reader> read, std::span<const float> importance) {
   packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
   for (const array& part : parts) packed.outputs += part.sizes[0];
   with_block_type(packed.format, [&]<class Block>() {
@@ -62,7 +56,8 @@ GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_forma
     const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
     auto* const blocks = reinterpret_cast<Block*>(place.second);
     auto* const factors = reinterpret_cast<float*>(blocks + layout.block_count());
-    set_factors({factors, static_cast<std::size_t>(layout.factor_count())}, smoothing);
+    if (const std::span all(factors, static_cast<std::size_t>(layout.factor_count())); !all.empty())
+      set_factors(all, importance.empty() ? largest_weights(parts, read, 2 * layout.pairs()) : importance);
     parallel_for(2 * layout.pairs(), panel_width * packed.inputs, [&](index_t begin, index_t end) {
       panel_source source(parts, read);
       for (index_t panel = begin; panel < end; ++panel) {

@@ -32,7 +32,13 @@ struct weight_row {
 
   [[gnu::noinline]] void widen(index_t first, index_t count, float* out, index_t out_stride = 1) const {
     with_element<any_dtype, elements::floating_point>("weights", type, [&]<class T>() {
-      for (index_t i = 0; i < count; ++i) out[i * out_stride] = convert<float>(at<T>(first + i));
+      index_t i = 0;
+      // Compilers make vector code of a run whose length and strides they know.
+      for (std::array<T, 16> run; stride == sizeof(T) && out_stride == 1 && i + 16 <= count; i += 16) {
+        std::memcpy(run.data(), data + (first + i) * stride, sizeof run);
+        for (int j = 0; j < 16; ++j) out[i + j] = convert<float>(run[j]);
+      }
+      for (const weight_row row = *this; i < count; ++i) out[i * out_stride] = convert<float>(row.at<T>(first + i));
     });
   }
 };

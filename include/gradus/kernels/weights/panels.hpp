@@ -97,6 +97,7 @@ struct linear_kernel {
   float* out;
   index_t rows;
   activation_format activations = activation_format::f32;
+  bool refines = false;  ///< Whether what rounding to bytes takes from a row is multiplied too, as a second row.
 
   [[nodiscard]] index_t size() const { return rows * weights.outputs; }
 

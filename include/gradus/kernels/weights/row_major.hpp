@@ -22,7 +22,7 @@ void with_plain_element(weight_format format, const Visitor& visit) {
 
 /// Host matrices [outputs, inputs], joined along their outputs, in the layout that the device works with.
 packed_weights weights_on(device_id device, std::span<const array> parts, weight_format format,
-                          std::optional<row_reader> read = {}, std::span<const float> smoothing = {});
+                          std::optional<row_reader> read = {}, std::span<const float> importance = {});
 
 /// The same for one matrix.
 packed_weights weights_on(device_id device, const array& matrix, weight_format format, activation_format activations);

@@ -11,8 +11,8 @@
 namespace gradus::detail {
 
 GRADUS_DEFINITION packed_weights weights_on(device_id device, std::span<const array> parts, weight_format format,
-                                            std::optional<row_reader> read, std::span<const float> smoothing) {
-  if (device.kind != device_kind::gpu) return pack(parts, format, device, read, smoothing);
+                                            std::optional<row_reader> read, std::span<const float> importance) {
+  if (device.kind != device_kind::gpu) return pack(parts, format, device, read, importance);
   packed_weights plain{.memory = {}, .format = format_for(parts, format), .inputs = parts.front().sizes[1]};
   for (const array& part : parts) plain.outputs += part.sizes[0];
   with_plain_element(plain.format, [&]<class T>() {

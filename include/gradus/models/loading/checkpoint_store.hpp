@@ -48,7 +48,7 @@ class checkpoint_store final : public weight_store {
       const auto read = [&](std::size_t part, index_t first, index_t count, std::byte* out) {
         parts[part].read_rows(first, count, out);
       };
-      return weights_on(request.device, sources, request.format, read, request.smoothing);
+      return weights_on(request.device, sources, request.format, read, request.importance);
     }
     // An output's weights lie all over a transposed matrix, so that too is read whole.
     for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -58,7 +58,7 @@ class checkpoint_store final : public weight_store {
     }
     const bool is_widened = is_fp8 && !is_adapted && request.format == weight_format::stored;
     return weights_on(request.device, sources, is_widened ? weight_format::bf16 : request.format, {},
-                      request.smoothing);
+                      request.importance);
   }
 
   [[nodiscard]] bool same_tables(const std::string& name, bool tied, const std::string& other_name,

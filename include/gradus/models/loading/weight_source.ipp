@@ -68,11 +68,14 @@ GRADUS_DEFINITION array weight_source::biases(std::span<const linear_part> parts
 GRADUS_DEFINITION packed_weights weight_source::table(std::string_view name, std::string_view stored_as,
                                                       const extents& sizes, device_id device) const {
   const std::string own = concat(name, ".weight");
-  return read({.parts = {{name_of(own), sizes[0]}},
-               .inputs = sizes[1],
-               .format = format_ == weight_format::q4 ? weight_format::q6 : format_,
-               .device = device,
-               .stored_as = has(own) ? "" : concat(prefix_, stored_as, ".weight")});
+  packed_weights packed = read({.parts = {{name_of(own), sizes[0]}},
+                                .inputs = sizes[1],
+                                .format = format_ == weight_format::q4 ? weight_format::q6 : format_,
+                                .device = device,
+                                .stored_as = has(own) ? "" : concat(prefix_, stored_as, ".weight")});
+  // Of the error in q8, a third is the head's, and half of that comes from its activations.
+  packed.refines = packed.format == weight_format::q8;
+  return packed;
 }
 
 GRADUS_DEFINITION bool weight_source::same_tables(std::string_view name, bool tied, std::string_view other_name,

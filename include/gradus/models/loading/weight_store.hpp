@@ -22,10 +22,10 @@ struct matrix_request {
   weight_format format;
   device_id device;
   bool transposed = false;
-  std::string stored_as{};             ///< For a tied table, the tensor that holds it.
-  std::optional<index_t> stacked{};    ///< How many experts the one part holds,
-  index_t expert = 0;                  ///< and which is wanted.
-  std::span<const float> smoothing{};  ///< See `pack`.
+  std::string stored_as{};              ///< For a tied table, the tensor that holds it.
+  std::optional<index_t> stacked{};     ///< How many experts the one part holds,
+  index_t expert = 0;                   ///< and which is wanted.
+  std::span<const float> importance{};  ///< See `pack`.
 };
 
 /// Where the weights of one load come from: a checkpoint or a packed model. Names are whole, and sizes are checked.

@@ -16,22 +16,18 @@ namespace gradus::detail {
 
 using powers_by_matrix = std::map<std::string, std::shared_ptr<input_powers>>;
 
-/// The fourth root of each input's mean square, relative to the median one. That shares an input's size evenly between
-/// its weights and its activations. Eight imagined rows of the median steady an expert that has seen few tokens.
-inline std::vector<float> smoothing_for(const input_powers& seen) {
+/// Empty for a matrix that has seen nothing. Eight imagined rows of the median steady an expert that has seen little.
+inline std::vector<float> importance_from(const input_powers& seen) {
+  if (seen.rows == 0 || seen.sums.empty()) return {};
   std::vector<double> sorted = seen.sums;
   if (!std::all_of(sorted.begin(), sorted.end(), [](double sum) { return std::isfinite(sum); }))
     fail(failure_code::invalid_argument, "pack: the model's activations are not finite");
   std::sort(sorted.begin(), sorted.end());
-  // Where most inputs are never used, as after a ReLU, the median says nothing of the others.
-  const double median = std::max(sorted[sorted.size() / 2], sorted.back() * 1e-12);
-  std::vector<float> smoothing(sorted.size(), 1);
-  const double trust = static_cast<double>(seen.rows) / static_cast<double>(seen.rows + 8);
-  for (std::size_t i = 0; median > 0 && i < smoothing.size(); ++i) {
-    const double power = std::fma(trust, seen.sums[i] / median, 1 - trust);
-    smoothing[i] = static_cast<float>(std::sqrt(std::sqrt(std::clamp(power, 1e-2, 1e4))));
-  }
-  return smoothing;
+  const double imagined = 8 * sorted[sorted.size() / 2] / static_cast<double>(seen.rows);
+  std::vector<float> importance(sorted.size());
+  std::transform(seen.sums.begin(), seen.sums.end(), importance.begin(),
+                 [&](double sum) { return static_cast<float>(sum + imagined); });
+  return importance;
 }
 
 /// The base of a store that watches another.

@@ -27,10 +27,10 @@ class packing_store final : public forwarding_store {
   [[nodiscard]] packed_weights matrix(const matrix_request& request) override {
     const std::string name = packed_format::tensor_of(request);
     const auto seen = powers_.find(name);
-    const std::vector<float> smoothing = seen != powers_.end() ? smoothing_for(*seen->second) : std::vector<float>();
-    matrix_request smoothed = request;
-    smoothed.smoothing = smoothing;
-    packed_weights packed = forwarding_store::matrix(smoothed);
+    const std::vector<float> importance = seen != powers_.end() ? importance_from(*seen->second) : std::vector<float>();
+    matrix_request calibrated = request;
+    calibrated.importance = importance;
+    packed_weights packed = forwarding_store::matrix(calibrated);
     const nlohmann::json entry{
         {"format", packed.is_mxfp4 ? packed_format::mxfp4 : packed_format::name_of(packed.format)},
         {"shape", packed_format::shape_of(request)}};

@@ -14,7 +14,7 @@ GRADUS_INLINE void add_scaled(std::array<std::array<floats, vectors_per_block>, 
   for (int row = 0; row < Rows; ++row) {
     const floats factor = splat(factor_of(row));
     GRADUS_UNROLL
-    for (int v = 0; v < vectors_per_block; ++v) sums[row][v] = multiply_add(factor, parts[v], sums[row][v]);
+    for (int v = 0; v < vectors_per_block; ++v) sums[row][v] = settled(multiply_add(factor, parts[v], sums[row][v]));
   }
 }
 
@@ -34,29 +34,39 @@ GRADUS_INLINE void score_block(const float* const* queries, const T* keys, const
   }
 }
 
-/// Adds `count` weighted values to each row of `outputs`.
+/// The values of a few blocks stay in the cache while each run of their features is summed.
+inline constexpr index_t blocks_weighed_together = 4;
+
+/// Adds `count` weighted values, at least one, to each row of `outputs`. They lie in the first of `blocks`, and as many
+/// blocks after those are fetched meanwhile.
 template <int Rows, class T>
-GRADUS_INLINE void weigh_block(const float* weights, const T* values, const T* next_values, index_t count,
-                               index_t padded_size, float* outputs, index_t output_stride) {
+[[gnu::noinline]] void weigh_blocks(const float* weights, const T* const* blocks, index_t count,
+                                    partial_attention outputs) {
+  const index_t padded_size = outputs.padded_size;
   for (index_t feature = 0; feature < padded_size; feature += panel_width) {
     std::array<std::array<floats, vectors_per_block>, Rows> sums;
     GRADUS_UNROLL
-    for (int i = 0; i < Rows * vectors_per_block; ++i) {
-      const int row = i / vectors_per_block;
-      const index_t v = i % vectors_per_block;
-      sums[row][v] = load(outputs + row * output_stride + feature + v * width);
-    }
-    for (index_t lane = 0; lane < count; ++lane) {
-      __builtin_prefetch(next_values + (feature + lane) * block_length);
-      add_scaled<Rows>(sums, values + lane * padded_size + feature,
-                       [=](int row) { return weights[row * span_length + lane]; });
-    }
+    for (int i = 0; i < Rows * vectors_per_block; ++i)
+      sums[i / vectors_per_block][i % vectors_per_block] =
+          load(outputs[i / vectors_per_block].output() + feature + index_t{i % vectors_per_block} * width);
+    const float* weight = weights;
+    const T* const* block = blocks;
+    do {
+      const T* values = *block + feature;
+      const T* ahead = block[blocks_weighed_together] + feature * block_length;
+      const float* const end = std::min(weight + block_length, weights + count);
+      do {
+        __builtin_prefetch(ahead);
+        add_scaled<Rows>(sums, values, [=](int row) { return weight[row * span_length]; });
+        values += padded_size;
+        ahead += block_length;
+      } while (++weight != end);
+      ++block;
+    } while (weight != weights + count);
     GRADUS_UNROLL
-    for (int i = 0; i < Rows * vectors_per_block; ++i) {
-      const int row = i / vectors_per_block;
-      const index_t v = i % vectors_per_block;
-      store(outputs + row * output_stride + feature + v * width, sums[row][v]);
-    }
+    for (int i = 0; i < Rows * vectors_per_block; ++i)
+      store(outputs[i / vectors_per_block].output() + feature + index_t{i % vectors_per_block} * width,
+            sums[i / vectors_per_block][i % vectors_per_block]);
   }
 }
 
@@ -106,25 +116,32 @@ template <int Rows, class T>
   const index_t end = std::min(tile.visible.end, origin + span_length);
   const index_t first_block = std::max(tile.visible.begin, origin) / block_length;
   const index_t last_block = (end - 1) / block_length;
-  const auto keys = [&](index_t block) { return cache.keys(tile.row, tile.shared_head, block); };
-  const auto values = [&](index_t block) { return cache.values(tile.row, tile.shared_head, block); };
+  const index_t blocks = last_block - first_block + 1;
+
+  // All that is read, in order, and then what to fetch for the next span.
+  std::array<const T*, 2 * span_length / block_length + blocks_weighed_together> reads;
+  for (index_t i = 0; i < blocks; ++i) {
+    reads[i] = cache.keys(tile.row, tile.shared_head, first_block + i);
+    reads[blocks + i] = cache.values(tile.row, tile.shared_head, first_block + i);
+  }
+  const index_t last_visible = (tile.visible.end - 1) / block_length;
+  for (index_t i = 0; i < blocks_weighed_together; ++i)
+    reads[2 * blocks + i] = cache.keys(tile.row, tile.shared_head, std::min(last_block + 1 + i, last_visible));
 
   std::array<const float*, Rows> queries;
   for (int row = 0; row < Rows; ++row) queries[row] = work.queries[tile.token(row)] + tile.head(row) * cache.head_size;
 
   alignas(64) std::array<float, Rows * span_length> scores;
-  for (index_t block = first_block; block <= last_block; ++block) {
-    score_block<Rows>(queries.data(), keys(block), block < last_block ? keys(block + 1) : values(first_block),
-                      cache.head_size, work.scale, scores.data() + (block * block_length - origin));
-  }
   const position_range scored{first_block * block_length, (last_block + 1) * block_length};
+  float* const first_score = scores.data() + (scored.begin - origin);
+  for (index_t i = 0; i < blocks; ++i)
+    score_block<Rows>(queries.data(), reads[i], reads[i + blocks_weighed_together], cache.head_size, work.scale,
+                      first_score + i * block_length);
   start_partials(work, cache.lengths, tile, scored, scores.data(), partials);
-
-  for (index_t block = first_block; block <= last_block; ++block) {
-    const T* next = block < last_block ? values(block + 1) : end < tile.visible.end ? keys(block + 1) : values(block);
-    weigh_block<Rows>(scores.data() + (block * block_length - origin), values(block), next,
-                      std::min(block_length, end - block * block_length), cache.padded_size(), partials.output(),
-                      partials.stride());
+  for (index_t i = 0; i < blocks; i += blocks_weighed_together) {
+    weigh_blocks<Rows>(first_score + i * block_length, &reads[blocks + i],
+                       std::min(blocks_weighed_together * block_length, end - scored.begin - i * block_length),
+                       partials);
   }
 }
 

@@ -14,14 +14,15 @@ GRADUS_BEGIN_AVX512_BF16
 namespace gradus::detail::avx512bf16 {
 
 /// Two inputs to a word, as in a block.
-inline void round_row(isa /*tag*/, const float* x, const packed_matrix<bf16_block>& weights, std::uint32_t* out) {
+inline void round_to_pairs(const tiled_product& work, const float* x, std::byte* out) {
   using both [[gnu::vector_size(64)]] = std::uint64_t;
   using pairs [[gnu::vector_size(32)]] = std::uint32_t;
-  for (index_t i = 0; i < weights.inputs; i += width) {
-    const auto rounded = both(nearest_normal_bf16(load_first(x + i, weights.inputs - i, 0)));
+  for (index_t i = 0; i < work.inputs; i += width) {
+    const auto rounded = both(nearest_normal_bf16(load_first(x + i, work.inputs - i, 0)));
     const pairs joined = __builtin_convertvector(rounded | rounded >> 48, pairs);
-    const auto count = static_cast<unsigned>(std::min<index_t>(divide_up(weights.inputs - i, 2), width / 2));
-    _mm256_mask_storeu_epi32(out + i / 2, static_cast<__mmask8>((1U << count) - 1), __m256i(joined));
+    const auto count = static_cast<unsigned>(std::min<index_t>(divide_up(work.inputs - i, 2), width / 2));
+    _mm256_mask_storeu_epi32(out + i * index_t{sizeof(bf16)}, static_cast<__mmask8>((1U << count) - 1),
+                             __m256i(joined));
   }
 }
 

@@ -6,7 +6,6 @@
 //   add_byte_products(sums, a, b)   four products of unsigned codes and signed bytes, into `byte_sums`
 //   takes_signed_codes              whether it reads the codes as signed instead
 //   widened(byte_sums)              each lane's total. Sums of 16 bits may wrap on the way, if they end within range.
-//   settled(sums)                   the same sums. Compilers would else regroup a chain of additions, and spill.
 
 #include <gradus/kernels/cpu/simd/isa.hpp>
 
@@ -14,8 +13,6 @@ namespace gradus::detail::baseline {
 
 using byte_sums [[gnu::vector_size(16)]] = std::uint16_t;
 inline constexpr bool takes_signed_codes = false;
-
-GRADUS_INLINE ints settled(ints sums) { return sums; }
 
 GRADUS_INLINE byte_sums add_byte_products(byte_sums sums, words a, words b) {
   using shorts [[gnu::vector_size(16)]] = std::int16_t;
@@ -35,12 +32,6 @@ namespace gradus::detail::avx2 {
 
 using byte_sums [[gnu::vector_size(32)]] = std::uint16_t;
 inline constexpr bool takes_signed_codes = false;
-
-template <class Vector>
-GRADUS_INLINE Vector settled(Vector sums) {
-  asm("" : "+x"(sums));
-  return sums;
-}
 
 GRADUS_INLINE byte_sums add_byte_products(byte_sums sums, words a, words b) {
   return settled(sums + byte_sums(_mm256_maddubs_epi16(__m256i(a), __m256i(b))));
@@ -70,8 +61,6 @@ namespace gradus::detail::avx512 {
 
 using byte_sums = ints;
 inline constexpr bool takes_signed_codes = false;
-
-GRADUS_INLINE ints settled(ints sums) { return sums; }
 
 GRADUS_INLINE byte_sums add_byte_products(byte_sums sums, words a, words b) {
   return ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(a), __m512i(b)));

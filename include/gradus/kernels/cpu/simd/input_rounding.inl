@@ -51,28 +51,41 @@ GRADUS_INLINE float reach_of(const turned_inputs& values) {
   return largest_across(WholeBytes ? larger(square_root(squares) * run_share, reach) : reach)[0];
 }
 
-/// Sets all but the offsets. A block with a NaN or an infinity gets such a scale.
+/// Sets all but the offsets, and leaves in `values` what the rounding took from them. A block with a NaN or an infinity
+/// gets such a scale.
 template <bool WholeBytes>
-[[gnu::noinline]] void round_blocks(const float* x, index_t inputs, const float* factors, rounded_inputs* out) {
+GRADUS_INLINE void round_block(turned_inputs& values, rounded_inputs& out) {
+  const float reach = reach_of<WholeBytes>(values);
+  const float scale = reach * (1.0F / 127);
+  const floats inverse = splat(127 / reach);
+  out.scale = scale;
+  GRADUS_UNROLL
+  for (int v = 0; v < vectors_per_byte; ++v) {
+    words quads{};
+    GRADUS_UNROLL
+    for (int byte = 0; byte < 4; ++byte) {
+      floats& value = values[byte * vectors_per_byte + v];
+      const floats shifted = multiply_add(value, inverse, splat(rounder));
+      quads |= (words(shifted) & 0xFFU) << 8 * byte;
+      value = multiply_add(rounder - shifted, splat(scale), value);
+    }
+    std::memcpy(&out.quads[index_t{v} * width], &quads, sizeof quads);
+  }
+}
+
+/// `rest`, unless it is null, gets a second row with what the first lacks.
+template <bool WholeBytes>
+[[gnu::noinline]] void round_blocks(const float* x, index_t inputs, const float* factors, rounded_inputs* out,
+                                    rounded_inputs* rest) {
   std::array<float, turn_length> padded;
-  for (index_t left = inputs; left > 0; left -= turn_length, x += turn_length, factors += turn_length, ++out) {
+  for (index_t left = inputs; left > 0; left -= turn_length, x += turn_length, factors += turn_length) {
     if (left < turn_length) {
       std::fill(std::copy_n(x, left, padded.begin()), padded.end(), 0.0F);
       x = padded.data();
     }
-    const turned_inputs values = turned(x, factors);
-    const float reach = reach_of<WholeBytes>(values);
-    const floats inverse = splat(127 / reach);
-    out->scale = reach * (1.0F / 127);
-    GRADUS_UNROLL
-    for (int v = 0; v < vectors_per_byte; ++v) {
-      words quads{};
-      GRADUS_UNROLL
-      for (int byte = 0; byte < 4; ++byte)
-        quads |= (words(multiply_add(values[byte * vectors_per_byte + v], inverse, splat(rounder))) & 0xFFU)
-                 << 8 * byte;
-      std::memcpy(&out->quads[index_t{v} * width], &quads, sizeof quads);
-    }
+    turned_inputs values = turned(x, factors);
+    round_block<WholeBytes>(values, *out++);
+    if (WholeBytes && rest != nullptr) round_block<WholeBytes>(values, *rest++);
   }
 }
 
@@ -83,8 +96,9 @@ GRADUS_INLINE floats nearest_normal_bf16(floats x) {
 }
 
 /// Floats that are bf16, for a processor without dot products of those. Their number is made even.
-inline void round_row(isa /*tag*/, const float* x, const packed_matrix<bf16_block>& weights, float* out) {
-  const index_t padded = round_up(weights.inputs, bf16_block::depth);
+inline void round_to_bf16(isa /*tag*/, const tiled_product& work, const float* x, std::byte* prepared) {
+  auto* out = reinterpret_cast<float*>(prepared);
+  const index_t padded = round_up(work.inputs, bf16_block::depth);
   for (index_t i = 0; i < padded; i += width)
-    store_first(out + i, padded - i, nearest_normal_bf16(load_first(x + i, weights.inputs - i, 0)));
+    store_first(out + i, padded - i, nearest_normal_bf16(load_first(x + i, work.inputs - i, 0)));
 }

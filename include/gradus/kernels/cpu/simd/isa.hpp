@@ -64,10 +64,11 @@
 namespace gradus::detail {
 
 /// What the registers of an instruction set can hold.
-template <int Rows, int PairedRows>
+template <int Rows, int PairedRows, int ByteRows = Rows>
 struct register_file {
   static constexpr int tile_rows = Rows;               ///< The sums of so many rows for a panel of 16 outputs,
   static constexpr int paired_tile_rows = PairedRows;  ///< or of so many for two panels.
+  static constexpr int byte_tile_rows = ByteRows;      ///< Sums of 16 bits need more room beside them.
 };
 
 /// Calls `visit.template operator()<Count>()` for the `Count` from 1 to `Most` that equals `count`.
@@ -113,6 +114,12 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 #endif
 }
 
+/// The same sums, in a register. Compilers would else regroup a chain of additions, or move one to the stack.
+template <class Vector>
+GRADUS_INLINE Vector settled(Vector sums) {
+  return sums;
+}
+
 GRADUS_INLINE floats square_root(floats x) {
   return floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
 }
@@ -135,7 +142,7 @@ GRADUS_INLINE unsigned lanes_set(ints mask) {
 GRADUS_BEGIN_AVX2
 namespace gradus::detail::avx2 {
 
-struct isa : register_file<6, 2> {};
+struct isa : register_file<6, 2, 4> {};
 namespace summing = avx2;
 inline constexpr int width = 8;
 inline constexpr bool fuses = true;
@@ -147,6 +154,11 @@ using half_words [[gnu::vector_size(16)]] = std::int16_t;
 
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256);
+}
+template <class Vector>
+GRADUS_INLINE Vector settled(Vector sums) {
+  asm("" : "+x"(sums));
+  return sums;
 }
 GRADUS_INLINE floats square_root(floats x) { return GRADUS_ROOT(x, __builtin_ia32_sqrtps256); }
 GRADUS_INLINE half_words bits_of_f16(floats x) { return __builtin_ia32_vcvtps2ph256(x, 0); }
@@ -172,6 +184,10 @@ using half_words [[gnu::vector_size(32)]] = std::int16_t;
 GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, -1, current_rounding);
 }
+template <class Vector>
+GRADUS_INLINE Vector settled(Vector sums) {
+  return sums;
+}
 GRADUS_INLINE floats square_root(floats x) {
   return GRADUS_ROOT(x, __builtin_ia32_sqrtps512_mask, x, -1, current_rounding);
 }
@@ -185,7 +201,9 @@ GRADUS_END_TARGET
 
 namespace gradus::detail::avxvnni {
 using namespace avx2;
-struct isa : avx2::isa {};
+struct isa : avx2::isa {
+  static constexpr int byte_tile_rows = tile_rows;
+};
 }  // namespace gradus::detail::avxvnni
 
 namespace gradus::detail::avx512bf16 {

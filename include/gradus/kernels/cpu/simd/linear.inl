@@ -29,10 +29,12 @@ GRADUS_INLINE void start_tile(tile_of<floats, Rows, Vectors>& sums, const tile& 
 
 template <int Rows, int Vectors>
 GRADUS_INLINE void finish_tile(const tile_of<floats, Rows, Vectors>& sums, const tile& place) {
+  float* const out = place.out;
+  const index_t stride = place.out_stride;
   GRADUS_UNROLL
   for (int row = 0; row < Rows; ++row) {
     GRADUS_UNROLL
-    for (int v = 0; v < Vectors; ++v) store(place.out + row * place.out_stride + index_t{v} * width, sums[row][v]);
+    for (int v = 0; v < Vectors; ++v) store(out + row * stride + index_t{v} * width, sums[row][v]);
   }
 }
 
@@ -68,7 +70,7 @@ template <int Rows, int Panels, class T, int Depth>
       for (int row = 0; row < Rows; ++row) {
         const floats value = splat(x[row * x_stride + input]);
         GRADUS_UNROLL
-        for (int v = 0; v < vectors; ++v) sums[row][v] = multiply_add(value, weights[v], sums[row][v]);
+        for (int v = 0; v < vectors; ++v) sums[row][v] = settled(multiply_add(value, weights[v], sums[row][v]));
       }
     }
   }

@@ -29,10 +29,12 @@ GRADUS_INLINE void set_offsets(rounded_inputs& x) {
   }
 }
 
-template <int Bits>
-void round_row(isa /*tag*/, const float* x, const packed_matrix<integer_block<Bits>>& weights, rounded_inputs* out) {
-  round_blocks<Bits == 8>(x, weights.inputs, weights.factors(), out);
-  for (index_t block = 0; block < weights.blocks_per_panel(); ++block) set_offsets<integer_block<Bits>>(out[block]);
+template <class Block>
+void round_to_bytes(isa /*tag*/, const tiled_product& work, const float* x, std::byte* prepared) {
+  const packed_matrix<Block> weights{reinterpret_cast<const Block*>(work.weights), work.inputs, work.outputs};
+  auto* out = reinterpret_cast<rounded_inputs*>(prepared);
+  round_blocks<Block::bits == 8>(x, work.inputs, weights.factors(), out, work.terms > 1 ? out + work.blocks : nullptr);
+  for (index_t i = 0, count = work.terms * work.blocks; i < count; ++i) set_offsets<Block>(out[i]);
 }
 
 /// The vector form of the unpacking in `integer_block::weights_of`.
@@ -65,7 +67,11 @@ struct block_walk {
 
   /// A block takes many lines of memory. Asking for them all at once would stall the arithmetic, so each plane asks for
   /// one.
-  GRADUS_INLINE void fetch_next() { fetch<Vectors / vectors_per_panel, Block>(ahead += ahead_step, panel_stride); }
+  GRADUS_INLINE void fetch_next() {
+    ahead += ahead_step;
+    asm("" : "+r"(ahead));  // Compilers would else keep an address for each plane, on the stack.
+    fetch<Vectors / vectors_per_panel, Block>(ahead, panel_stride);
+  }
 
   /// The sums of the run of quads from `first` on.
   GRADUS_INLINE tile_of<byte_sums, Rows, Vectors> sums_of_run(int first) {

@@ -13,9 +13,9 @@ struct scale_group {
     return smaller(larger(nearest, splat(-zero)), splat(zero - 1));
   }
 
-  /// Tries several scales, fits each by least squares to the levels that it gives, and takes the best. Levels reach one
-  /// further below zero than above, so the scale's sign puts the extreme weight there.
-  [[nodiscard]] [[gnu::noinline]] floats best_scale(float first_reach, float reach_step) const {
+  /// Tries several scales from about `least` up, fits each by least squares to the levels that it gives, and takes the
+  /// best. Levels reach one further below zero than above, so the scale's sign puts the extreme weight there.
+  [[nodiscard]] [[gnu::noinline]] floats best_scale(floats least, float highest_level, float step) const {
     floats high = splat(1e-20F);
     floats low = high;
     for (int first = first_quad; first < turn_length; first += quads_per_block) {
@@ -25,11 +25,12 @@ struct scale_group {
       }
     }
     const floats extreme = high > low ? high : -low;
+    const floats first_level = smaller(magnitude(extreme) / least, splat(highest_level));
 
     floats best = extreme / -zero;
     floats least_error = splat(infinity);
     for (int trial = 0; trial < 8; ++trial) {
-      const floats inverse = -(first_reach + static_cast<float>(trial) * reach_step) / extreme;
+      const floats inverse = multiply_add(splat(static_cast<float>(trial)), splat(step), -first_level) / extreme;
       floats error{}, agreement{}, power{};
       for (int first = first_quad; first < turn_length; first += quads_per_block) {
         for (int i = first; i < first + quads; ++i) {
@@ -45,7 +46,7 @@ struct scale_group {
       best = error < least_error ? (1.0F + stretch) / inverse : best;
       least_error = error < least_error ? error : least_error;
     }
-    return best;
+    return magnitude(best) < least ? floats(words(least) | (words(best) & float_sign)) : best;
   }
 };
 
@@ -85,11 +86,8 @@ void round_weights(isa /*tag*/, const panel_run& given, const float* factors, in
     std::array<words, quads_per_block> quads{};
     for (int index = 0; index < format::scale_count; ++index) {
       const scale_group group{weights, index * format::quads_per_scale, format::quads_per_scale, format::zero};
-      floats scale = group.best_scale(Bits == 8 ? 124.5F : format::zero - 0.75F, Bits == 8 ? 0.5F : 0.25F);
-      if constexpr (Bits == 8) {
-        const floats least = least_scale(weights);
-        scale = magnitude(scale) < least ? floats(words(least) | (words(scale) & float_sign)) : scale;
-      }
+      floats scale = Bits == 8 ? group.best_scale(least_scale(weights), format::zero, 0.4F)
+                               : group.best_scale(floats{}, format::zero + 1, 0.25F);
       const half_words stored = bits_of_f16(scale);
       std::memcpy(static_cast<void*>(&block.scales[index][output]), &stored, sizeof stored);
       scale = widen(isa{}, &block.scales[index][output]);
