@@ -39,6 +39,13 @@ class mapped_file {
 
   [[nodiscard]] std::string_view bytes() const noexcept { return {static_cast<const char*>(mapping_.get()), size_}; }
 
+  /// Asks that what is read from the disk be kept in huge pages, which are faster to go through again and again.
+  void prefer_huge_pages() const {
+#if defined(MADV_HUGEPAGE)
+    ::madvise(mapping_.get(), size_, MADV_HUGEPAGE);
+#endif
+  }
+
   /// Keeps the bytes alive.
   [[nodiscard]] const std::shared_ptr<void>& owner() const noexcept { return mapping_; }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstddef>
 #include <exception>
 #include <thread>
 #include <utility>
@@ -36,6 +37,10 @@ class helper_threads {
     return failed_.exchange(false) ? std::exchange(thrown_, nullptr) : nullptr;
   }
 
+  /// For the leader, before a loop: where the first share of the loop after it is likely to start reading. Between
+  /// loops the leader works alone, and memory would be idle.
+  void expect_read(const std::byte* start) { likely_read_.store(start, std::memory_order_relaxed); }
+
   void dismiss() {
     phase_ = dismissed;
     phase_.notify_all();
@@ -44,7 +49,10 @@ class helper_threads {
   /// For the helpers, which are numbered from 0. It returns when they are dismissed.
   void serve(int helper) {
     for (int seen = 0; seen != dismissed;) {
-      for (int spins = 0; phase_ == seen; ++spins) spins < patience ? relax() : phase_.wait(seen);
+      for (int spins = 0; phase_ == seen; ++spins) {
+        if (helper == 0) fetch_while_idle();
+        spins < patience ? relax() : phase_.wait(seen);
+      }
       seen = phase_;
       if (seen % 2 != 1) continue;
       // The leader closes a loop and then waits for `working_`, so a helper that finds it still open is waited for.
@@ -72,15 +80,25 @@ class helper_threads {
 #endif
   }
 
+  void fetch_while_idle() {
+    constexpr index_t most = index_t{128} << 10;
+    const std::byte* start = likely_read_.load(std::memory_order_relaxed);
+    if (start != std::exchange(fetch_.start, start)) fetch_.done = 0;
+    for (int line = 0; line < 8 && start != nullptr && fetch_.done < most; ++line, fetch_.done += 64)
+      __builtin_prefetch(start + fetch_.done, 0, 2);
+  }
+
   [[nodiscard]] int share_count() const { return std::min(threads_, static_cast<int>(shares_.size())); }
 
   void work(int first) noexcept {
     try {
       for (int i = 0; i < share_count(); ++i) {
         share& from = shares_[(first + i) % share_count()];
-        while (from.next.load(std::memory_order_relaxed) < from.end) {
-          const index_t begin = from.next.fetch_add(grain_, std::memory_order_relaxed);
-          if (begin < from.end) (*task_)(begin, std::min(begin + grain_, from.end));
+        // Taking a piece stalls the loads in flight, so pieces are large while much is left.
+        for (index_t left = 0; (left = from.end - from.next.load(std::memory_order_relaxed)) > 0;) {
+          const index_t piece = std::max(grain_, left / 3);
+          const index_t begin = from.next.fetch_add(piece, std::memory_order_relaxed);
+          if (begin < from.end) (*task_)(begin, std::min(begin + piece, from.end));
         }
       }
     } catch (...) {
@@ -96,6 +114,11 @@ class helper_threads {
   index_t grain_ = 1;
   std::atomic<bool> failed_ = false;
   std::exception_ptr thrown_;
+  std::atomic<const std::byte*> likely_read_ = nullptr;
+  struct alignas(64) {
+    const std::byte* start = nullptr;
+    index_t done = 0;
+  } fetch_;  ///< The first helper's own.
 };
 
 }  // namespace gradus::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include <gradus/runtime/task_reference.hpp>
 #include <gradus/types/extents.hpp>
 #include <gradus/types/failure.hpp>
@@ -44,6 +46,9 @@ void with_helper_threads(int threads, task_reference<> body);
 
 /// Calls `task` for pieces that make up [0, count), on any threads. An exception from any of them is thrown here.
 void parallel_for(index_t count, index_t cost, range_task task);
+
+/// A hint for `helper_threads::expect_read`, if this thread has helpers. Any address will do.
+void expect_read(const std::byte* start);
 
 }  // namespace detail
 }  // namespace gradus

@@ -87,4 +87,8 @@ GRADUS_DEFINITION void parallel_for(index_t count, index_t cost, range_task task
   });
 }
 
+GRADUS_DEFINITION void expect_read(const std::byte* start) {
+  if (idle_helpers != nullptr) idle_helpers->expect_read(start);
+}
+
 }  // namespace gradus::detail

@@ -7,7 +7,7 @@
 
 namespace gradus::detail {
 
-[[gnu::noinline]] inline void multiply_in_parallel(tiled_product product, const float* x) {
+[[gnu::noinline]] inline void multiply_in_parallel(tiled_product product, const float* x, index_t weight_bytes) {
   storage prepared;
   if (!product.reads_rows_as_they_are) {
     prepared = storage(cpu::id, product.rows * product.row_bytes);
@@ -17,18 +17,19 @@ namespace gradus::detail {
         product.prepare_row(product, x + row * product.inputs, prepared.data() + row * product.row_bytes);
     });
   }
+  expect_read(product.weights + weight_bytes);  // A model's matrices lie in the order of their use.
   parallel_for(divide_up(product.outputs, pair_width), product.inputs * (8 + 2 * product.rows),
                [&](index_t begin, index_t end) { multiply_pairs(product, product.outputs, begin, end); });
 }
 
 template <class T, int Depth>
 void run_on_cpu(const linear_kernel<float_block<T, Depth>>& work) {
-  multiply_in_parallel(tiled(work), work.x);
+  multiply_in_parallel(tiled(work), work.x, work.weights.bytes());
 }
 
 template <int Bits>
 void run_on_cpu(const linear_kernel<integer_block<Bits>>& work) {
-  multiply_in_parallel(tiled(work), work.x);
+  multiply_in_parallel(tiled(work), work.x, work.weights.bytes());
 }
 
 }  // namespace gradus::detail

@@ -40,6 +40,7 @@ class packed_store final : public weight_store {
         !std::all_of(names.begin(), names.end(), [](const auto& name) { return name.is_string(); }))
       refuse(packed_format::names_key, " is not a list of names");
     names_ = names.get<std::set<std::string>>();
+    mapping_.prefer_huge_pages();
   }
 
   [[nodiscard]] const checkpoint& files() const override { return files_; }

@@ -77,6 +77,7 @@ GRADUS_INLINE void round_block(turned_inputs& values, rounded_inputs& out) {
 template <bool WholeBytes>
 [[gnu::noinline]] void round_blocks(const float* x, index_t inputs, const float* factors, rounded_inputs* out,
                                     rounded_inputs* rest) {
+  for (index_t i = 0; i < inputs; i += 16) __builtin_prefetch(factors + i);  // When decoding, the other threads wait.
   std::array<float, turn_length> padded;
   for (index_t left = inputs; left > 0; left -= turn_length, x += turn_length, factors += turn_length) {
     if (left < turn_length) {

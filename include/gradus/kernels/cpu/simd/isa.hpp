@@ -68,7 +68,7 @@ template <int Rows, int PairedRows, int ByteRows = Rows>
 struct register_file {
   static constexpr int tile_rows = Rows;               ///< The sums of so many rows for a panel of 16 outputs,
   static constexpr int paired_tile_rows = PairedRows;  ///< or of so many for two panels.
-  static constexpr int byte_tile_rows = ByteRows;      ///< Sums of 16 bits need more room beside them.
+  static constexpr int byte_tile_rows = ByteRows;      ///< Unpacking and widening need room too.
 };
 
 /// Calls `visit.template operator()<Count>()` for the `Count` from 1 to `Most` that equals `count`.
@@ -114,10 +114,11 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
 #endif
 }
 
-/// The same sums, in a register. Compilers would else regroup a chain of additions, or move one to the stack.
+/// The same value, which AVX2 is made to keep in one of its few registers. Compilers would else regroup a chain of
+/// additions, move a sum to the stack, or load an operand again for each use.
 template <class Vector>
-GRADUS_INLINE Vector settled(Vector sums) {
-  return sums;
+GRADUS_INLINE Vector settled(Vector v) {
+  return v;
 }
 
 GRADUS_INLINE floats square_root(floats x) {
@@ -142,7 +143,7 @@ GRADUS_INLINE unsigned lanes_set(ints mask) {
 GRADUS_BEGIN_AVX2
 namespace gradus::detail::avx2 {
 
-struct isa : register_file<6, 2, 4> {};
+struct isa : register_file<6, 2, 5> {};
 namespace summing = avx2;
 inline constexpr int width = 8;
 inline constexpr bool fuses = true;
@@ -156,9 +157,9 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps256);
 }
 template <class Vector>
-GRADUS_INLINE Vector settled(Vector sums) {
-  asm("" : "+x"(sums));
-  return sums;
+GRADUS_INLINE Vector settled(Vector v) {
+  asm("" : "+x"(v));
+  return v;
 }
 GRADUS_INLINE floats square_root(floats x) { return GRADUS_ROOT(x, __builtin_ia32_sqrtps256); }
 GRADUS_INLINE half_words bits_of_f16(floats x) { return __builtin_ia32_vcvtps2ph256(x, 0); }
@@ -185,8 +186,8 @@ GRADUS_INLINE floats multiply_add(floats a, floats b, floats c) {
   return GRADUS_FUSED(a, b, c, __builtin_ia32_vfmaddps512_mask, -1, current_rounding);
 }
 template <class Vector>
-GRADUS_INLINE Vector settled(Vector sums) {
-  return sums;
+GRADUS_INLINE Vector settled(Vector v) {
+  return v;
 }
 GRADUS_INLINE floats square_root(floats x) {
   return GRADUS_ROOT(x, __builtin_ia32_sqrtps512_mask, x, -1, current_rounding);
@@ -201,9 +202,7 @@ GRADUS_END_TARGET
 
 namespace gradus::detail::avxvnni {
 using namespace avx2;
-struct isa : avx2::isa {
-  static constexpr int byte_tile_rows = tile_rows;
-};
+struct isa : avx2::isa {};
 }  // namespace gradus::detail::avxvnni
 
 namespace gradus::detail::avx512bf16 {

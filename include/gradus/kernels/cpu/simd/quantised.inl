@@ -82,7 +82,7 @@ struct block_walk {
       std::array<words, Vectors> codes;
       GRADUS_UNROLL
       for (int v = 0; v < Vectors; ++v)
-        codes[v] = as_operand<Block>(codes_of(block_of(v), quad, v % vectors_per_panel));
+        codes[v] = settled(as_operand<Block>(codes_of(block_of(v), quad, v % vectors_per_panel)));
       GRADUS_UNROLL
       for (int row = 0; row < Rows; ++row) {
         const words inputs = x[row * x_stride].quads[quad] + words{};
