@@ -115,7 +115,7 @@ class Names(Case):
         self.assertEqual(self.hub.front.requests, [])
 
     def test_a_mistyped_folder_is_named_without_a_request(self):
-        for name in ["./tiny", "/no/such", "a/b/c", "../tiny", "tiny/", "my model", "a--b", "a/b?x=1", "a/%2e", "é"]:
+        for name in ["./tiny", "/no/such", "a/b/c", "../tiny", "tiny//x", "my model", "a--b", "a/b?x=1", "a/%2e", "é"]:
             self.check_fails("not_found", f"{name}: no such folder", name=name)
         (self.home / "model.safetensors").touch()
         self.check_fails("invalid_argument", "this is a file", name="model.safetensors")
@@ -125,6 +125,55 @@ class Names(Case):
     def test_a_folder_that_looks_like_a_name_is_both_in_the_message(self):
         self.check_fails("not_found", "models/tiny: no such folder, and http", name="models/tiny")
         self.assertFalse(self.cache.exists())
+
+    def test_a_trailing_slash_or_an_address_names_the_model(self):
+        pages = ["", "/", ".git", "?library=transformers", "#usage", "/tree/main/", "/blob/main/config.json"]
+        pages += ["/resolve/main/model.safetensors?download=true"]
+        sites = ["https://www.huggingface.co", "HTTP://HuggingFace.co", "huggingface.co", "hf.co", "hf:/"]
+        sites += [self.hub.front.url, "https://me:secret@hf.co"]
+        names = [f"https://huggingface.co/{NAME}{page}" for page in pages] + [f"{site}/{NAME}" for site in sites]
+        for name in [f"{NAME}/", *names]:
+            self.assertEqual(self.resolve(name=name), self.repository / "snapshots" / self.commit, name)
+        for name in ["tiny/", "hf.co/tiny", "hf.co/tiny/tree/main"]:
+            self.check_fails("not_found", "tiny: no such folder, and http", name=name)
+            self.assertEqual(self.hub.front.requests[-1].path, "/tiny/resolve/main/config.json")
+
+    def test_an_address_may_name_a_revision(self):
+        site = f"https://huggingface.co/{NAME}"
+        tag, request = self.hub.publish(FILES, "v1"), self.hub.publish(FILES, "refs/pr/1")
+        for page, commit in [
+            ("tree/v1", tag),
+            (f"commit/{tag}", tag),
+            ("tree/refs%2Fpr%2F1", request),
+            ("blob/refs/pr/1/config.json", request),
+        ]:
+            self.assertEqual(self.resolve(name=f"{site}/{page}").name, commit, page)
+        for name in (site, f"{site}/tree/v1"):
+            self.assertEqual(self.resolve("--revision", "v1", name=name).name, tag)
+        self.check_fails("invalid_argument", '"main", but "v1"', "--revision", "v1", name=f"{site}/tree/main")
+
+    def test_an_address_of_anything_else_is_refused_without_a_request(self):
+        for code, cause, name in [
+            ("not_found", "set HF_ENDPOINT", f"{self.hub.storage.url.replace('//', '//me:secret@')}/{NAME}?secret"),
+            ("not_found", "not a model's page", "https://huggingface.co"),
+            ("not_found", "not a model's page", "hf.co/datasets/tiny"),
+            ("not_found", "not a model's page", f"hf.co/spaces/{NAME}"),
+            ("not_found", "not a model's page", f"hf.co/{NAME}/discussions/3"),
+            ("not_found", "not a model's page", "hf.co/acme/..%2F..%2Fx"),
+            ("invalid_argument", "cannot be a branch", f"hf.co/{NAME}/tree/..%2F..%2Fx"),
+            ("invalid_argument", "malformed", "https://hf.co:port/tiny"),
+            ("unsupported", "top of a repository", f"hf.co/{NAME}/tree/main/checkpoint-500"),
+            ("unsupported", "top of a repository", f"hf.co/{NAME}/blob/main/onnx/config.json"),
+            ("unsupported", "GGUF", f"hf.co/{NAME}/blob/main/tiny.gguf"),
+        ]:
+            self.check_fails(code, cause, name=name)
+        self.assertEqual(self.hub.front.requests + self.hub.storage.requests, [])
+
+    def test_gguf_is_named_as_the_cause(self):
+        (self.home / "tiny.gguf").touch()
+        self.check_fails("invalid_argument", "llama.cpp", name="tiny.gguf")
+        for name in ("acme/tiny-GGUF", "hf.co/acme/tiny-GGUF:Q4_K_M", "acme/tiny-GGUF/tiny.gguf"):
+            self.check_fails("not_found", "safetensors checkpoint", name=name)
 
     def test_a_revision_stays_text(self):
         for revision in ["refs/pr/1", "v1?x=%41#y z", "1e5", "größe"]:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -58,17 +57,6 @@ inline bool is_repository_name(std::string_view name) {
   };
   const std::size_t slash = name.find('/');
   return is_part(name.substr(0, slash)) && (slash == std::string_view::npos || is_part(name.substr(slash + 1)));
-}
-
-/// For a text that is known not to name a folder.
-inline void check_repository_name(std::string_view name) {
-  if (name.empty()) fail(failure_code::invalid_argument, "hub::resolve: the name of the model is empty");
-  if (std::filesystem::exists(name)) {
-    fail(failure_code::invalid_argument, name, ": this is a file; give the folder that holds the checkpoint");
-  }
-  if (!is_repository_name(name)) {
-    fail(failure_code::not_found, name, ": no such folder, and not a Hub name either (those look like owner/model)");
-  }
 }
 
 inline void check_revision(std::string_view revision) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <new>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <curl/curl.h>
 
@@ -16,6 +18,7 @@ namespace gradus::detail::hub {
 struct url {
   std::string text;
   std::string origin;  ///< Scheme, host and port. Messages show only this: the rest may hold a signature.
+  std::string path{};  ///< Of an address that was parsed. It is still percent-encoded.
 
   /// Reads `reference` as a browser on the page `base` would. Any other scheme, such as file:, gives nothing.
   static std::optional<url> parse(const std::string& reference, const url* base = nullptr) {
@@ -35,8 +38,17 @@ struct url {
     const std::string scheme = get(CURLUPART_SCHEME);
     if (scheme != "http" && scheme != "https") return std::nullopt;
     return url{get(CURLUPART_URL),
-               concat(scheme, "://", lowercase(get(CURLUPART_HOST)), ':', get(CURLUPART_PORT, CURLU_DEFAULT_PORT))};
+               concat(scheme, "://", lowercase(get(CURLUPART_HOST)), ':', get(CURLUPART_PORT, CURLU_DEFAULT_PORT)),
+               get(CURLUPART_PATH)};
   }
 };
+
+inline std::string percent_decoded(std::string_view text) {
+  int length = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> bytes(
+      curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &length), curl_free);
+  if (!bytes) throw std::bad_alloc();
+  return {bytes.get(), static_cast<std::size_t>(length)};
+}
 
 }  // namespace gradus::detail::hub
