@@ -10,7 +10,9 @@ target_link_libraries(gradus_c PRIVATE gradus::serving)
 gradus_binding(gradus_c gradus_*)
 install(TARGETS gradus_c LIBRARY COMPONENT c_api EXCLUDE_FROM_ALL PUBLIC_HEADER COMPONENT c_api EXCLUDE_FROM_ALL)
 
-add_executable(stream_c stream.c)
-# Linked with the C++ flags, which may name a sanitizer that the library needs.
-set_target_properties(stream_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
-target_link_libraries(stream_c PRIVATE gradus_c)
+foreach(name stream choose)
+  add_executable(${name}_c ${name}.c)
+  # Linked with the C++ flags, which may name a sanitizer that the library needs.
+  set_target_properties(${name}_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+  target_link_libraries(${name}_c PRIVATE gradus_c)
+endforeach()

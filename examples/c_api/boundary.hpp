@@ -99,6 +99,7 @@ void deliver(const char* name, const Items& items, std::span<T> buffer, std::siz
 }
 
 /// The caller's struct, of any version, as this version's. What an older one lacks is zero, and so the default.
+/// No struct may have padding, since an older library would take its bytes for a member that is set.
 template <class Params>
 Params current_version(const Params* given) {
   Params params{};
@@ -109,11 +110,12 @@ Params current_version(const Params* given) {
                   "params: size is " + std::to_string(given->size) + ", but must be the struct's sizeof");
   }
   const std::span bytes(reinterpret_cast<const unsigned char*>(given), given->size);
-  const std::span known = bytes.first(std::min(bytes.size(), offsetof(Params, reserved)));
-  if (std::any_of(bytes.begin() + std::ssize(known), bytes.end(), [](unsigned char byte) { return byte != 0; })) {
-    throw failure(failure_code::unsupported, "params: sets a member that gradus " GRADUS_VERSION " does not have");
-  }
+  const std::span known = bytes.first(std::min(bytes.size(), sizeof params));
   std::memcpy(&params, known.data(), known.size());
+  bool sets_more = std::ranges::any_of(bytes.subspan(known.size()), [](unsigned char byte) { return byte != 0; });
+  if constexpr (requires { params.reserved; }) sets_more = sets_more || params.reserved != 0;
+  if (sets_more)
+    throw failure(failure_code::unsupported, "params: sets a member that gradus " GRADUS_VERSION " does not have");
   return params;
 }
 

@@ -1,10 +1,13 @@
 #include "gradus.h"
 
+#include <atomic>
+#include <limits>
 #include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <gradus/input.hpp>
 #include <gradus/pipeline.hpp>
@@ -20,6 +23,8 @@ struct gradus_cancellation {
 struct gradus_backend {
   gradus::pipeline<> text;
   gradus::any_backend tokens;
+  std::uint32_t threads;
+  std::atomic<bool> is_shut_down = false;
 };
 
 namespace boundary {
@@ -31,6 +36,8 @@ std::stop_token token_of(const gradus_cancellation* cancellation) {
 
 gradus::pipeline<> load(const char* model, const gradus_backend_params& params) {
   gradus::load_options loading;
+  loading.generation_config = params.no_generation_config == 0;
+  if (params.adapter != nullptr) loading.adapter = params.adapter;
   if (params.weights != nullptr) loading.weights = weight_format_named(params.weights);
   gradus::hub::options fetching{.cancel = token_of(params.cancellation)};
   if (params.revision != nullptr) fetching.revision = params.revision;
@@ -48,9 +55,13 @@ gradus::any_backend serve(const gradus::auto_model<>& model, const gradus_backen
   return gradus::multi_worker_backend(model, std::max(params.workers, 1U), options);
 }
 
+/// A count that is too large for the library's type is still too large for the library.
+std::uint32_t saturated(std::uint64_t count) { return std::min<std::uint64_t>(count, UINT32_MAX); }
+
 gradus::generation_params ending_of(const gradus_generate_params& params) {
   gradus::generation_params ending{.ignore_eos_token = params.ignore_eos_token != 0,
-                                   .cancel = token_of(params.cancellation)};
+                                   .cancel = token_of(params.cancellation),
+                                   .top_logprobs = saturated(params.top_logprobs)};
   if (params.max_new_tokens != 0) ending.max_new_tokens = params.max_new_tokens;
   return ending;
 }
@@ -76,9 +87,36 @@ gradus::token_callback relay(const gradus::pipeline<>& model, std::span<const gr
   return [=](const gradus::generated_token& next) mutable {
     std::string text = decoder ? decoder->push(next.id) : "";
     if (decoder && next.is_last) text += decoder->finish();
-    const gradus_token token{sizeof token, next.id, next.logprob, text.c_str(), text.size(), next.is_last};
+    std::vector<gradus_token_logprob> best;
+    best.reserve(next.top_logprobs.size());
+    for (const auto [id, logprob] : next.top_logprobs) best.push_back({id, logprob});
+    const gradus_token token{sizeof token, next.id,      next.logprob, text.c_str(),
+                             text.size(),  next.is_last, best.data(),  best.size()};
     return callback(&token, user_data) == 0 ? gradus::token_verdict::go_on : gradus::token_verdict::cancel;
   };
+}
+
+/// The tokens of each, once its buffers are known to be there.
+std::vector<std::vector<gradus::token_id>> ids_of(std::span<const gradus_continuation> continuations, bool has_rows) {
+  std::vector<std::vector<gradus::token_id>> all;
+  for (const gradus_continuation& each : continuations) {
+    const std::string name = "continuation " + std::to_string(all.size()) + ": ";
+    const std::span ids = span_of((name + "ids").c_str(), each.ids, each.length);
+    span_of((name + "logprobs").c_str(), each.logprobs, each.length);
+    if (has_rows) span_of((name + "top_logprobs").c_str(), each.top_logprobs, each.length);
+    all.emplace_back(ids.begin(), ids.end());
+  }
+  return all;
+}
+
+void write_score(const gradus::continuation_score& score, std::size_t width, const gradus_continuation& target) {
+  std::ranges::copy(score.logprobs, target.logprobs);
+  constexpr gradus_token_logprob none{-1, -std::numeric_limits<float>::infinity()};
+  gradus_token_logprob* next = target.top_logprobs;
+  for (const std::vector<gradus::token_logprob>& best : score.top_logprobs) {
+    for (const auto [id, logprob] : best) *next++ = {id, logprob};
+    next = std::fill_n(next, width - best.size(), none);
+  }
 }
 
 std::string_view text_of(const char* name, const char* text, std::size_t length) {
@@ -112,12 +150,14 @@ gradus_status gradus_backend_create(const char* model, const gradus_backend_para
     gradus_backend*& result = cleared("created", created);
     const gradus_backend_params asked = current_version(params);
     const gradus::pipeline<> text = load(&required("model", model), asked);
-    result = new gradus_backend{text, serve(text.model(), asked)};
+    result = new gradus_backend{text, serve(text.model(), asked), asked.threads};
   });
 }
 
 void gradus_backend_shutdown(gradus_backend* backend) {
-  if (backend != nullptr) guarded([&] { backend->tokens.shutdown(); });
+  if (backend == nullptr) return;
+  backend->is_shut_down = true;
+  guarded([&] { backend->tokens.shutdown(); });
 }
 
 void gradus_backend_free(gradus_backend* backend) { delete backend; }
@@ -169,5 +209,20 @@ gradus_status gradus_generate(const gradus_backend* backend, const int32_t* prom
                                              sampling_of(asked), relay(own.text, input, callback, user_data));
     if (!written) throw failure(written.error());
     result = *written;
+  });
+}
+
+gradus_status gradus_score(const gradus_backend* backend, const int32_t* prompt, size_t prompt_length,
+                           const gradus_score_params* params, const gradus_continuation* continuations, size_t count) {
+  return guarded([&] {
+    const gradus_backend& own = required("backend", backend);
+    if (own.is_shut_down) throw failure(failure_code::cancelled, "score: the backend was shut down");
+    const std::uint32_t width = saturated(current_version(params).top_logprobs);
+    const std::span input = span_of("prompt", prompt, prompt_length);
+    const std::span targets = span_of("continuations", continuations, count);
+    const gradus::sequences<gradus::cpu> prompts{std::vector(input.begin(), input.end())};
+    const std::vector<gradus::continuation_score> scores = gradus::score(
+        own.text.model(), prompts, ids_of(targets, width > 0), {.top_logprobs = width, .threads = own.threads});
+    for (std::size_t i = 0; i < count; ++i) write_score(scores[i], width, targets[i]);
   });
 }

@@ -1,4 +1,4 @@
-/* The C interface of gradus: generation into the caller's buffer, with continuous batching behind it.
+/* The C interface of gradus: generation into the caller's buffer, with continuous batching behind it, and scoring.
  *
  * No exception leaves these functions, and none keeps a pointer after it returns. Any number of threads may call them
  * at once, on one handle too, except that a handle must not be in use when it is freed.
@@ -67,9 +67,11 @@ typedef struct gradus_backend_params {
   uint32_t max_queued;                     /* Those that may wait. Default: 256. */
   uint32_t refuse_when_full;               /* If not 0, one more gets GRADUS_BUSY, and does not wait. */
   uint32_t reserved;                       /* Must be 0. */
+  const char* adapter;                     /* A LoRA adapter to merge in, named as a model is. */
+  uint64_t no_generation_config;           /* If not 0, the checkpoint's settings give only its special tokens. */
 } gradus_backend_params;
 
-/* `model` is a folder, or a name on the Hugging Face Hub. On failure `*created` is null. */
+/* `model` is a folder, or a name or an address on the Hugging Face Hub. On failure `*created` is null. */
 gradus_status gradus_backend_create(const char* model, const gradus_backend_params* params, gradus_backend** created);
 
 /* Ends every running, waiting and later request with GRADUS_CANCELLED. */
@@ -111,8 +113,15 @@ typedef struct gradus_generate_params {
   float top_p;
   float frequency_penalty;
   float repetition_penalty;
-  uint32_t reserved; /* Must be 0. */
+  uint32_t reserved;     /* Must be 0. */
+  uint64_t top_logprobs; /* The callback gets this many of the model's best tokens at each place. At most 256. */
 } gradus_generate_params;
+
+/* These lie in arrays, so they never gain members. */
+typedef struct gradus_token_logprob {
+  int32_t id;
+  float logprob;
+} gradus_token_logprob;
 
 /* It belongs to the library, lasts for one call of the callback, and may gain members. */
 typedef struct gradus_token {
@@ -121,7 +130,9 @@ typedef struct gradus_token {
   float logprob;    /* The model's own, before temperature and penalties. */
   const char* text; /* The whole characters that this token completes, and a zero. Empty with no tokenizer. */
   size_t text_length;
-  uint32_t is_last; /* 1 if the request ends with it, at an end token or at any limit. */
+  uint32_t is_last;                         /* 1 if the request ends with it, at an end token or at any limit. */
+  const gradus_token_logprob* top_logprobs; /* Best first. They are the model's own, as `logprob` is. */
+  size_t top_logprobs_count;                /* Fewer than were asked for if the model allows no more tokens. */
 } gradus_token;
 
 /* Runs on the thread that called gradus_generate. It returns 0 to go on, and anything else to end the request. */
@@ -132,6 +143,26 @@ typedef int (*gradus_token_callback)(const gradus_token* token, void* user_data)
 gradus_status gradus_generate(const gradus_backend* backend, const int32_t* prompt, size_t prompt_length,
                               const gradus_generate_params* params, gradus_token_callback callback, void* user_data,
                               int32_t* output, size_t capacity, size_t* count);
+
+typedef struct gradus_score_params {
+  size_t size;
+  size_t top_logprobs; /* How many of the model's best tokens to give at each place. At most 256. */
+} gradus_score_params;
+
+/* Tokens to score, and the caller's buffers for their scores. These lie in arrays, so they never gain members. */
+typedef struct gradus_continuation {
+  const int32_t* ids;
+  size_t length;
+  float* logprobs; /* Room for `length`: of each token, given the prompt and the tokens before it. */
+  /* Room for `length` times the parameter `top_logprobs`: a row for each token, best first. It may be null if that is
+   * 0. Where the model allows no more tokens, a row is filled with the id -1 and minus infinity. */
+  gradus_token_logprob* top_logprobs;
+} gradus_continuation;
+
+/* Scores each of `count` continuations after the prompt, which is read once. A failure writes to no buffer.
+ * It runs on the calling thread, outside the queue and `max_cache_bytes`. Once begun, it goes on through a shutdown. */
+gradus_status gradus_score(const gradus_backend* backend, const int32_t* prompt, size_t prompt_length,
+                           const gradus_score_params* params, const gradus_continuation* continuations, size_t count);
 
 #ifdef __cplusplus
 }

@@ -6,14 +6,19 @@ endif()
 find_package(range-v3 REQUIRED)
 gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
             input.cpp kept_from_0_1.cpp strategies.cpp chat_prompts.cpp machine.cpp grammars_0_2.cpp families.cpp
-            tensors_0_2.cpp replies.cpp server.cpp
+            tensors_0_2.cpp replies.cpp server.cpp span_logprobs.cpp
             LIBRARIES gradus::compiled gradus::serving gradus::server range-v3::range-v3 gradus_xtensor)
 target_compile_options(test_api PRIVATE -O0)
 
-add_executable(test_api_c c_interface.c)
-set_target_properties(test_api_c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
-target_link_libraries(test_api_c PRIVATE gradus_c)
-add_test(NAME api_c COMMAND test_api_c ${PROJECT_SOURCE_DIR}/tests/parity/checkpoints/llama)
+function(gradus_c_test name source)
+  add_executable(test_${name} ${source})
+  set_target_properties(test_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+  target_link_libraries(test_${name} PRIVATE gradus_c)
+  add_test(NAME ${name} COMMAND test_${name} ${ARGN})
+endfunction()
+set(checkpoints ${PROJECT_SOURCE_DIR}/tests/parity/checkpoints)
+gradus_c_test(api_c c_interface.c ${checkpoints}/llama)
+gradus_c_test(api_c_0_2 c_interface_0_2.c ${checkpoints}/llama ${checkpoints}/lora)
 
 foreach(name commands input_files serve)
   add_test(NAME api_${name} COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)

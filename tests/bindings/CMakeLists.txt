@@ -10,8 +10,9 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
 endif()
 
 if(TARGET gradus_c)
-  foreach(name c_api c_programs)
-    gradus_binding_test(${name} GRADUS_C=set:$<TARGET_FILE:gradus_c> STREAM_C=set:$<TARGET_FILE:stream_c>)
+  foreach(name c_api c_scores c_programs)
+    gradus_binding_test(${name} GRADUS_C=set:$<TARGET_FILE:gradus_c> STREAM_C=set:$<TARGET_FILE:stream_c>
+                        CHOOSE_C=set:$<TARGET_FILE:choose_c>)
   endforeach()
 endif()
 

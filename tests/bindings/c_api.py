@@ -18,6 +18,8 @@ class BackendParams(ctypes.Structure):
         ("cancellation", c_void_p),
         ("max_cache_bytes", c_uint64),
         *((name, c_uint32) for name in ("workers", "threads", "max_batch", "max_queued", "refuse_when_full", "_")),
+        ("adapter", c_char_p),
+        ("no_generation_config", c_uint64),
     ]
 
 
@@ -32,6 +34,7 @@ class GenerateParams(ctypes.Structure):
         ("top_k", c_uint32),
         *((name, c_float) for name in ("top_p", "frequency_penalty", "repetition_penalty")),
         ("reserved", c_uint32),
+        ("top_logprobs", c_uint64),
     ]
 
 
@@ -47,6 +50,23 @@ class TextParams(ctypes.Structure):
     ]
 
 
+class TokenLogprob(ctypes.Structure):
+    _fields_ = [("id", c_int32), ("logprob", c_float)]
+
+
+class ScoreParams(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("top_logprobs", c_size_t)]
+
+
+class Continuation(ctypes.Structure):
+    _fields_ = [
+        ("ids", POINTER(c_int32)),
+        ("length", c_size_t),
+        ("logprobs", POINTER(c_float)),
+        ("top_logprobs", POINTER(TokenLogprob)),
+    ]
+
+
 class Token(ctypes.Structure):
     _fields_ = [
         ("size", c_size_t),
@@ -55,6 +75,8 @@ class Token(ctypes.Structure):
         ("text", c_char_p),
         ("length", c_size_t),
         ("is_last", c_uint32),
+        ("top_logprobs", POINTER(TokenLogprob)),
+        ("top_logprobs_count", c_size_t),
     ]
 
 
@@ -111,3 +133,18 @@ class Backend:
         call("generate", self.handle, ids_array(prompt), len(prompt), *arguments)
         assert output[count.value] == guard
         return list(output[: count.value])
+
+    def score(
+        self, prompt: Sequence[int], continuations: Sequence[Sequence[int]], width: int = 0
+    ) -> list[tuple[list[float], list[tuple[int, float]]]]:
+        """For each continuation, its log-probabilities and its rows of best tokens, one after another."""
+        guard = 7
+        logprobs = [(c_float * (len(ids) + 1))(*[guard] * (len(ids) + 1)) for ids in continuations]
+        rows = [(TokenLogprob * (len(ids) * width + 1))() for ids in continuations]
+        asked = (Continuation * len(continuations))()
+        for i, ids in enumerate(continuations):
+            asked[i] = Continuation(ids_array(ids), len(ids), logprobs[i], rows[i] if width else None)
+        params = byref(ScoreParams(ctypes.sizeof(ScoreParams), width)) if width else None
+        call("score", self.handle, ids_array(prompt), len(prompt), params, asked, len(asked))
+        assert all(each[-1] == guard for each in logprobs) and all(each[-1].logprob == 0 for each in rows)
+        return [(logprobs[i][:-1], [(best.id, best.logprob) for best in rows[i][:-1]]) for i in range(len(asked))]

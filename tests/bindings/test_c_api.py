@@ -140,6 +140,12 @@ class Versions(Case):
         with self.fails(c_api.UNSUPPORTED, "sets a member that gradus .* does not have"):
             self.backend.generate(PROMPT, params=newer)
 
+    def test_a_struct_of_release_0_1_ends_with_its_reserved_member(self):
+        released = GenerateParams(GenerateParams.top_logprobs.offset, max_new_tokens=4, top_logprobs=999)
+        self.assertEqual(self.backend.generate(PROMPT, params=released), GREEDY[:4])
+        with self.fails(c_api.UNSUPPORTED, "sets a member"):
+            self.backend.generate(PROMPT, reserved=1)
+
     def test_only_the_header_s_functions_are_exported(self):
         declared = set(re.findall(r" (gradus_\w+)\(", (ROOT / "examples" / "c_api" / "gradus.h").read_text()))
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", os.environ["GRADUS_C"]], text=True)

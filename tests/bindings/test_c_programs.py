@@ -1,4 +1,4 @@
-"""The C and Rust examples stream from published models."""
+"""The C and Rust examples, on published models."""
 
 import os
 import shutil
@@ -32,6 +32,14 @@ class Programs(unittest.TestCase):
 
     def test_c(self):
         self.check(os.environ["STREAM_C"])
+
+    def test_choosing(self):
+        """transformers' greedy text goes on with " the", so that is the best choice and the best token."""
+        self.assertRegex(expected("examples")["greedy_loop"], r"\A the capital ")
+        lines = output(os.environ["CHOOSE_C"], *ARGUMENTS[:2], " the", " the capital", " banana").splitlines()
+        (one, two, wrong), best = [float(line.split()[0]) for line in lines[:3]], lines[4:]
+        self.assertTrue(0 > one > two > wrong, lines)
+        self.assertEqual((len(best), best[0]), (3, lines[0]))
 
     @unittest.skipUnless(shutil.which("rustc"), "SKIPPED: rustc is not installed")
     def test_rust_prints_what_c_does(self):

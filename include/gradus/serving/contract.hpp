@@ -9,17 +9,20 @@
 #include <limits>
 #include <span>
 #include <stop_token>
+#include <vector>
 
+#include <gradus/generation/result.hpp>
 #include <gradus/serving/result.hpp>
 #include <gradus/types/vocabulary.hpp>
 
 namespace gradus {
 
-/// When to end. Members are only ever added.
+/// When to end, and what to report. Members are only ever added.
 struct generation_params {
   std::uint32_t max_new_tokens = std::numeric_limits<std::uint32_t>::max();  ///< The output span is a limit too.
   bool ignore_eos_token = false;
-  std::stop_token cancel{};  ///< Unlike the callback, it also ends a request that has no token yet.
+  std::stop_token cancel{};        ///< Unlike the callback, it also ends a request that has no token yet.
+  std::uint32_t top_logprobs = 0;  ///< How many of the model's best tokens the callback gets at each place.
 };
 
 /// How to draw. These replace the model's own settings. Members are only ever added.
@@ -34,8 +37,9 @@ struct sampling_params {
 
 struct generated_token {
   token_id id;
-  float logprob;  ///< The model's own, before any processor.
-  bool is_last;   ///< Whether the request ends with it, at an end token or at any limit.
+  float logprob;                              ///< The model's own, before any processor.
+  bool is_last;                               ///< Whether the request ends with it, at an end token or at any limit.
+  std::vector<token_logprob> top_logprobs{};  ///< If asked for, best first.
 };
 
 enum class token_verdict { go_on, cancel };

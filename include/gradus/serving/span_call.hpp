@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <gradus/generation/options/options.hpp>
 #include <gradus/serving/contract.hpp>
@@ -44,7 +45,8 @@ inline generation_options options_from(const generation_params& generation, cons
           .frequency_penalty = sampling.frequency_penalty,
           .presence_penalty = 0,
           .no_repeat_ngram_size = 0,
-          .encoder_no_repeat_ngram_size = 0};
+          .encoder_no_repeat_ngram_size = 0,
+          .top_logprobs = generation.top_logprobs};
 }
 
 /// The count is that of the tokens which the callback saw, however far the worker had run ahead of it.
@@ -53,7 +55,8 @@ inline result<std::size_t> collect(ticket pending, std::span<token_id> output, c
   std::size_t count = 0;
   for (std::optional<served_token> token; count < output.size() && (token = pending.next());) {
     output[count++] = token->id;
-    if (callback && callback({token->id, token->logprob, token->is_last}) == token_verdict::cancel) return count;
+    const generated_token shown{token->id, token->logprob, token->is_last, std::move(token->top_logprobs)};
+    if (callback && callback(shown) == token_verdict::cancel) return count;
   }
   const result<generation_result> answer = pending.wait();
   if (!answer) return tl::unexpected(answer.error());
