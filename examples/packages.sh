@@ -1,7 +1,7 @@
 # Sourced by examples/run and tests/run.
 
 build_packages=(g++ cmake ninja-build pkg-config ca-certificates libthrust-dev librange-v3-dev nlohmann-json3-dev
-  libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libcli11-dev libcsv-dev libexpected-dev)
+  libpcre2-dev libutf8proc-dev libcurl4-openssl-dev libssl-dev libcli11-dev libcsv-dev libedit-dev libexpected-dev)
 
 is_installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
 is_offered() { [ -n "$(apt-cache policy "$1" 2>/dev/null | sed -n 's/ *Candidate: \([^(].*\)/\1/p')" ]; }

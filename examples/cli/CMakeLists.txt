@@ -4,9 +4,11 @@ find_package(CLI11 REQUIRED)
 add_library(gradus_cli_commands OBJECT EXCLUDE_FROM_ALL
             lines.cpp json_parts.cpp csv_source.cpp records.cpp requests.cpp settings.cpp
             generate.cpp task_reader.cpp answerer.cpp answer_writer.cpp chat.cpp inspect.cpp serve.cpp
-            on_host.cpp flags.cpp)
+            on_host.cpp flags.cpp
+            chat_commands.cpp line_editor.cpp)
 set_target_properties(gradus_cli_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(flags.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(flags.cpp line_editor.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE flags.cpp APPEND PROPERTY COMPILE_DEFINITIONS GRADUS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gradus_cli_commands PRIVATE gradus::server gradus_emulated CLI11::CLI11)
 
 # A build needs no package that an earlier release did not.
@@ -18,6 +20,15 @@ if(GRADUS_CSV_INCLUDE_DIR AND GRADUS_CSV_LIBRARY)
   target_link_libraries(gradus_cli_commands PRIVATE ${GRADUS_CSV_LIBRARY})
 else()
   message(STATUS "The command line will not read CSV, since libcsv was not found")
+endif()
+find_path(GRADUS_EDIT_INCLUDE_DIR histedit.h)
+find_library(GRADUS_EDIT_LIBRARY edit)
+if(GRADUS_EDIT_INCLUDE_DIR AND GRADUS_EDIT_LIBRARY)
+  set_property(SOURCE line_editor.cpp APPEND PROPERTY COMPILE_DEFINITIONS GRADUS_CLI_WITH_LIBEDIT)
+  target_include_directories(gradus_cli_commands SYSTEM PRIVATE ${GRADUS_EDIT_INCLUDE_DIR})
+  target_link_libraries(gradus_cli_commands PRIVATE ${GRADUS_EDIT_LIBRARY})
+else()
+  message(STATUS "gradus chat will have no line editing, since libedit was not found")
 endif()
 
 add_library(gradus_cli_no_gguf OBJECT EXCLUDE_FROM_ALL on_llama_cpp.cpp)

@@ -47,6 +47,7 @@ struct arguments {
 
   std::optional<std::string> system;
   std::optional<std::int64_t> max_context_length;
+  bool no_history = false;
 
   std::optional<std::string> kbnf, gbnf, json_schema, regex;
   std::optional<bool> strict_schema;

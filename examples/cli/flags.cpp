@@ -44,7 +44,7 @@ CLI::Option* add_input(CLI::App& command, cli::arguments& given, const std::stri
 
 CLI::Option* add_model(CLI::App& command, cli::arguments& given) {
   command.add_option("--revision", given.revision, "A branch, tag or commit on the Hub");
-  return command.add_option("--model", given.model, "A name on the Hugging Face Hub, a folder, or a .gguf file");
+  return command.add_option("--model", given.model, "A name or URL on the Hugging Face Hub, a folder, or a .gguf file");
 }
 
 void add_running(CLI::App& command, cli::arguments& given) {
@@ -139,6 +139,7 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   std::ios::sync_with_stdio(false);
   CLI::App app("Text generation with gradus", "gradus");
   app.require_subcommand(1);
+  app.set_version_flag("--version", "gradus " GRADUS_VERSION, "Print the version");
   cli::arguments given;
 
   CLI::App& generate = *app.add_subcommand("generate", "Continue prompts");
@@ -153,11 +154,12 @@ int cli::run(int argc, char** argv, exit_status (*generator)(const arguments&)) 
   generate.add_flag("--progress", given.progress, "Show progress even if standard error is no terminal");
   add_decoding(generate, given);
 
-  CLI::App& chat = *app.add_subcommand("chat", "Talk with a model; Ctrl-C stops a reply, and /clear starts afresh");
+  CLI::App& chat = *app.add_subcommand("chat", "Talk with a model; /help lists the commands and keys");
   add_model(chat, given)->default_str(default_chat_model);
   chat.add_option("--system", given.system, "The system message");
   add_number(chat, "--max-context-length", given.max_context_length, "Leave out the oldest turns past this many tokens")
       ->check(CLI::PositiveNumber);
+  chat.add_flag("--no-history", given.no_history, "Neither read nor write the file of earlier messages");
   add_decoding(chat, given);
 
   CLI::App& serve = *app.add_subcommand("serve", "Answer requests of OpenAI's API over HTTP");

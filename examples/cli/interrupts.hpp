@@ -28,7 +28,7 @@ class interruptible {
         const std::lock_guard lock(mutex);
         if (current != nullptr && current->request_stop()) continue;
         std::fputs(farewell.c_str(), stderr);
-        std::_Exit(interrupted);
+        std::quick_exit(interrupted);
       }
     }).detach();
   }

@@ -29,7 +29,11 @@ std::unique_ptr<cli::engine> cli::load_gguf_engine(const arguments& given, bool 
 #include <stdexcept>
 
 std::unique_ptr<cli::engine> cli::load_gguf_engine(const arguments& given, bool /*f16_cache*/) {
-  throw std::runtime_error(given.model + ": this program was built without llama.cpp; see GRADUS_WITH_LLAMA_CPP");
+  throw std::runtime_error(given.model +
+                           ": this is a GGUF file, and this gradus was built without llama.cpp, which runs those. Give "
+                           "--model the Hub name or the folder of the model's safetensors checkpoint; --weights q4 "
+                           "makes it about as small. Or install llama.cpp, and build gradus with "
+                           "-DGRADUS_WITH_LLAMA_CPP=ON -DGRADUS_CLI_READS_GGUF=ON");
 }
 
 #endif

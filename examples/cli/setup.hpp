@@ -19,6 +19,7 @@ namespace cli {
 
 inline std::filesystem::path fetch(const std::string& name, const std::string& revision, bool with_weights) {
   if (is_gguf(name)) return name;
+  if (with_weights) refuse_gguf_folder(name);
   return gradus::hub::resolve(
       name, {.revision = revision, .fetch_weights = with_weights, .on_progress = gradus::hub::progress_bar()});
 }
