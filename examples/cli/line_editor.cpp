@@ -65,8 +65,8 @@ std::wstring as_editable(std::string_view bytes) {
 class libedit_editor final : public line_editor {
  public:
   libedit_editor(std::FILE* screen, bool keeps_history)
-      : guard_(::fileno(screen)),
-        history_(keeps_history ? message_history::usual_file() : ""),
+      : history_(keeps_history ? message_history::usual_file() : ""),
+        guard_(::fileno(screen)),
         editor_(el_init("gradus", stdin, screen, stderr), el_end) {
     if (!editor_) throw std::bad_alloc();
     set(EL_CLIENTDATA, this);
@@ -75,7 +75,7 @@ class libedit_editor final : public line_editor {
     set(EL_HIST, ::history, history_.entries());
     // While a line is edited, every byte is a key. During a reply, they wait unseen, and only the signals act.
     set(EL_SETTY, "-d", "-isig", "-ixon", "-icrnl", "-inlcr", nullptr);
-    set(EL_SETTY, "-x", "-icanon", "-echo", "-icrnl", nullptr);
+    set(EL_SETTY, "-x", "-icanon", "-echo", "-icrnl", "+noflsh", nullptr);
     bind_keys();
     el_push(editor_.get(), read_early_keys().c_str());
   }
@@ -83,6 +83,7 @@ class libedit_editor final : public line_editor {
   entry read() override {
     for (;;) {
       ctrl_c_ = ctrl_c::unused;
+      begin_draft();
       set(EL_PREP_TERM, 1);  // Before the prompt shows, or a quick Ctrl-C would still be a signal.
       int count = 0;
       const char* line = el_gets(editor_.get(), &count);
@@ -133,7 +134,6 @@ class libedit_editor final : public line_editor {
     bind({"\\e[901~"}, "ed-next-line");
     bind({"\\e[902~"}, "ed-prev-history");
     bind({"\\e[903~"}, "ed-next-history");
-    bind({"\\e[904~"}, "em-inc-search-prev");
     bind<&libedit_editor::go_up>({"\\e[A", "\\eOA"}, L"go-up");
     bind<&libedit_editor::go_down>({"\\e[B", "\\eOB"}, L"go-down");
     bind<&libedit_editor::recall_earlier>({"^P", "\\ep"}, L"recall-earlier");
@@ -156,18 +156,26 @@ class libedit_editor final : public line_editor {
 
   [[nodiscard]] const LineInfoW& line() const { return *el_wline(editor_.get()); }
 
-  /// libedit keeps only the start of a long line that it leaves for the history, so such a line is not left.
+  /// The line now holds the user's new text, and no earlier message.
+  void begin_draft() {
+    has_left_draft_ = false;
+    bind({"^R"}, "search");
+  }
+
+  /// libedit keeps only the start of a long draft that it leaves for the history, so such a draft is not left.
   outcome leave_line_with(const char* key) {
     constexpr std::ptrdiff_t longest_kept = 1000;
-    if (line().lastchar - line().buffer <= longest_kept) return press(key);
-    const LineInfo& bytes = *el_line(editor_.get());
-    return history_.has({bytes.buffer, bytes.lastchar}) ? press(key) : CC_ERROR;
+    if (line().lastchar - line().buffer > longest_kept) {
+      const LineInfo& bytes = *el_line(editor_.get());
+      if (!has_left_draft_ || !history_.has({bytes.buffer, bytes.lastchar})) return CC_ERROR;
+    }
+    has_left_draft_ = true;
+    return press(key);
   }
 
   outcome recall_earlier() { return leave_line_with("\033[902~"); }
-  /// Going back by no steps makes libedit keep the new line, which it would otherwise drop.
+  /// Going back by no steps makes libedit keep the draft, which it would otherwise drop.
   outcome recall_later() { return leave_line_with("\0330\033[902~\033[903~"); }
-  outcome search() { return leave_line_with("\033[904~"); }
   outcome go_up() {
     return std::count(line().buffer, line().cursor, L'\n') > 0 ? press("\033[900~") : recall_earlier();
   }
@@ -176,7 +184,15 @@ class libedit_editor final : public line_editor {
   }
   outcome break_line() { return insert(L"\n"); }
 
+  /// A search goes on to its next match only by a key that is libedit's own, so this one steps aside for the line.
+  outcome search() {
+    const outcome result = leave_line_with("\022");
+    if (result != CC_ERROR) bind({"^R"}, "em-inc-search-prev");
+    return result;
+  }
+
   outcome paste() {
+    begin_draft();
     const std::optional<std::string> bytes = read_pasted_bytes();
     return bytes ? insert(as_editable(*bytes)) : CC_EOF;
   }
@@ -194,10 +210,11 @@ class libedit_editor final : public line_editor {
     return CC_NORM;
   }
 
-  terminal_guard guard_;
   message_history history_;
+  terminal_guard guard_;
   std::unique_ptr<EditLine, decltype(&el_end)> editor_;
   ctrl_c ctrl_c_ = ctrl_c::unused;
+  bool has_left_draft_ = false;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import tempfile
-import termios
 import unittest
 from pathlib import Path
 
@@ -90,7 +89,7 @@ class Keys(Case):
 
     def test_ctrl_c_clears_a_line_and_on_an_empty_one_ends_the_chat(self):
         chat = self.start()
-        for half in ("half", f"half{ALT_ENTER}typed{UP}", f"{ctrl('R')}x{ctrl('G')}half"):
+        for half in ("half", f"half{ALT_ENTER}typed{UP}", f"half{ctrl('R')}x"):
             chat.type(half + ctrl("C"))
             self.assertEqual(messages_in(chat.wait_for(r"(?s)\^C.*?" + PROMPT)), [])
             self.assertEqual(self.sent(chat, "whole"), "whole")
@@ -152,19 +151,18 @@ class Pasting(Case):
         chat = self.start(*ENDLESS)
         chat.type("go\r")
         chat.wait_for(r"go\r\n.")
-        self.assertEqual((chat.marks_pastes(), chat.modes()[3] & (termios.ICANON | termios.ECHO)), (True, 0))
-
-        chat = self.start("--regex", "a{200}")
-        block = "b" * 5000 + "\nc"
-        chat.type("go\r")
+        block = "Q" * 3000 + "\nQ"
         chat.paste(block)
+        chat.type(ctrl("C"))
+        self.assertNotIn("Q", chat.wait_for(PROMPT))
         self.assertEqual(self.sent(chat), block)
 
     def test_a_long_line_is_not_lost_to_the_history(self):
         chat = self.start()
         self.sent(chat, "earlier")
-        chat.paste("x" * 3000)
-        self.assertEqual(self.sent(chat, UP + DOWN + ctrl("P") + ctrl("N")), "x" * 3000)
+        for _ in range(2):
+            chat.paste("x" * 3000)
+            self.assertEqual(self.sent(chat, UP + DOWN + ctrl("P") + ctrl("N") + ctrl("R") * 2), "x" * 3000)
         self.assertEqual(self.sent(chat, UP + UP), "earlier")
 
 
@@ -178,6 +176,7 @@ class History(Case):
         self.assertEqual(self.sent(chat, "new" + DOWN + UP + DOWN + "er" + DOWN), "newer")
         self.assertEqual(self.sent(chat, UP * 20 + DOWN), "pear")
         self.assertEqual(self.sent(chat, ctrl("R") + "lu"), "plum")
+        self.assertEqual(self.sent(chat, ctrl("R") + "app" + ctrl("R")), "apple")
 
     def test_it_lasts_and_two_chats_keep_each_other_s(self):
         one, two = self.start(), self.start()
