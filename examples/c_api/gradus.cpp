@@ -39,8 +39,19 @@ gradus::pipeline<> load(const char* model, const gradus_backend_params& params) 
   loading.generation_config = params.no_generation_config == 0;
   if (params.adapter != nullptr) loading.adapter = params.adapter;
   if (params.weights != nullptr) loading.weights = weight_format_named(params.weights);
+  if (params.activations != nullptr) loading.activations = activation_format_named(params.activations);
   gradus::hub::options fetching{.cancel = token_of(params.cancellation)};
   if (params.revision != nullptr) fetching.revision = params.revision;
+  if (params.progress != nullptr) {
+    const auto tell = [&params](const char* file, std::uint64_t done, std::uint64_t total) {
+      if (params.progress(file, done, total, params.progress_user_data) != 0)
+        throw failure(failure_code::cancelled, "the progress callback ended the loading");
+    };
+    fetching.on_progress = [tell](const gradus::hub::progress& now) {
+      tell(std::string(now.file).c_str(), now.done, now.total);
+    };
+    loading.progress = [tell](std::uint64_t done, std::uint64_t total) { tell(nullptr, done, total); };
+  }
   return gradus::pipeline<>(model, loading, fetching);
 }
 

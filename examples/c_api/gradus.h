@@ -34,7 +34,7 @@ enum {
   GRADUS_UNSUPPORTED = 8,
   GRADUS_NETWORK = 9,
   GRADUS_ACCESS_DENIED = 10,
-  GRADUS_CANCELLED = 11, /* The backend was shut down, or a download was cancelled. */
+  GRADUS_CANCELLED = 11, /* The backend was shut down, or its loading was cancelled. */
   GRADUS_BUSY = 12,      /* The queue is full. The same request may succeed later. */
   GRADUS_FAILED = 13     /* Anything else. */
 };
@@ -55,6 +55,11 @@ void gradus_cancellation_free(gradus_cancellation* cancellation);
 /* A model, its tokenizer, and the threads that run it. */
 typedef struct gradus_backend gradus_backend;
 
+/* Runs on the thread that called gradus_backend_create, with the bytes of a file that is being downloaded, and then
+ * with no `file` and the bytes of the weights that are read. `total` is 0 while it is unknown. It returns 0 to go on,
+ * and anything else to end the call with GRADUS_CANCELLED. */
+typedef int (*gradus_progress_callback)(const char* file, uint64_t done, uint64_t total, void* user_data);
+
 typedef struct gradus_backend_params {
   size_t size;
   const char* weights;                     /* "stored" (the default), "f32", "f16", "bf16", "q8", "q6" or "q4". */
@@ -68,7 +73,10 @@ typedef struct gradus_backend_params {
   uint32_t refuse_when_full;               /* If not 0, one more gets GRADUS_BUSY, and does not wait. */
   uint32_t reserved;                       /* Must be 0. */
   const char* adapter;                     /* A LoRA adapter to merge in, named as a model is. */
-  uint64_t no_generation_config;           /* If not 0, the checkpoint's settings give only its special tokens. */
+  const char* activations;                 /* "f32" (the default) or "bf16". */
+  gradus_progress_callback progress;
+  void* progress_user_data;
+  uint64_t no_generation_config; /* If not 0, the checkpoint's settings give only its special tokens. */
 } gradus_backend_params;
 
 /* `model` is a folder, or a name or an address on the Hugging Face Hub. On failure `*created` is null. */

@@ -2,6 +2,10 @@
 
 // From the arguments to a model, and from its results to the console.
 
+#include <unistd.h>
+
+#include <chrono>
+#include <functional>
 #include <iomanip>
 #include <iostream>
 #include <memory>
@@ -24,6 +28,16 @@ inline std::filesystem::path fetch(const std::string& name, const std::string& r
       name, {.revision = revision, .fetch_weights = with_weights, .on_progress = gradus::hub::progress_bar()});
 }
 
+/// It appears only on a terminal, and once the user has waited for a second.
+inline std::function<void(gradus::index_t, gradus::index_t)> loading_bar() {
+  using clock = std::chrono::steady_clock;
+  if (::isatty(STDERR_FILENO) == 0) return {};
+  const clock::time_point due = clock::now() + std::chrono::seconds(1);
+  return [due, bar = gradus::hub::progress_bar()](std::uint64_t done, std::uint64_t total) mutable {
+    if (clock::now() >= due) bar({"loading", done, total});
+  };
+}
+
 inline std::unique_ptr<engine> load_checkpoint(const arguments& given) {
   const auto load_on = given.device == "cpu"    ? load_engine<gradus::cpu>
                        : given.device == "cuda" ? load_cuda_engine
@@ -31,7 +45,8 @@ inline std::unique_ptr<engine> load_checkpoint(const arguments& given) {
   return load_on(fetch(given.model, given.revision, true),
                  {.weights = weight_format_named(given.weights),
                   .adapter = given.adapter.empty() ? "" : fetch(given.adapter, "main", true),
-                  .activations = activation_format_named(given.activations)});
+                  .activations = activation_format_named(given.activations),
+                  .progress = loading_bar()});
 }
 
 inline std::unique_ptr<engine> load_gguf(const arguments& given, const gradus::generation_options& options) {

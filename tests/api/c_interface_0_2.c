@@ -10,7 +10,10 @@
 
 static void check_layouts(void) {
   AT(gradus_backend_params, adapter, 64);
-  AT(gradus_backend_params, no_generation_config, 72);
+  AT(gradus_backend_params, activations, 72);
+  AT(gradus_backend_params, progress, 80);
+  AT(gradus_backend_params, progress_user_data, 88);
+  AT(gradus_backend_params, no_generation_config, 96);
 
   AT(gradus_generate_params, top_logprobs, 56);
   AT(gradus_token, top_logprobs, 40);
@@ -30,6 +33,11 @@ static void check_layouts(void) {
   EXPECT(sizeof(gradus_continuation) == 4 * sizeof(void*));
 }
 
+static int note_the_end(const char* file, uint64_t done, uint64_t total, void* has_ended) {
+  *(int*)has_ended = file == NULL && done == total;
+  return 0;
+}
+
 static int keep_second_best(const gradus_token* token, void* kept) {
   EXPECT(token->top_logprobs_count == 2 && token->top_logprobs[0].id == token->id);
   *(gradus_token_logprob*)kept = token->top_logprobs[1];
@@ -40,8 +48,15 @@ int main(int argc, char** argv) {
   check_layouts();
   EXPECT(argc == 3);
   gradus_backend* backend = NULL;
-  const gradus_backend_params loading = {.size = sizeof loading, .adapter = argv[2], .no_generation_config = 1};
-  EXPECT(gradus_backend_create(argv[1], &loading, &backend) == GRADUS_OK);
+  int has_ended = 0;
+  const gradus_progress_callback progress = note_the_end;
+  const gradus_backend_params loading = {.size = sizeof loading,
+                                         .adapter = argv[2],
+                                         .activations = "bf16",
+                                         .progress = progress,
+                                         .progress_user_data = &has_ended,
+                                         .no_generation_config = 1};
+  EXPECT(gradus_backend_create(argv[1], &loading, &backend) == GRADUS_OK && has_ended);
 
   const int32_t prompt[] = {5};
   const gradus_generate_params generating = {.size = sizeof generating, .top_logprobs = 2};

@@ -8,6 +8,7 @@ from typing import Any
 
 OK, INVALID_ARGUMENT, BUFFER_TOO_SMALL, LIMIT_EXCEEDED, _, NOT_FOUND, _, BAD_FORMAT, UNSUPPORTED = range(9)
 CANCELLED, BUSY = 11, 12
+Progress = ctypes.CFUNCTYPE(c_int, c_char_p, c_uint64, c_uint64, c_void_p)
 
 
 class BackendParams(ctypes.Structure):
@@ -19,6 +20,9 @@ class BackendParams(ctypes.Structure):
         ("max_cache_bytes", c_uint64),
         *((name, c_uint32) for name in ("workers", "threads", "max_batch", "max_queued", "refuse_when_full", "_")),
         ("adapter", c_char_p),
+        ("activations", c_char_p),
+        ("progress", Progress),
+        ("progress_user_data", c_void_p),
         ("no_generation_config", c_uint64),
     ]
 

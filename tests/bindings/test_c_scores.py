@@ -2,20 +2,26 @@
 
 import json
 import math
+import os
 import shutil
+import sys
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_float
 from pathlib import Path
+from unittest import mock
 
 import c_api
 import numpy
 from c_api import Backend, Continuation, ScoreParams, call, ids_array, library
-from fixtures import CHECKPOINTS
+from fixtures import CHECKPOINTS, ROOT
 from numpy.testing import assert_allclose
 from safetensors.numpy import load_file
 from test_c_api import GREEDY, PROMPT, Case
+
+sys.path.append(str(ROOT / "tests" / "hub"))
+from mock_hub import NAME, Hub  # noqa: E402
 
 LLAMA = CHECKPOINTS / "llama"
 
@@ -127,6 +133,35 @@ class Loading(Case):
         self.assertGreater(error_of(self.backend, "lora"), 0.1)
         with self.fails(c_api.NOT_FOUND, "/no/adapter: no such folder"):
             Backend(LLAMA, adapter=b"/no/adapter")
+
+    def test_activations_are_rounded_beside_the_weights(self):
+        weights_alone, both = (
+            error_of(Backend(LLAMA, weights=b"bf16", activations=name), "llama") for name in (b"f32", b"bf16")
+        )
+        self.assertTrue(weights_alone != both and both < 0.5, (weights_alone, both))
+        with self.fails(c_api.INVALID_ARGUMENT, "activations: 'q4' is not one of f32, bf16"):
+            Backend(LLAMA, activations=b"q4")
+
+    def test_progress_tells_of_downloads_and_weights_and_can_end_either(self):
+        hub = Hub()
+        self.addCleanup(hub.close)
+        hub.publish({path.name: path.read_bytes() for path in LLAMA.iterdir()})
+        home = self.enterContext(tempfile.TemporaryDirectory())
+        self.enterContext(mock.patch.dict(os.environ, {"HOME": home, "HF_ENDPOINT": hub.front.url}, clear=True))
+
+        for last in (b"model.safetensors", None):
+            with self.fails(c_api.CANCELLED, "progress callback"):
+                Backend(NAME, progress=c_api.Progress(lambda file, *_, last=last: file == last))
+        shutil.rmtree(Path(home, ".cache"))
+
+        seen = []
+        address = f"https://huggingface.co/{NAME}"
+        Backend(address, progress=c_api.Progress(lambda *now: seen.append(now) or 0), progress_user_data=12)
+        size = (LLAMA / "model.safetensors").stat().st_size
+        reads = seen[seen.index((b"model.safetensors", size, size, 12)) + 1 :]
+        total = sum(tensor.nbytes for tensor in load_file(LLAMA / "model.safetensors").values())
+        self.assertEqual((reads[-1], reads), ((None, total, total, 12), sorted(reads)))
+        self.assertGreater(len(set(reads)), 5)
 
     def test_the_generation_config_can_be_left_out(self):
         folder = shutil.copytree(LLAMA, Path(self.enterContext(tempfile.TemporaryDirectory()), "model"))

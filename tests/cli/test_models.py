@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from unittest import mock
 
 import test_commands as commands
 from test_commands import GRADUS, answers, run, write
+from test_console import on_terminal
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests" / "hub"))
@@ -60,6 +62,27 @@ class Names(Case):
                 self.assertRegex(message, "GGUF file.* without llama.cpp.* safetensors.*-DGRADUS_WITH_LLAMA_CPP=ON")
         self.assertIn(f"give {self.folder}/tiny.gguf itself", run("chat", model=self.folder, status=1)[1])
         self.assertIn("GGUF file is run from disk", run("chat", model=f"{NAME}-GGUF", status=1)[1])
+
+
+class Progress(Case):
+    def test_a_load_that_lasts_has_a_bar_on_a_terminal_and_nowhere_else(self):
+        """A draft is fetched in the course of loading, so a slow Hub makes that last."""
+
+        def linger(request, reply):
+            if request.path.endswith("/main/config.json"):
+                time.sleep(1)
+
+        self.hub.front.fault = linger
+        flags = ["--prompt", "a", "--regex", "b", "--draft", NAME]
+        shown = on_terminal("stderr", "generate", "--model", commands.MODEL, *flags)
+        self.assertRegex(shown, r"loading +\[\.+\] .* of .*\r(.*\r)*.*loading +\[#+\] [\d.]+ kB\n\Z")
+        self.assertEqual(run("generate", *flags), ("b\n", ""))
+
+    def test_a_load_of_less_than_a_second_has_none(self):
+        start = time.monotonic()
+        shown = on_terminal("stderr", "generate", "--model", commands.MODEL, "--prompt", "a", "--regex", "b")
+        if shown:
+            self.assertGreaterEqual(time.monotonic() - start, 1, shown)
 
 
 class Version(unittest.TestCase):
