@@ -80,6 +80,11 @@ class Tiny(unittest.TestCase):
         )
         self.assertRegex(result["sequences"][0]["text"], r"\A[0-9]{4}[A-F]\Z")
 
+    def test_a_file_is_known_by_its_first_bytes_too(self):
+        blob = FOLDER / "sha256-0123"
+        blob.write_bytes(LLAMA.read_bytes())
+        self.assertEqual(run("generate", blob, "--prompt", "1", "--regex", "12").stdout.strip(), "12")
+
     def test_refusals_name_their_cause(self):
         (FOLDER / "cut.gguf").write_bytes(LLAMA.read_bytes()[:-999])
         encoder = write_gguf(
