@@ -32,7 +32,7 @@ struct echo_model {
 
 TEST_CASE("experts, recurrent state and windows give the same bits served, with speculation and alone") {
   const std::string name =
-      GENERATE("qwen3.5-moe-wrapped", "lfm2", "gpt-oss-mxfp4", "gemma4", "phi3-long", "llama-dynamic");
+      GENERATE("qwen3.5-moe-wrapped", "lfm2", "gpt-oss-mxfp4", "gemma4", "phi3-long", "llama-dynamic", "gpt-neox");
   const auto model = auto_model<cpu>::load(std::string(GRADUS_TESTS_DIR) + "/parity/checkpoints/" + name);
   const single_worker_backend backend(model, {.prefill_tokens = 40});
   const std::array all_options{"do_sample,seed=1,top_k=3", "num_beams=3", "do_sample,seed=2,num_return_sequences=2",

@@ -142,9 +142,9 @@ std::vector<token_features<Device>> run_together(const model_network<Device>& ne
     if (input->state.encoded) encoded.push_back(&core_of(*input->state.encoded));
     positions.insert(positions.end(), input->tokens.size(), wanted);
   }
-  transformer_state<Device> state;
+  transformer_state<Device> state = calls.front().input->state.fork();  // For the caches' layouts.
   core_of(state.cache) = cache_rows::joined(caches);
-  if (!encoded.empty()) core_of(state.encoded.emplace()) = cache_rows::joined(encoded);
+  if (state.encoded) core_of(*state.encoded) = cache_rows::joined(encoded);
   const auto all = access::make<sequences<Device>>(row_buffers<Device>::joined(rows));
   auto layers = run_decoder(net, all, state, {.hidden_states = all_layers}, positions);
   core_of(state.cache).hand_back(caches);
