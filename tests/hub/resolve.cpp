@@ -1,7 +1,7 @@
 // hub::resolve as a program, so that each test has its own process, environment and limits.
 //
 //   hub_resolve NAME [--revision R] [--no-weights] [--bar] [--stop-at BYTES] [--stop-after MILLISECONDS] [--threads N]
-//               [--sigpipe]
+//               [--sigpipe] [--certificates FILE]
 //
 // It prints a JSON line for each progress report, and then one for each thread's folder or failure.
 
@@ -67,6 +67,7 @@ int main(int count, char** values) {
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     const std::string& flag = arguments[i];
     if (flag == "--revision") how.revision = arguments.at(++i);
+    if (flag == "--certificates") how.certificate_file = arguments.at(++i);
     if (flag == "--no-weights") how.fetch_weights = false;
     if (flag == "--bar") how.on_progress = gradus::hub::progress_bar();
     if (flag == "--sigpipe") {

@@ -466,6 +466,8 @@ class Access(Case):
         self.check_fails("network", "certificate", HF_ENDPOINT=hub.front.url)
         for name in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]:
             self.check_gives(FILES, HF_ENDPOINT=hub.front.url, HF_HOME=f"~/{name}", **{name: certificate})
+        self.check_gives(FILES, "--certificates", certificate, HF_ENDPOINT=hub.front.url, HF_HOME="~/option")
+        self.check_gives(FILES, "--certificates", key, HF_ENDPOINT=hub.front.url, SSL_CERT_FILE=certificate)
 
 
 class Transfers(Case):

@@ -25,7 +25,7 @@ class client {
  public:
   /// A caller that `has_fallback` would rather use it than wait for a Hub that does not answer.
   client(std::string_view name, gradus::hub::options how, bool has_fallback)
-      : name_(name), how_(std::move(how)), has_fallback_(has_fallback), session_(how_.cancel) {}
+      : name_(name), how_(std::move(how)), has_fallback_(has_fallback), session_(how_.cancel, how_.certificate_file) {}
 
   /// Whether the Hub has shown that it serves this repository to us.
   [[nodiscard]] bool has_answered() const { return has_answered_; }

@@ -51,7 +51,8 @@ using content_sink = std::function<void(const reply&, std::string_view bytes)>;
 /// Keeps its connections open between requests.
 class http_session {
  public:
-  explicit http_session(std::stop_token stop) : stop_(std::move(stop)) {
+  http_session(std::stop_token stop, const std::string& certificate_file) : stop_(std::move(stop)) {
+    if (!settings_.certificate_file && !certificate_file.empty()) settings_.certificate_file = certificate_file;
     static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
     if (started == CURLE_OK) handle_.reset(curl_easy_init());
     if (!handle_) fail(failure_code::network, "hub::resolve: libcurl could not start");

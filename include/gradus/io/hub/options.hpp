@@ -20,7 +20,8 @@ struct options {
   std::string revision = "main";  ///< A branch, a tag or a commit.
   bool fetch_weights = true;      ///< If false, only the tokenizer and the configs are fetched.
   std::function<void(const progress&)> on_progress{};
-  std::stop_token cancel{};  ///< A stopped call fails as `cancelled`, and the next one resumes it.
+  std::stop_token cancel{};        ///< A stopped call fails as `cancelled`, and the next one resumes it.
+  std::string certificate_file{};  ///< Trusted in place of libcurl's own, unless the environment names one.
 };
 
 }  // namespace gradus::hub
