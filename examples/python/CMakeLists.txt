@@ -1,5 +1,5 @@
-if(NOT TARGET gradus::compiled)
-  message(FATAL_ERROR "The Python module needs GRADUS_WITH_TEXT and GRADUS_WITH_HUB.")
+if(NOT TARGET gradus::server)
+  message(FATAL_ERROR "The Python module needs GRADUS_WITH_TEXT, GRADUS_WITH_HUB and GRADUS_WITH_SERVING.")
 endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -7,19 +7,29 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
+# A wheel serves every Python from 3.10 on. What nanobind cannot do within that stable ABI is a package of its own.
+if(SKBUILD)
+  set(stable_abi BACKEND_MODULE nanobind_backend)
+endif()
+
 # NOMINSIZE keeps the build's own flags. One unit reads the library's headers once.
-nanobind_add_module(_native NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS
-                    native/module.cpp native/text.cpp native/grammar.cpp native/pipeline.cpp)
+nanobind_add_module(_native NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS ${stable_abi}
+                    native/module.cpp native/text.cpp native/grammar.cpp native/pipeline.cpp native/requests.cpp
+                    native/state.cpp)
 set_target_properties(_native PROPERTIES UNITY_BUILD ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/gradus)
 get_target_property(runtime _native LINK_LIBRARIES)
-set_target_properties(${runtime} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(_native PRIVATE gradus::serving)
 target_compile_definitions(_native PRIVATE GRADUS_VERSION="${PROJECT_VERSION}")
 gradus_binding(_native PyInit_*)
 
 if(SKBUILD)
-  install(TARGETS _native LIBRARY DESTINATION gradus)
+  # In its usual place, so that a compiler cache serves it from any other build.
+  add_subdirectory(../cli ${PROJECT_BINARY_DIR}/examples/cli)
+  install(TARGETS _native LIBRARY DESTINATION gradus COMPONENT python)
+  install(TARGETS gradus_cli RUNTIME DESTINATION gradus/bin COMPONENT python)
   return()
 endif()
+set_target_properties(${runtime} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # With PYTHONPATH set to <build>/python, the package works without being installed.
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/src src/gradus/*.*)

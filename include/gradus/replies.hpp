@@ -6,6 +6,7 @@
 #include <gradus/grammar/reply_grammar.hpp>
 #include <gradus/pipeline.hpp>
 #include <gradus/pipeline/reply/forced_text.hpp>
+#include <gradus/pipeline/reply/preparer.hpp>
 #include <gradus/pipeline/reply/thinking_budget.hpp>
 #include <gradus/pipeline/reply/tool_conversation.hpp>
 #include <gradus/text/reply/format.hpp>

@@ -6,7 +6,7 @@ endif()
 find_package(range-v3 REQUIRED)
 gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
             input.cpp kept_from_0_1.cpp strategies.cpp chat_prompts.cpp machine.cpp grammars_0_2.cpp families.cpp
-            tensors_0_2.cpp replies.cpp server.cpp
+            tensors_0_2.cpp replies.cpp reply_preparer.cpp server.cpp
             LIBRARIES gradus::compiled gradus::serving gradus::server range-v3::range-v3 gradus_xtensor)
 target_compile_options(test_api PRIVATE -O0)
 
@@ -20,7 +20,7 @@ foreach(name commands input_files serve)
   set_tests_properties(api_${name} PROPERTIES ENVIRONMENT GRADUS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
 if(TARGET _native AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
-  foreach(name python python_batches)
+  foreach(name python python_batches python_0_2)
     add_test(NAME api_${name} COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
     set_tests_properties(api_${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   endforeach()

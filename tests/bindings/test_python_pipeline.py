@@ -14,14 +14,13 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
-from fixtures import CHECKPOINTS, option_mixes, plain_case, tiny_chat_model
+from fixtures import CHECKPOINTS, ENDLESS, option_mixes, plain_case, tiny_chat_model, wait_until_running
 
 import gradus
 
 FOLDER, TOKENIZER = tiny_chat_model()
 PROMPT, GREEDY = plain_case("llama")
 PIPELINE = gradus.Pipeline(FOLDER)
-ENDLESS = {"max_new_tokens": 10**9, "ignore_eos_token": True, "max_time": 120}
 
 
 def spy(rows):
@@ -147,11 +146,14 @@ class Batches(unittest.TestCase):
 
     def test_no_more_rows_than_the_batch_size_are_under_way(self):
         for options, together in [({}, 32), ({"batch_size": 5}, 5), ({"batch_size": 7, "num_beams": 3}, 2)]:
-            rows = []
-            prompts = [[5 + i] for i in range(40)]
-            PIPELINE.generate_batch(prompts, processor=spy(rows), max_new_tokens=2, min_new_tokens=2, **options)
-            first_steps = itertools.takewhile(lambda ids: len(ids) == 1, rows)
-            self.assertEqual(len({ids[0] for ids in first_steps}), together)
+            pipeline, stop = gradus.Pipeline(CHECKPOINTS / "t5"), gradus.Cancellation()
+            with ThreadPoolExecutor() as pool:
+                batch = pool.submit(pipeline.generate_batch, [[5]] * 40, cancel=stop, **ENDLESS, **options)
+                wait_until_running(pipeline, together)
+                pipeline.generate([5], max_new_tokens=20, min_new_tokens=20)
+                status = pipeline.status()
+                stop.request()
+            self.assertEqual((status.running, status.queued, len(batch.result())), (together, 0, 40))
 
     def test_the_time_limit_is_the_whole_call_s(self):
         def slow_at_first(ids, scores):
@@ -161,8 +163,10 @@ class Batches(unittest.TestCase):
         self.assertEqual([(each.finish_reason, len(each.ids)) for (each,) in results], [("time", 1)] * 2)
 
     def test_failures_say_where(self):
-        with self.assertRaisesRegex(ValueError, "counting from prompt 2: .*prompt 1 has no tokens"):
+        with self.assertRaisesRegex(ValueError, r"prompts\[3\]: the prompt has no tokens"):
             PIPELINE.generate_batch([[5], [5], [5], []], batch_size=2, max_new_tokens=1)
+        with self.assertRaisesRegex(ValueError, r"prompts\[1\]: .*67"):
+            PIPELINE.generate_batch([[5], [67]], max_new_tokens=1)
         with self.assertRaisesRegex(ValueError, "batch_size"):
             PIPELINE.generate_batch([[5]], batch_size=0)
 

@@ -1,5 +1,6 @@
 """The Python module on published models."""
 
+import pickle
 import subprocess
 import sys
 import unittest
@@ -34,6 +35,12 @@ class Published(unittest.TestCase):
         processor = gradus.LogitsProcessor(label, gradus.Vocabulary.from_tokenizer(words, [1]))
         scores = processor(numpy.array([[0]]), numpy.zeros((1, 32128), numpy.float32))
         self.assertEqual(scores[0, words.find("▁contradiction")], 0)
+
+    def test_a_pickle_names_the_commit_and_not_this_machine_s_cache(self):
+        folder, pickled = gradus.resolve(GPT2), pickle.dumps(gradus.Pipeline(GPT2))
+        self.assertEqual((folder.name.encode() in pickled, bytes(folder) in pickled), (True, False))
+        text = pickle.loads(pickled).generate("The capital of France is", max_new_tokens=20).text
+        self.assertEqual(text, expected("examples")["greedy_loop"])
 
     def test_the_tour(self):
         tour = ROOT / "examples" / "python" / "tour.py"

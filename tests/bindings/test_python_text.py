@@ -1,14 +1,9 @@
-"""The native classes against tiktoken and tokenizers, and their stub against nanobind's account of them."""
+"""The tokenizers against tiktoken and tokenizers."""
 
-import ast
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 import tiktoken
-from fixtures import ROOT, tiny_chat_model
+from fixtures import tiny_chat_model
 
 import gradus
 
@@ -48,21 +43,6 @@ class Tokenizers(unittest.TestCase):
             engine = gradus.Engine(gradus.Grammar.regex("[^a]*"), gradus.Vocabulary.from_tokenizer(tokenizer, [2]))
             engine.compute_allowed_token_ids()
             self.assertEqual(engine.get_disallowed_token_ids_from_last_computation(), [0, 1, 3, 4])
-
-
-class Package(unittest.TestCase):
-    def test_the_stub_is_current(self):
-        def definitions(path):
-            nodes = ast.parse(path.read_text()).body
-            return [ast.unparse(node) for node in nodes if isinstance(node, ast.ClassDef | ast.FunctionDef)]
-
-        with tempfile.TemporaryDirectory() as folder:
-            fresh = Path(folder, "_native.pyi")
-            subprocess.run([sys.executable, "-m", "nanobind.stubgen", "-qm", "gradus._native", "-o", fresh], check=True)
-            self.assertEqual(definitions(Path(gradus.__file__).with_name("_native.pyi")), definitions(fresh))
-
-    def test_one_version(self):
-        self.assertIn(f'\nversion = "{gradus.__version__}"\n', (ROOT / "pyproject.toml").read_text())
 
 
 if __name__ == "__main__":

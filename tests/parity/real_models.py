@@ -88,6 +88,19 @@ def chat(name: str) -> Settings:
     return {"turns": turns}
 
 
+def choices(name: str) -> Settings:
+    """The log-probability of each answer after its question."""
+    model = load(fetch(name))
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
+
+    def score(question: str, answer: str) -> float:
+        start, ids = len(tokenizer.encode(question)), torch.tensor(tokenizer.encode(question + answer))
+        logprobs = model(ids[None]).logits[0, start - 1 : -1].log_softmax(-1)
+        return round(logprobs.gather(-1, ids[start:, None]).sum().item(), 5)
+
+    return {text: {each: score(text, each) for each in answers} for text, answers in PROMPTS["choose"].items()}
+
+
 def transcript(name: str) -> Settings:
     """Of speech that flite makes, as the test does."""
     speech = PROMPTS["speech"]
@@ -137,5 +150,6 @@ def write_all(folder: Path) -> None:
         write(name, chat(f"HuggingFaceTB/{name}"))
     for name in ("EleutherAI/pythia-160m", "ibm-granite/granite-3.1-1b-a400m-instruct"):
         write(name.split("/")[1], plain_model(name, PROMPTS["continue"][:5], [{"num_beams": 3}]))
+    write("choices", choices("HuggingFaceTB/SmolLM2-135M-Instruct"))
     write("whisper-tiny", transcript("openai/whisper-tiny"))
     write("bart-large-cnn", plain_model("facebook/bart-large-cnn", PROMPTS["summarise"], [], greedy=False))

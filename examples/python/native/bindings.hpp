@@ -14,6 +14,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gradus/input.hpp>
@@ -26,11 +27,27 @@ using namespace nb::literals;
 
 using without_gil = nb::call_guard<nb::gil_scoped_release>;
 using token_ids = std::vector<gradus::token_id>;
+using pipeline = gradus::pipeline<>;
+using gradus::index_t;
+
+/// For each place, its best tokens as (id, logprob).
+using best_tokens = std::vector<std::vector<std::pair<gradus::token_id, float>>>;
+
+inline best_tokens pairs_of(const std::vector<std::vector<gradus::token_logprob>>& places) {
+  best_tokens all;
+  for (const auto& best : places) {
+    all.emplace_back();
+    for (const auto [id, logprob] : best) all.back().emplace_back(id, logprob);
+  }
+  return all;
+}
 
 inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 void bind_text(nb::module_& module);
 void bind_grammar(nb::module_& module);
 void bind_pipeline(nb::module_& module);
+void bind_requests(nb::module_& module);
+void bind_state(nb::module_& module);
 
 }  // namespace native

@@ -47,4 +47,6 @@ NB_MODULE(_native, module) {
   native::bind_text(module);
   native::bind_grammar(module);
   native::bind_pipeline(module);
+  native::bind_requests(module);
+  native::bind_state(module);
 }

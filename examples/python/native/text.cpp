@@ -35,23 +35,21 @@ token_ids encode(const tokenizer& self, std::string_view text, std::optional<std
 }
 
 void bind_tokenizer(nb::module_& module) {
-  nb::class_<tokenizer>(module, "Tokenizer", "Text to token ids and back. Threads may share one.")
-      .def(nb::init<const tokenizer&>(), "other"_a)
-      .def_static("load", &tokenizer::load, "path"_a, without_gil(),
-                  "Reads a tokenizer.json or a qwen.tiktoken, or a folder that holds one.")
-      .def("encode", &encode, "text"_a, "max_length"_a = nb::none(), nb::kw_only(), "add_special_tokens"_a = true,
-           "parse_special_tokens"_a = true, without_gil(), "The ids of a text, or the last `max_length` of them.")
+  nb::class_<tokenizer>(module, "Tokenizer")
+      .def_static("load", &tokenizer::load, "path"_a, without_gil())
+      .def("encode", &encode, "text"_a, "max_length"_a.none(), "add_special_tokens"_a, "parse_special_tokens"_a,
+           without_gil())
       .def(
           "decode", [](const tokenizer& self, const token_ids& ids, bool skip) { return self.decode(ids, {skip}); },
-          "ids"_a, nb::kw_only(), "skip_special_tokens"_a = false, without_gil(),
-          "Bytes that form no character become U+FFFD.")
-      .def("find", &tokenizer::find, "token"_a, "The id of a token, spelled as in the tokenizer's file.");
+          "ids"_a, "skip_special_tokens"_a, without_gil())
+      .def("size", [](const tokenizer& self) { return self.vocabulary().size(); })
+      .def("find", &tokenizer::find, "token"_a);
 }
 
 void bind_tiktoken(nb::module_& module) {
   using ranks = nb::typed<nb::mapping, nb::bytes, int>;
   using specials = nb::typed<nb::mapping, nb::str, int>;
-  nb::class_<tiktoken, tokenizer>(module, "Tiktoken", "A tokenizer made of ranked byte strings and a word pattern.")
+  nb::class_<tiktoken, tokenizer>(module, "Tiktoken")
       .def(
           "__init__",
           [](tiktoken* self, const ranks& ranked, const specials& special, std::string_view pattern) {
@@ -61,13 +59,35 @@ void bind_tiktoken(nb::module_& module) {
             new (self) tiktoken(ordinary_ids, special_ids, pattern);
           },
           "ranks"_a, "special_tokens"_a, "pattern"_a)
-      .def("encode_ordinary", &tiktoken::encode_ordinary, "text"_a, without_gil(),
-           "Treats the text of a special token as plain text.")
+      .def("encode_ordinary", &tiktoken::encode_ordinary, "text"_a, without_gil())
       .def(
           "encode_single_piece",
           [](const tiktoken& self, const nb::bytes& piece) { return self.encode_single_piece(view_of(piece)); },
-          "piece"_a, without_gil(), "Merges any bytes as one word, without the pattern.")
+          "piece"_a, without_gil())
       .def("encode_single_piece", &tiktoken::encode_single_piece, "piece"_a, without_gil());
+}
+
+void bind_chat_template(nb::module_& module) {
+  nb::class_<gradus::chat_options>(module, "ChatOptions")
+      .def(
+          "__init__",
+          [](gradus::chat_options* self, bool add_generation_prompt, std::string_view variables,
+             bool continue_final_message, bool plain_content) {
+            new (self) gradus::chat_options{add_generation_prompt, gradus::parse_json(variables, "variables"),
+                                            continue_final_message, plain_content};
+          },
+          "add_generation_prompt"_a, "variables"_a, "continue_final_message"_a, "plain_content"_a);
+
+  using gradus::chat_template;
+  nb::class_<chat_template>(module, "ChatTemplate")
+      .def_static("load", &chat_template::load, "folder"_a, without_gil())
+      .def(
+          "encode",
+          [](const chat_template& self, const tokenizer& words, std::string_view messages,
+             const gradus::chat_options& options) {
+            return self.encode(words, gradus::parse_json(messages, "messages"), options);
+          },
+          "tokenizer"_a, "messages"_a, "options"_a, without_gil());
 }
 
 }  // namespace
@@ -75,6 +95,7 @@ void bind_tiktoken(nb::module_& module) {
 void bind_text(nb::module_& module) {
   bind_tokenizer(module);
   bind_tiktoken(module);
+  bind_chat_template(module);
 }
 
 }  // namespace native

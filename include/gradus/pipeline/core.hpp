@@ -35,6 +35,8 @@ class pipeline_core {
 
   pipeline_core(std::optional<gradus::tokenizer> source, template_reader read_template);
 
+  [[nodiscard]] const std::optional<std::filesystem::path>& folder() const noexcept { return shared_->folder; }
+
   [[nodiscard]] bool has_tokenizer() const noexcept { return shared_->tokenizer.has_value(); }
 
   [[nodiscard]] const gradus::tokenizer& tokenizer() const;

@@ -40,6 +40,9 @@ class pipeline {
   [[nodiscard]] const Model& model() const noexcept { return model_; }
   [[nodiscard]] decltype(auto) config() const noexcept(noexcept(model().config())) { return model_.config(); }
 
+  /// Where its tokenizer and chat template are read from. A pipeline that was made of parts has none.
+  [[nodiscard]] const std::optional<std::filesystem::path>& text_folder() const noexcept { return core_.folder(); }
+
   [[nodiscard]] bool has_tokenizer() const noexcept { return core_.has_tokenizer(); }
 
   [[nodiscard]] const gradus::tokenizer& tokenizer() const { return core_.tokenizer(); }

@@ -1,51 +1,23 @@
-"""Conversations, and their prompts."""
+"""Conversations."""
 
-import json
+import copy
+import math
 import threading
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
-from . import _native
+from typing_extensions import Unpack
+
 from ._config import GenerationConfig
 from ._grammar import Grammar
-from ._native import Tokenizer
-from ._requests import Completion, Processor, Requests, one_sequence
-from ._threads import interruptible, streamed
-
-
-class ChatTokenizer(Tokenizer):
-    """A pipeline's tokenizer, which also knows the model's chat template."""
-
-    def __init__(self, pipeline: _native.Pipeline) -> None:
-        super().__init__(pipeline.tokenizer())
-        self._pipeline = pipeline
-
-    def encode_history(self, history: Sequence[str], max_length: int) -> list[int]:
-        """The last `max_length` tokens of the prompt for turns that alternate from the user's to the user's."""
-        return self._pipeline.encode_history(history, max_length)
-
-    def encode_chat(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        *,
-        add_generation_prompt: bool = True,
-        variables: Mapping[str, Any] | None = None,
-        continue_final_message: bool = False,
-        plain_content: bool = False,
-    ) -> list[int]:
-        """The prompt for messages in transformers' form. The template sees `variables`, such as `tools`.
-
-        With `continue_final_message` it ends inside the last message. With `plain_content`, a special token that a
-        message spells is ordinary text.
-        """
-        return self._pipeline.encode_chat(
-            json_text(messages),
-            add_generation_prompt,
-            json_text(dict(variables or {})),
-            continue_final_message,
-            plain_content,
-        )
+from ._history import History
+from ._jobs import AsyncStream, Job, awaited, completed, streamed
+from ._options import CallOptions, given
+from ._requests import Processor, Request, one_sequence
+from ._results import Completion, Parsed
+from ._speaker import Speaker
+from ._tokenizer import Message
+from ._tools import ToolCall
 
 
 class Chat:
@@ -55,65 +27,147 @@ class Chat:
     A copy is a fork, which goes on by itself.
     """
 
-    def __init__(self, requests: Requests, conversation: _native.Conversation) -> None:
-        self._requests = requests
-        self._conversation = conversation
-        self._lock = threading.Lock()
+    def __init__(self, speaker: Speaker, history: History, limit: int | None, options: Mapping[str, Any]) -> None:
+        self._speaker, self._history, self._limit, self._options = speaker, history, limit, options
+        self._busy = threading.Lock()
 
     def say(
         self,
-        text: str,
+        text: str | Sequence[Message],
         config: GenerationConfig | None = None,
         *,
-        grammar: Grammar | None = None,
+        grammar: Grammar | type[Parsed] | None = None,
         processor: Processor | None = None,
-        **options: Any,
-    ) -> Completion:
-        request = self._requests(config, grammar, processor, one_sequence(options))
-        return interruptible(lambda cancellation: self._reply(text, request(cancellation, None)))
+        **options: Unpack[CallOptions],
+    ) -> Completion[Parsed]:
+        """Adds the user's text, or any list of messages, and then the model's reply. `[]` answers what is there."""
+        return completed(_Turn(self, text, config, grammar, processor, options))
 
     def stream(
         self,
-        text: str,
+        text: str | Sequence[Message],
         config: GenerationConfig | None = None,
         *,
-        grammar: Grammar | None = None,
+        grammar: Grammar | type[Parsed] | None = None,
         processor: Processor | None = None,
-        **options: Any,
-    ) -> Generator[str, None, Completion]:
-        request = self._requests(config, grammar, processor, one_sequence(options))
-        return streamed(lambda *link: self._reply(text, request(*link)))
+        **options: Unpack[CallOptions],
+    ) -> Generator[str, None, Completion[Parsed]]:
+        """`say`, with the reply in pieces."""
+        return streamed(_Turn(self, text, config, grammar, processor, options))
+
+    async def asay(
+        self,
+        text: str | Sequence[Message],
+        config: GenerationConfig | None = None,
+        *,
+        grammar: Grammar | type[Parsed] | None = None,
+        processor: Processor | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Completion[Parsed]:
+        """`say` for asyncio."""
+        return await awaited(_Turn(self, text, config, grammar, processor, options))
+
+    def astream(
+        self,
+        text: str | Sequence[Message],
+        config: GenerationConfig | None = None,
+        *,
+        grammar: Grammar | type[Parsed] | None = None,
+        processor: Processor | None = None,
+        **options: Unpack[CallOptions],
+    ) -> AsyncStream[Parsed]:
+        """`stream` for asyncio."""
+        return AsyncStream(_Turn(self, text, config, grammar, processor, options))
+
+    def give_results(
+        self,
+        results: Sequence[object],
+        config: GenerationConfig | None = None,
+        *,
+        grammar: Grammar | type[Parsed] | None = None,
+        processor: Processor | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Completion[Parsed]:
+        """Answers the tool calls of the last reply, each with one result, and gives the next reply."""
+        if isinstance(results, str | Mapping):
+            raise TypeError("give_results: takes a list with one result for each call")
+        calls = (self._history.messages or [{}])[-1].get("tool_calls") or []
+        if not calls or len(calls) != len(results):
+            raise ValueError(f"give_results: there are {len(results)} results for the last reply's {len(calls)} calls")
+        asked = [ToolCall(call.get("id"), call["function"]["name"], {}) for call in calls]
+        messages = [call.message(result) for call, result in zip(asked, results, strict=True)]
+        return completed(_Turn(self, messages, config, grammar, processor, options))
 
     @property
-    def messages(self) -> list[dict[str, str]]:
-        with self._alone() as conversation:
-            return [{"role": role, "content": content} for role, content in conversation.messages()]
+    def messages(self) -> list[dict[str, Any]]:
+        """Every message so far, with those that no longer fit the prompt. `Pipeline.chat` goes on from such a list."""
+        return copy.deepcopy(list(self._history.messages))
 
     def clear(self) -> None:
-        with self._alone() as conversation:
-            conversation.clear()
+        """Forgets `messages`."""
+        self._claim()
+        self._history = History(self._history.system)
+        self._busy.release()
 
     def __copy__(self) -> "Chat":
-        with self._alone() as conversation:
-            return Chat(self._requests, conversation.fork())
+        return Chat(self._speaker, self._history, self._limit, self._options)
 
     def __deepcopy__(self, memo: object) -> "Chat":
         return self.__copy__()
 
-    def _reply(self, text: str, request: _native.Request) -> Completion:
-        with self._alone() as conversation:
-            return Completion(*conversation.say(text, request)[0][0])
+    def __repr__(self) -> str:
+        return f"<gradus.Chat of {len(self._history.messages)} messages>"
 
-    @contextmanager
-    def _alone(self) -> Iterator[_native.Conversation]:
+    def _claim(self) -> None:
         # Waiting could last for ever: the other user may be this thread's own unfinished stream.
-        if not self._lock.acquire(blocking=False):
+        if not self._busy.acquire(blocking=False):
             raise RuntimeError("the chat is in the middle of a reply: finish or close its stream first")
+
+
+class _Turn(Job):
+    """The chat is this turn's alone for as long as its `with` block lasts."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        text: str | Sequence[Message],
+        config: GenerationConfig | None,
+        grammar: object,
+        processor: Processor | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        self._chat = chat
+        self._added = [{"role": "user", "content": text}] if isinstance(text, str) else text
+        keywords = one_sequence({**chat._options, **given(options)})
+        self._request = Request(chat._speaker, config, grammar, processor, keywords)
+        self.pieces: list[str] = []
+
+    def __enter__(self) -> None:
+        self._chat._claim()
         try:
-            yield self._conversation
+            history = self._chat._history.followed_by(self._added)
+            self._asked, ids = history.within(self._prompt_limit(), self._request.prompter.encode_messages)
+            # Each call gets a message of its own, so these numbers never recur.
+            self.work = self._request.work(ids, first_call=len(history.messages))
+        except BaseException:
+            self._chat._busy.release()
+            raise
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            if not isinstance(error, Exception):
+                reply, prompter = self.completion or "".join(self.pieces), self._request.prompter
+                self._chat._history = self._asked.answered(reply, prompter.begun, prompter.continues)
         finally:
-            self._lock.release()
+            self._chat._busy.release()
 
-
-def json_text(value: object) -> str:
-    return json.dumps(value, allow_nan=False)
+    def _prompt_limit(self) -> float:
+        """By default, the model's positions less the room for a reply, up to half of them."""
+        if self._chat._limit is not None:
+            return self._chat._limit
+        request = self._request
+        positions: int | None = request.speaker.native.config()["max_length"]
+        if request.max_new_tokens is None and request.max_length is not None:
+            return min(positions or math.inf, request.max_length - 1)
+        room = 128 if request.max_new_tokens is None else request.max_new_tokens
+        return math.inf if positions is None else positions - min(room, positions // 2)

@@ -1,9 +1,6 @@
 """What a model is, and how it is to generate."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +25,7 @@ class ModelConfig:
 
     @property
     def eos_token_id(self) -> int | None:
+        """The first of `eos_token_ids`."""
         return self.eos_token_ids[0] if self.eos_token_ids else None
 
 
@@ -45,23 +43,3 @@ class GenerationConfig:
     temperature: float = 0.95
     repetition_penalty: float = 1.0
     num_threads: int = 0
-
-
-def options_text(config: GenerationConfig | None, options: Mapping[str, Any]) -> str:
-    """`options` laid over `config`, in the library's own syntax, so that it alone knows their names and ranges."""
-    merged = {name: value for name, value in options.items() if value is not None}
-    if config is not None:
-        if not isinstance(config, GenerationConfig):
-            raise TypeError(f"config: must be a GenerationConfig, not {type(config).__name__}")
-        names = ["max_length", "do_sample", "repetition_penalty"]
-        if merged.get("do_sample", config.do_sample):
-            names += ["top_k", "top_p", "temperature"]
-        merged = {name: getattr(config, name) for name in names} | {"threads": config.num_threads} | merged
-    return ",".join(f"{name}={json.dumps(value, default=_plain)}" for name, value in merged.items())
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's and torch's numbers and arrays."""
-    if not hasattr(value, "tolist"):
-        raise TypeError(f"an option cannot be a {type(value).__name__}")
-    return value.tolist()

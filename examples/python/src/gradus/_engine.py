@@ -13,12 +13,16 @@ Logits = TypeVar("Logits")
 
 
 class AcceptTokenResult(enum.Enum):
+    """Whether the text goes on after a token."""
+
     Ongoing = "ongoing"
     Finished = "finished"
 
 
 @dataclass(slots=True)
 class EngineConfig:
+    """The part of KBNF's config that has a meaning here."""
+
     start_nonterminal: str = "start"
 
 
@@ -50,6 +54,7 @@ class Engine:
         return _result(self._matcher.accept_bytes(data), repr(data))
 
     def compute_allowed_token_ids(self) -> None:
+        """Computes the mask of the tokens that may come next."""
         self._mask = self._matcher.mask()
 
     def mask_logits(self, logits: Logits) -> Logits:
@@ -73,19 +78,24 @@ class Engine:
         return _arrays.masked(logits, self._mask), result
 
     def check_if_token_is_allowed(self, token_id: int) -> bool:
+        """By the last computation."""
         return self._mask is not None and self._knows(token_id) and self._mask.allows(token_id)
 
     def get_allowed_token_ids_from_last_computation(self) -> list[int]:
+        """In rising order."""
         return [] if self._mask is None else self._mask.allowed_ids()
 
     def get_disallowed_token_ids_from_last_computation(self) -> list[int]:
+        """In rising order."""
         allowed = set(self.get_allowed_token_ids_from_last_computation())
         return [token_id for token_id in range(self._vocabulary.get_vocab_size()) if token_id not in allowed]
 
     def get_number_of_allowed_token_ids(self) -> int:
+        """By the last computation."""
         return len(self.get_allowed_token_ids_from_last_computation())
 
     def get_number_of_disallowed_token_ids(self) -> int:
+        """By the last computation."""
         return self._vocabulary.get_vocab_size() - self.get_number_of_allowed_token_ids()
 
     def get_index_of_allowed_token_ids(self) -> bytes:
@@ -97,16 +107,20 @@ class Engine:
         _write(self.get_allowed_token_ids_from_last_computation(), address, length)
 
     def write_disallowed_token_ids_to_buffer(self, address: int, length: int) -> None:
+        """`address` must be that of `length` 64-bit integers on the host."""
         _write(self.get_disallowed_token_ids_from_last_computation(), address, length)
 
     def is_finished(self) -> bool:
+        """Whether the text has ended, so that no more is accepted."""
         return self._matcher.is_finished()
 
     def reset(self) -> None:
+        """Goes back to the empty text, with no mask."""
         self._matcher.reset()
         self._mask = None
 
     def get_vocab(self) -> Vocabulary:
+        """The vocabulary that it was made with."""
         return self._vocabulary
 
     def __copy__(self) -> "Engine":
@@ -116,6 +130,9 @@ class Engine:
 
     def __deepcopy__(self, memo: object) -> "Engine":
         return self.__copy__()
+
+    def __repr__(self) -> str:
+        return f"<gradus.Engine, {'finished' if self.is_finished() else 'ongoing'}>"
 
     def _knows(self, token_id: int) -> bool:
         return 0 <= token_id < self._vocabulary.get_vocab_size()

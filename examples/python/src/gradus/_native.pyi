@@ -6,45 +6,35 @@ import pathlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
-version: str
+version: str = "0.1.0"
 
 class Tokenizer:
-    """Text to token ids and back. Threads may share one."""
-
-    def __init__(self, other: Tokenizer) -> None: ...
     @staticmethod
-    def load(path: str | os.PathLike) -> Tokenizer:
-        """Reads a tokenizer.json or a qwen.tiktoken, or a folder that holds one."""
-
+    def load(path: str | os.PathLike) -> Tokenizer: ...
     def encode(
-        self,
-        text: str,
-        max_length: int | None = None,
-        *,
-        add_special_tokens: bool = True,
-        parse_special_tokens: bool = True,
-    ) -> list[int]:
-        """The ids of a text, or the last `max_length` of them."""
-
-    def decode(self, ids: Sequence[int], *, skip_special_tokens: bool = False) -> str:
-        """Bytes that form no character become U+FFFD."""
-
-    def find(self, token: str) -> int | None:
-        """The id of a token, spelled as in the tokenizer's file."""
+        self, text: str, max_length: int | None, add_special_tokens: bool, parse_special_tokens: bool
+    ) -> list[int]: ...
+    def decode(self, ids: Sequence[int], skip_special_tokens: bool) -> str: ...
+    def size(self) -> int: ...
+    def find(self, token: str) -> int | None: ...
 
 class Tiktoken(Tokenizer):
-    """A tokenizer made of ranked byte strings and a word pattern."""
-
     def __init__(self, ranks: Mapping[bytes, int], special_tokens: Mapping[str, int], pattern: str) -> None: ...
-    def encode_ordinary(self, text: str) -> list[int]:
-        """Treats the text of a special token as plain text."""
-
+    def encode_ordinary(self, text: str) -> list[int]: ...
     @overload
-    def encode_single_piece(self, piece: bytes) -> list[int]:
-        """Merges any bytes as one word, without the pattern."""
-
+    def encode_single_piece(self, piece: bytes) -> list[int]: ...
     @overload
     def encode_single_piece(self, piece: str) -> list[int]: ...
+
+class ChatOptions:
+    def __init__(
+        self, add_generation_prompt: bool, variables: str, continue_final_message: bool, plain_content: bool
+    ) -> None: ...
+
+class ChatTemplate:
+    @staticmethod
+    def load(folder: str | os.PathLike) -> ChatTemplate | None: ...
+    def encode(self, tokenizer: Tokenizer, messages: str, options: ChatOptions) -> list[int]: ...
 
 class Grammar:
     @staticmethod
@@ -90,57 +80,80 @@ class Matcher:
 class Cancellation:
     def __init__(self) -> None: ...
     def request(self) -> None: ...
+    def requested(self) -> bool: ...
+
+def resolve(
+    name: str | os.PathLike, revision: str, weights: bool, certificates: str | os.PathLike, cancellation: Cancellation
+) -> pathlib.Path: ...
+
+class Pipeline:
+    @staticmethod
+    def load(
+        folder: str | os.PathLike,
+        weights: str,
+        adapter: str | os.PathLike,
+        tokenizer: Tokenizer | None,
+        certificates: str | os.PathLike,
+        cancellation: Cancellation,
+    ) -> Pipeline: ...
+    def config(self) -> dict[str, Any]: ...
+    def has_tokenizer(self) -> bool: ...
+    def tokenizer(self) -> Tokenizer: ...
+    def text_folder(self) -> pathlib.Path | None: ...
+    def matcher(self, grammar: Grammar) -> Matcher: ...
+    def score(
+        self, prompt: Sequence[int], continuations: Sequence[Sequence[int]], options: str
+    ) -> list[tuple[list[float], float, list[list[tuple[int, float]]]]]: ...
+    def generate_next_token(self, ids: Sequence[int], options: str) -> int: ...
+
+class ReplyPreparer:
+    def __init__(self, pipeline: Pipeline) -> None: ...
+
+class ReplyRules:
+    def __init__(
+        self,
+        preparer: ReplyPreparer,
+        tools: str,
+        may_call: bool,
+        must_call: bool,
+        tool_name: str | None,
+        parallel_calls: bool,
+        schema: str,
+        thinking_budget: int | None,
+    ) -> None: ...
+    def encode_chat(self, messages: str, options: ChatOptions) -> list[int]: ...
+
+def settled(pipeline: Pipeline, options: str) -> tuple[int, int, float | None, int | None, int | None]: ...
+
+class Backend:
+    def __init__(self, pipeline: Pipeline, max_batch: int, max_cache_bytes: int | None, threads: int) -> None: ...
+    def status(self) -> tuple[int, int, int, int]: ...
 
 class Request:
     def __init__(
         self,
-        options: str,
+        pipeline: Pipeline,
         grammar: Matcher | None,
+        rules: ReplyRules | None,
+        draft: Pipeline | None,
+        lookup: bool,
+    ) -> None: ...
+    def complete(
+        self,
+        backend: Backend | None,
+        prompt: Sequence[int],
+        options: str,
         processor: Callable | None,
         on_text: Callable | None,
-        cancellation: Cancellation,
-    ) -> None: ...
+        of_call: Cancellation,
+        of_user: Cancellation,
+    ) -> tuple[list[dict[str, Any]], dict[str, Any]]: ...
 
-def resolve(name: str | os.PathLike, revision: str, weights: bool, cancellation: Cancellation) -> pathlib.Path: ...
-
-class Pipeline:
-    def __init__(
-        self, folder: str | os.PathLike, weights: str, adapter: str | os.PathLike, tokenizer: Tokenizer | None
-    ) -> None: ...
-    def config(self) -> dict[str, Any]: ...
-    def has_tokenizer(self) -> bool: ...
-    def tokenizer(self) -> Tokenizer: ...
-    def matcher(self, grammar: Grammar) -> Matcher: ...
-    def encode_history(self, history: Sequence[str], max_length: int) -> list[int]: ...
-    def encode_chat(
-        self,
-        messages: str,
-        add_generation_prompt: bool,
-        variables: str,
-        continue_final_message: bool,
-        plain_content: bool,
-    ) -> list[int]: ...
-    def generate(
-        self, prompts: Sequence[Sequence[int]], request: Request, batch_size: int
-    ) -> list[
-        list[tuple[str, list[int], list[float], float, str, bool, int | None, list[list[tuple[int, float]]]]]
-    ]: ...
-    def generate_next_token(self, ids: Sequence[int], options: str) -> int: ...
-
-class Conversation:
-    def __init__(
-        self,
-        pipeline: Pipeline,
-        system: str | None,
-        max_context_length: int | None,
-        variables: str,
-        plain_content: bool,
-    ) -> None: ...
-    def say(
-        self, text: str, request: Request
-    ) -> list[
-        list[tuple[str, list[int], list[float], float, str, bool, int | None, list[list[tuple[int, float]]]]]
-    ]: ...
-    def messages(self) -> list[tuple[str, str]]: ...
-    def clear(self) -> None: ...
-    def fork(self) -> Conversation: ...
+class State:
+    def __init__(self, pipeline: Pipeline, prompt: Sequence[int], threads: int, cancellation: Cancellation) -> None: ...
+    def fork(self) -> State: ...
+    def ids(self) -> list[int]: ...
+    def length(self) -> int: ...
+    def append(self, ids: Sequence[int]) -> None: ...
+    def truncate(self, length: int) -> None: ...
+    def logits(self) -> bytearray: ...

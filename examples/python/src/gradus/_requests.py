@@ -1,111 +1,145 @@
 """From a call's Python arguments to the library's, and from its result back."""
 
-import inspect
-import operator
-import traceback
-import warnings
+import json
 from array import array
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from itertools import takewhile
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from . import _native
-from ._config import GenerationConfig, options_text
-from ._grammar import Grammar
-from ._threads import OnText
+from ._config import GenerationConfig
+from ._jobs import OnText, Work
+from ._options import MessageOptions, given, laid_over, options_text
+from ._prompts import Prompt, Prompter, cut_to_context
+from ._results import Completion, Statistics
+from ._speaker import Speaker, grammar_of
+from ._threads import Cancellation
+from ._tools import ToolCall
 
 Processor = Callable[[list[int], "memoryview[float]"], Any]
 """Gets a row's tokens so far and the next token's float32 scores. It edits them in place, or returns new ones."""
 
 
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    """Without special tokens, and cut before a stop string."""
-    ids: list[int]
-    """The new tokens only, with the end token if there was one."""
-    logprobs: list[float]
-    score: float
-    finish_reason: str
-    """One of "eos", "stop", "length", "context" and "time"."""
-    complete: bool
-    """False if the text ended before it was a whole text of its grammar."""
-    seed: int | None
-    """The one that sampling used for this prompt, and that gives the same for it alone."""
-    top_logprobs: list[list[tuple[int, float]]] = field(default_factory=list)
-    """With the option `top_logprobs=k`: for each token, the model's k best as (id, logprob)."""
+class Request:
+    """All of a call but its prompts. Making one checks the arguments."""
 
-
-class Requests:
-    """Checks a call's arguments on the caller's thread, and gives what makes its request on the call's own."""
-
-    def __init__(self, pipeline: _native.Pipeline) -> None:
-        self._pipeline = pipeline
-        self._matchers: WeakKeyDictionary[Grammar, _native.Matcher] = WeakKeyDictionary()
-
-    def __call__(
+    def __init__(
         self,
+        speaker: Speaker,
         config: GenerationConfig | None,
-        grammar: Grammar | None,
+        grammar: object,
         processor: Processor | None,
-        options: dict[str, Any],
-    ) -> Callable[[_native.Cancellation, OnText | None], _native.Request]:
-        text = options_text(config, options)
-        matcher = None if grammar is None else self._matcher(grammar)
-        edit = None if processor is None else _editing_bytes(processor)
-        return lambda cancellation, on_text: _native.Request(text, matcher, edit, on_text, cancellation)
+        keywords: Mapping[str, Any],
+    ) -> None:
+        self.speaker, self._config, self._processor = speaker, config, processor
+        rest = given(keywords)
+        for_messages = {name: rest.pop(name) for name in MessageOptions.__annotations__ if name in rest}
+        draft, self._cancel = rest.pop("draft", None), rest.pop("cancel", Cancellation())
+        if not isinstance(self._cancel, Cancellation):
+            raise TypeError(f"cancel: must be a gradus.Cancellation, not {type(self._cancel).__name__}")
+        self.options = laid_over(rest, config, speaker.threads)
+        settled = _native.settled(speaker.native, options_text(self.options))
+        self.rows, self._threads, self.max_time, self.max_new_tokens, self.max_length = settled
 
-    def _matcher(self, grammar: Grammar) -> _native.Matcher:
-        """Kept for as long as the grammar is, with the masks that it has worked out."""
-        compiled = Grammar._compiled_form(grammar)
-        if grammar not in self._matchers:
-            self._matchers[grammar] = self._pipeline.matcher(compiled)
-        return self._matchers[grammar]
+        language = None if grammar is None else grammar_of(grammar)
+        self._kind = language._kind if language else None
+        schema = language._as_reply_schema() if language else None
+        self.prompter = Prompter(speaker, for_messages, schema)
+        rules = self.prompter.rules
+        matcher = None if language is None or (rules and schema) else speaker.matcher(language)
+        self._compiled = _native.Request(speaker.native, matcher, rules, _draft_model(draft), draft == "lookup")
+
+    def encode(self, prompt: Prompt) -> list[int]:
+        return cut_to_context(self.prompter.encode(prompt), self._config)
+
+    def backend(self) -> AbstractContextManager[_native.Backend]:
+        backends = self.speaker.backends
+        return nullcontext(backends.shared(self._threads)) if self._processor is None else backends.own(self._threads)
+
+    def work(self, ids: list[int], *, in_step: bool = False, first_call: int = 0) -> Work:
+        """For one sequence. With `in_step`, a processor runs only once the text before it was taken."""
+
+        def run(cancellation: _native.Cancellation, on_text: OnText | None) -> Completion[Any]:
+            with nullcontext() if in_step and self._processor is not None else self.backend() as backend:
+                sequences = self.complete(backend, ids, self.options, cancellation, on_text, first_call=first_call)
+            if not sequences:
+                raise ValueError("there is no sequence: no beam had a possible token")
+            return sequences[0]
+
+        return run
+
+    def complete(
+        self,
+        backend: _native.Backend | None,
+        ids: list[int],
+        options: Mapping[str, Any],
+        cancellation: _native.Cancellation,
+        on_text: OnText | None = None,
+        *,
+        first_call: int = 0,
+        place: int | None = None,
+    ) -> list[Completion[Any]]:
+        """A failure names the prompt's `place` in its batch. Tool calls are numbered from `first_call`."""
+        editor = None if self._processor is None else _Editor(self._processor)
+        try:
+            sequences, statistics = self._compiled.complete(
+                backend, ids, options_text(options), editor, on_text, cancellation, self._cancel._source
+            )
+        except Exception as error:
+            failure = editor.error if editor and editor.error else at_place(error, place)
+        else:
+            return [self._completion(fields, Statistics(**statistics), first_call) for fields in sequences]
+        raise failure
+
+    def _completion(self, fields: dict[str, Any], statistics: Statistics, first_call: int) -> Completion[Any]:
+        # Mistral's templates need ids of nine characters.
+        calls = [
+            ToolCall(f"call{number % 100_000:05}", name, json.loads(arguments), self.prompter.functions.get(name))
+            for number, (name, arguments) in enumerate(fields.pop("tool_calls"), first_call)
+        ]
+        completion: Completion[Any] = Completion(**fields, tool_calls=calls, statistics=statistics)
+        if self._kind is not None:
+            object.__setattr__(completion, "_kind", self._kind)
+        return completion
 
 
-def one_sequence(options: dict[str, Any]) -> dict[str, Any]:
+def one_sequence(options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get("num_return_sequences") not in (None, 1):
         raise ValueError("num_return_sequences: must be 1 here; generate_batch gives more than one sequence")
-    return options | {"num_return_sequences": 1}
+    return {**options, "num_return_sequences": 1}
 
 
-def token_ids(ids: Iterable[int], config: GenerationConfig | None) -> list[int]:
-    if isinstance(ids, str | bytes):
-        raise TypeError(f"expected token ids, not {type(ids).__name__}")
-    result = [operator.index(each) for each in ids]
-    for each in result:
-        if not 0 <= each < 2**31:
-            raise ValueError(f"{each} is not a token id")
-    if config is None:
-        return result
-    if config.max_context_length <= 0:
-        raise ValueError(f"max_context_length: {config.max_context_length} is not positive")
-    if len(result) > config.max_context_length:
-        _warn_caller(
-            f"a prompt of {len(result)} tokens is cut to its last {config.max_context_length}: "
-            "raise the GenerationConfig's max_context_length, or give options as keywords with no config"
-        )
-    return result[-config.max_context_length :]
+def at_place(error: Exception, place: int | None) -> Exception:
+    if place is not None and len(error.args) == 1:
+        error.args = (f"prompts[{place}]: {error}",)
+    return error
 
 
-def _warn_caller(message: str) -> None:
-    """At the first line outside this package. Python shows a warning once for each line."""
-    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    own = list(takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames))
-    warnings.warn(message, stacklevel=len(own) + 1)
+def _draft_model(draft: object) -> _native.Pipeline | None:
+    if draft is None or draft == "lookup":
+        return None
+    if not isinstance(speaker := getattr(draft, "_speaker", None), Speaker):
+        raise TypeError(f"draft: must be a gradus.Pipeline or 'lookup', not {draft!r}")
+    return speaker.native
 
 
-def _editing_bytes(processor: Processor) -> Callable[[list[int], bytearray], None]:
-    def edit(ids: list[int], data: bytearray) -> None:
-        scores = memoryview(data).cast("f")
-        result = processor(ids, scores)
-        if result is None or result is scores:
-            return
-        values = array("f", result.tolist() if hasattr(result, "tolist") else result)
-        if len(values) != len(scores):
-            raise ValueError(f"processor: it was given {len(scores)} scores, but returned {len(values)}")
-        data[:] = values
+class _Editor:
+    """Gives a processor its scores, and keeps what it raises: a backend would pass on only the message."""
 
-    return edit
+    def __init__(self, processor: Processor) -> None:
+        self._processor = processor
+        self.error: BaseException | None = None
+
+    def __call__(self, ids: list[int], data: bytearray) -> None:
+        try:
+            scores = memoryview(data).cast("f")
+            result = self._processor(ids, scores)
+            if result is None or result is scores:
+                return
+            values = array("f", result.tolist() if hasattr(result, "tolist") else result)
+            if len(values) != len(scores):
+                raise ValueError(f"processor: it was given {len(scores)} scores, but returned {len(values)}")
+            data[:] = values
+        except BaseException as error:
+            self.error = error
+            raise RuntimeError("the processor failed") from None

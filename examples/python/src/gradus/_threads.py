@@ -2,79 +2,86 @@
 that thread waits where a signal can wake it, and then cancels the call."""
 
 import atexit
+import os
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import Future
-from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from ._native import Cancellation
+from . import _native
 
 T = TypeVar("T")
-OnText = Callable[[str], None]
-
-_running: set[Callable[[], None]] = set()
 
 
-class _Call(Generic[T]):
-    def __init__(self, work: Callable[[Cancellation, OnText], T]) -> None:
-        self.result: Future[T] = Future()
-        self._chunks: SimpleQueue[str | None] = SimpleQueue()
-        self._wanted: SimpleQueue[bool] = SimpleQueue()
-        self._listening = True
-        self._cancellation = Cancellation()
+class Cancellation:
+    """Ends the calls that were given it as `cancel`. Each returns what it has, with the reason "cancelled"."""
+
+    def __init__(self) -> None:
+        self._source = _native.Cancellation()
+
+    def request(self) -> None:
+        """Any thread may call this. It holds for later calls too."""
+        self._source.request()
+
+    @property
+    def requested(self) -> bool:
+        """Whether `request` was called."""
+        return self._source.requested()
+
+    def __repr__(self) -> str:
+        return f"<gradus.Cancellation, {'' if self.requested else 'not '}requested>"
+
+
+class Call(Generic[T]):
+    """Work on a thread that lasts until `stop`. `wake` must free the work from any wait of its own."""
+
+    def __init__(self, work: Callable[[_native.Cancellation], T], wake: Callable[[], None] = lambda: None) -> None:
+        self.outcome: Future[T] = Future()
+        self.cancellation = _native.Cancellation()
+        self._wake = wake
         self._thread = threading.Thread(target=self._run, args=(work,), name="gradus", daemon=True)
 
-    def chunks(self) -> Generator[str, None, T]:
+    def __enter__(self) -> "Call[T]":
+        self.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        _running.add(self)
         try:
-            _running.add(self._stop)
             self._thread.start()
-            while (chunk := self._chunks.get()) is not None:
-                yield chunk
-                self._wanted.put(True)
-            return self.result.result()
-        finally:
-            self._stop()
+        except BaseException:  # Ctrl-C may come once the thread runs.
+            self.stop()
+            raise
 
-    def _run(self, work: Callable[[Cancellation, OnText], T]) -> None:
-        try:
-            self.result.set_result(work(self._cancellation, self._hand_over))
-        except BaseException as error:
-            self.result.set_exception(error)
-        self._chunks.put(None)
-
-    def _hand_over(self, chunk: str) -> None:
-        """Waits for the reader, so that nothing is generated for one who has lost interest."""
-        if self._listening:
-            self._chunks.put(chunk)
-            self._listening = self._wanted.get()
-
-    def _stop(self) -> None:
-        self._cancellation.request()
-        self._wanted.put(False)
+    def stop(self) -> None:
+        self.cancellation.request()
+        self._wake()
         # The garbage collector may close a generator from any thread, this call's own included.
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join()
-        _running.discard(self._stop)
+        _running.discard(self)
+
+    def _run(self, work: Callable[[_native.Cancellation], T]) -> None:
+        try:
+            self.outcome.set_result(work(self.cancellation))
+        except BaseException as error:
+            self.outcome.set_exception(error)
 
 
-def streamed(work: Callable[[Cancellation, OnText], T]) -> Generator[str, None, T]:
-    """Yields what `work` hands to its second argument, and returns what it returns."""
-    return _Call(work).chunks()
+def interruptible(work: Callable[[_native.Cancellation], T]) -> T:
+    with Call(work) as call:
+        return call.outcome.result()
 
 
-def interruptible(work: Callable[[Cancellation], T]) -> T:
-    call = _Call(lambda cancellation, _: work(cancellation))
-    try:
-        next(call.chunks(), None)
-    except RuntimeError:  # A generator turns the work's own StopIteration into this.
-        if not call.result.done():
-            raise
-    return call.result.result()
+_running: set[Call[Any]] = set()
+os.register_at_fork(after_in_child=_running.clear)
 
 
 @atexit.register
 def _stop_all() -> None:
     """A thread that is still inside the library must not see the interpreter go."""
-    for stop in list(_running):
-        stop()
+    for call in list(_running):
+        call.stop()

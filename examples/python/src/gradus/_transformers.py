@@ -36,7 +36,7 @@ class LogitsProcessor:
         vocabulary = tokenizer if isinstance(tokenizer, Vocabulary) else Vocabulary.from_tokenizer(tokenizer)
         if not vocabulary.end_tokens:
             raise ValueError("tokenizer: it names no end token; give Vocabulary.from_tokenizer(tokenizer, end_tokens)")
-        self._vocabulary = vocabulary
+        self._grammar, self._vocabulary = grammar, vocabulary
         self._start = _native.Matcher(Grammar._compiled_form(grammar), vocabulary._index)
         self.reset()
 
@@ -64,6 +64,9 @@ class LogitsProcessor:
                 result[row, list(self._vocabulary.end_tokens)] = 0
         masked: Scores = result
         return masked
+
+    def __repr__(self) -> str:
+        return f"<gradus.LogitsProcessor for {self._grammar!r}>"
 
     def _texts(self, rows: list[list[int]]) -> list[_Text]:
         """Rows go on from those of the last step, or from an accepted draft. Any others are a new call's prompts."""

@@ -1,0 +1,21 @@
+"""The command `gradus`, which a wheel brings."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from ._folders import certificate_file
+
+
+def main() -> None:
+    """Becomes the compiled program, so that signals and the exit status are its own."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    # Of the variables that name such a file, this one counts last.
+    environment = {"CURL_CA_BUNDLE": certificate_file(), **os.environ}
+    os.execve(Path(__file__).with_name("bin") / "gradus", ["gradus", *sys.argv[1:]], environment)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+// API that is new in 0.2.0.
+
+#include <gradus/replies.hpp>
+#include <gradus/serving.hpp>
+
+#include "server/scripted.hpp"
+#include "support/catch.hpp"
+
+namespace api_0_2::preparing {
+
+using namespace gradus;
+using json = nlohmann::ordered_json;
+
+TEST_CASE("0.2: a reply is prepared for a backend") {
+  const tokenizer words = scripted::tokenizer_with({"<tool_call>", "</tool_call>"});
+  const auto speaker = scripted::pipeline_with(
+      chat_template("{{ tools | tojson }} Say <tool_call>{\"name\": ...}</tool_call>. {{ messages[0].content }}"),
+      words);
+  const single_worker_backend backend(speaker.model());
+  const reply_preparer preparer(speaker);
+  const reply_options rules{.tools = json::parse(R"([{"type": "function", "function": {"name": "f"}}])"),
+                            .tool_choice = tool_choice::required};
+  const std::string wish = scripted::script(R"(No.<tool_call>{"name": "xf", "arguments": {}}</tool_call>)");
+
+  const std::vector<token_id> prompt =
+      preparer.encode(json::array({{{"role", "user"}, {"content", wish}}}), rules, {.plain_content = false});
+  CHECK(words.decode(prompt).starts_with(R"([{"type": "function", "function": {"name": "f"}}])"));
+  text_hooks<> hooks{.processor = scripted::follower(words)};
+  reply_reader reader = preparer.prepare(prompt, rules, hooks);
+  reader.push(speaker.submit(backend, prompt, {}, hooks).get().first().text);
+  reader.finish();
+  CHECK(reader.so_far() == reply{.calls = {{.name = "f", .arguments = "{}"}}});
+  CHECK(!speaker.text_folder());
+}
+
+TEST_CASE("0.2: a pipeline names the folder of its text") {
+  const std::string folder = GRADUS_TESTS_DIR "/parity/checkpoints/llama";
+  CHECK(pipeline<>(folder, {}, {.certificate_file = "unread.pem"}).text_folder() == folder);
+}
+
+}  // namespace api_0_2::preparing
