@@ -6,7 +6,7 @@ import traceback
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeGuard
 
 from . import _native
 from ._config import GenerationConfig
@@ -41,10 +41,10 @@ class Prompter:
     def encode(self, prompt: Prompt) -> list[int]:
         if isinstance(prompt, bytes | Mapping) or not isinstance(prompt, Iterable):
             raise TypeError(f"a prompt is a text, token ids or a list of messages, not {type(prompt).__name__}")
-        if is_messages(prompt):
-            return self.encode_messages(prompt)  # type: ignore[arg-type]
-        for name in self._options:
-            raise ValueError(f"{name}: needs a list of messages as the prompt")
+        if _is_messages(prompt):
+            return self.encode_messages(prompt)
+        if self._options:
+            raise ValueError(f"{next(iter(self._options))}: needs a list of messages as the prompt")
         ids = self._speaker.tokenizer.encode(prompt) if isinstance(prompt, str) else token_ids(prompt)
         if not ids:
             raise ValueError("the prompt has no tokens")
@@ -82,7 +82,7 @@ def _rules_of(speaker: Speaker, options: Mapping[str, Any], schema: str | None) 
     )
 
 
-def is_messages(prompt: object) -> bool:
+def _is_messages(prompt: object) -> TypeGuard[Sequence[Message]]:
     return isinstance(prompt, Sequence) and len(prompt) > 0 and isinstance(prompt[0], Mapping)
 
 
