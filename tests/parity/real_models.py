@@ -96,7 +96,7 @@ def choices(name: str) -> Settings:
     def score(question: str, answer: str) -> float:
         start, ids = len(tokenizer.encode(question)), torch.tensor(tokenizer.encode(question + answer))
         logprobs = model(ids[None]).logits[0, start - 1 : -1].log_softmax(-1)
-        return round(logprobs.gather(-1, ids[start:, None]).sum().item(), 5)
+        return round(float(logprobs.gather(-1, ids[start:, None]).sum()), 5)
 
     return {text: {each: score(text, each) for each in answers} for text, answers in PROMPTS["choose"].items()}
 

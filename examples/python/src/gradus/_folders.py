@@ -21,6 +21,9 @@ def certificate_file() -> str:
     return path if os.path.isfile(path) else ""
 
 
-def lasting_name(name: Location) -> Location:
-    """One that means the same in another working directory."""
-    return os.path.abspath(name) if os.path.exists(name) else name
+def lasting_source(name: Location, folder: Path) -> dict[str, str]:
+    """The `model` and `revision` with which another process gets the files that `name` was resolved to."""
+    if os.path.isdir(name):
+        return {"model": os.path.abspath(name)}
+    # In the cache, it is models--OWNER--NAME/snapshots/COMMIT.
+    return {"model": "/".join(folder.parents[1].name.split("--")[1:]), "revision": folder.name}

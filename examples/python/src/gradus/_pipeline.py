@@ -12,7 +12,7 @@ from ._backends import Backends, Status
 from ._batches import each_result
 from ._chat import Chat
 from ._config import GenerationConfig, ModelConfig
-from ._folders import Location, certificate_file, lasting_name, resolve
+from ._folders import Location, certificate_file, lasting_source, resolve
 from ._grammar import Grammar
 from ._history import History
 from ._jobs import AsyncStream, Job, awaited, completed, streamed
@@ -86,12 +86,10 @@ class Pipeline:
         self.config = ModelConfig(dtype=weights, im_start_id=start, im_end_id=end, **native.config())
         self.model = Model(self._speaker, self.config)
         self._arguments: dict[str, Any] = {
-            "model": lasting_name(model),
+            **lasting_source(model, folder),
             "tokenizer": words,
             "weights": weights,
-            # A snapshot's folder is named after its commit, so another process gets the same files.
-            "revision": revision if os.path.isdir(model) else folder.name,
-            "adapter": adapter and lasting_name(adapter),
+            "adapter": os.path.abspath(adapter) if adapter and os.path.isdir(adapter) else adapter,
             "threads": threads,
             "max_batch": max_batch,
             "max_cache_bytes": max_cache_bytes,
@@ -250,7 +248,7 @@ class Pipeline:
         return self.__copy__()
 
     def __repr__(self) -> str:
-        return f"<gradus.Pipeline {str(self._arguments['model'])!r}, {self.config.model_type}, {self.config.dtype}>"
+        return f"<gradus.Pipeline {self._arguments['model']!r}, {self.config.model_type}, {self.config.dtype}>"
 
     def _job(
         self,
