@@ -15,7 +15,8 @@ import gradus
 CALL = "config=None, *, grammar=None, processor=None, **options"
 BATCH = "self, prompts, config=None, *, grammar=None, processor=None, batch_size=32, progress=None, **options"
 SIGNATURES = {
-    "Pipeline": "model, *, adapter=None, threads=0, max_batch=64, max_cache_bytes=None",
+    "Pipeline": "model, *, adapter=None, activations='f32', threads=0, max_batch=64, max_cache_bytes=None",
+    "pack": "model, output, weights='q4', *, revision='main', adapter=None, samples=None, threads=0, progress=True",
     "Pipeline.agenerate": f"self, prompt, {CALL}",
     "Pipeline.astream": f"self, prompt, {CALL}",
     "Pipeline.generate_batch": BATCH,

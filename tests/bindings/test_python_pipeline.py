@@ -244,6 +244,12 @@ class Threads(unittest.TestCase):
         self.assertLess(time.monotonic() - begun, 30)
         self.assertEqual(threading.active_count(), 1)
 
+    def test_the_cancellation_that_ctrl_c_requests_ends_a_load(self):
+        stop = gradus._native.Cancellation()
+        stop.request()
+        with self.assertRaisesRegex(RuntimeError, "loading was cancelled"):
+            gradus._native.Pipeline.load(FOLDER, "q8", "f32", "", None, "", stop)
+
     def test_a_stream_generates_only_what_is_read(self):
         rows = []
         for _ in PIPELINE.stream("a", processor=spy(rows), suppress_tokens=[0, 1, 2, 3]):

@@ -6,7 +6,6 @@ import io
 import itertools
 import multiprocessing
 import os
-import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -75,13 +74,15 @@ class Threads(unittest.TestCase):
         self.assertEqual(PIPELINE.generate(PROMPT, processor=follow, max_new_tokens=1).ids, [GREEDY[0] + 1])
 
     def test_the_number_of_threads_is_the_one_asked_for(self):
-        def threads_of(pipeline, **options):
+        def new_threads(pipeline, **options):
+            before = set(os.listdir("/proc/self/task"))
             pipeline.generate([5] * 400, max_new_tokens=1, **options)
-            return len(os.listdir("/proc/self/task"))
+            return len(set(os.listdir("/proc/self/task")) - before)
 
-        first, second, third = (gradus.Pipeline(FOLDER, threads=count) for count in (1, 5, 1))
-        counts = [threads_of(first), threads_of(second), threads_of(third, threads=5)]
-        self.assertTrue(all(later - earlier > 3 for earlier, later in itertools.pairwise(counts)), counts)
+        # The thread that waited for the call may still be there.
+        self.assertIn(new_threads(gradus.Pipeline(FOLDER, threads=1)), (1, 2))
+        self.assertIn(new_threads(gradus.Pipeline(FOLDER, threads=5)), (5, 6))
+        self.assertIn(new_threads(gradus.Pipeline(FOLDER, threads=1), threads=7), (7, 8))
 
     def test_a_forked_child_goes_on_with_its_parent_s_pipeline(self):
         asyncio.run(PIPELINE.agenerate(PROMPT, max_new_tokens=1))
@@ -165,21 +166,17 @@ class LongBatches(unittest.TestCase):
         self.assertEqual(PIPELINE.status().running, 0)
 
     def test_a_prompt_that_ends_makes_room_while_an_earlier_one_runs(self):
-        stop, seen = gradus.Cancellation(), set()
+        stop, starts = gradus.Cancellation(), itertools.count(1)
 
         def first_never_ends(ids, scores):
-            seen.add(ids[0])
-            scores[1] = -1000 if ids[0] == 5 else 1000
-            if len(seen) == 4:
+            number = next(starts) if len(ids) == 1 else None
+            scores[9 if number in (1, None) else 1] = 1000
+            if number == 4:
                 stop.request()
-            elif ids[0] == 5:
-                time.sleep(0.02)  # Its 500 positions then last long enough on any machine.
 
-        prompts = [[5], [6], [7], [8]]
-        results = PIPELINE.generate_batch(
-            prompts, batch_size=2, processor=first_never_ends, cancel=stop, max_length=500
-        )
-        self.assertEqual([each.finish_reason for (each,) in results[:3]], ["cancelled", "eos", "eos"])
+        how = {"processor": first_never_ends, "cancel": stop, "max_new_tokens": 10**5, "max_time": 120}
+        results = endless_pipeline().generate_batch([[5]] * 4, batch_size=2, **how)
+        self.assertCountEqual([each.finish_reason for (each,) in results[:3]], ["cancelled", "eos", "eos"])
 
     def test_results_before_a_bad_prompt_are_given(self):
         results = PIPELINE.generate_each([PROMPT, PROMPT, None, PROMPT], max_new_tokens=2)

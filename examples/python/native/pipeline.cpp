@@ -1,4 +1,4 @@
-// Loading a pipeline, and those of its calls that need no backend.
+// Fetching, packing and loading a model, and those calls of a pipeline that need no backend.
 
 #include <filesystem>
 #include <optional>
@@ -6,6 +6,8 @@
 #include <string>
 #include <tuple>
 #include <utility>
+
+#include <gradus/pack.hpp>
 
 #include "../../weight_names.hpp"
 #include "bindings.hpp"
@@ -25,12 +27,28 @@ gradus::hub::options fetching(std::string revision, bool weights, const path& ce
 }
 
 /// An adapter's folder stands for a base model, which may still have to be fetched.
-pipeline load(const path& folder, std::string_view weights, const path& adapter, std::optional<gradus::tokenizer> words,
-              const path& certificates, const std::stop_source& cancel) {
-  const gradus::load_options loading{.weights = weight_format_named(weights), .adapter = adapter};
+pipeline load(const path& folder, std::string_view weights, std::string_view activations, const path& adapter,
+              std::optional<gradus::tokenizer> words, const path& certificates, const std::stop_source& cancel) {
+  const auto end_on_request = [cancel](index_t /*done*/, index_t /*total*/) {
+    if (cancel.stop_requested()) throw gradus::failure(gradus::failure_code::cancelled, "the loading was cancelled");
+  };
+  const gradus::load_options loading{.weights = weight_format_named(weights),
+                                     .adapter = adapter,
+                                     .activations = activation_format_named(activations),
+                                     .progress = end_on_request};
   if (!words) return pipeline(folder, loading, fetching("main", true, certificates, cancel));
   return {gradus::auto_model<>::load(folder, loading), std::move(words),
           [folder] { return gradus::chat_template::load(folder); }};
+}
+
+void pack(const path& source, const path& output, std::string_view weights, const path& adapter,
+          std::optional<index_t> samples, index_t threads, bool shows_progress, const std::stop_source& cancel) {
+  const gradus::thread_count own_threads(threads);
+  gradus::pack_options options{
+      .weights = weight_format_named(weights), .adapter = adapter, .cancel = cancel.get_token()};
+  options.samples = samples.value_or(options.samples);
+  if (shows_progress) options.progress = gradus::hub::progress_bar();
+  gradus::pack(source, output, options);
 }
 
 nb::typed<nb::dict, nb::str, nb::any> config_of(const pipeline& self) {
@@ -59,7 +77,7 @@ auto score(const pipeline& self, const token_ids& prompt, const std::vector<toke
   return all;
 }
 
-void bind_hub(nb::module_& module) {
+void bind_folders(nb::module_& module) {
   nb::class_<std::stop_source>(module, "Cancellation")
       .def(nb::init<>())
       .def("request", [](std::stop_source& self) { self.request_stop(); })
@@ -72,15 +90,17 @@ void bind_hub(nb::module_& module) {
         return gradus::hub::resolve(name, fetching(std::move(revision), weights, certificates, cancel));
       },
       "name"_a, "revision"_a, "weights"_a, "certificates"_a, "cancellation"_a, without_gil());
+  module.def("pack", &pack, "source"_a, "output"_a, "weights"_a, "adapter"_a, "samples"_a.none(), "threads"_a,
+             "progress"_a, "cancellation"_a, without_gil());
 }
 
 }  // namespace
 
 void bind_pipeline(nb::module_& module) {
-  bind_hub(module);
+  bind_folders(module);
   nb::class_<pipeline>(module, "Pipeline")
-      .def_static("load", &load, "folder"_a, "weights"_a, "adapter"_a, "tokenizer"_a.none(), "certificates"_a,
-                  "cancellation"_a, without_gil())
+      .def_static("load", &load, "folder"_a, "weights"_a, "activations"_a, "adapter"_a, "tokenizer"_a.none(),
+                  "certificates"_a, "cancellation"_a, without_gil())
       .def("config", &config_of)
       .def("has_tokenizer", &pipeline::has_tokenizer)
       .def("tokenizer", &pipeline::tokenizer, nb::rv_policy::copy)

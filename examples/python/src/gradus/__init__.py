@@ -5,7 +5,7 @@ from ._backends import Status
 from ._chat import Chat
 from ._config import GenerationConfig, ModelConfig
 from ._engine import AcceptTokenResult, Engine, EngineConfig
-from ._folders import resolve
+from ._folders import pack, resolve
 from ._grammar import Grammar, Vocabulary
 from ._jobs import AsyncStream
 from ._options import CallOptions, GenerationOptions
@@ -45,5 +45,6 @@ __all__ = [
     "Tokenizer",
     "ToolCall",
     "Vocabulary",
+    "pack",
     "resolve",
 ]

@@ -1,5 +1,6 @@
-"""Where models lie."""
+"""The folders that models are loaded from."""
 
+import functools
 import os
 import ssl
 from pathlib import Path
@@ -13,6 +14,26 @@ Location = str | os.PathLike[str]
 def resolve(name: Location, *, revision: str = "main", fetch_weights: bool = True) -> Path:
     """A folder as it is, or else that of a model on the Hugging Face Hub, after any download."""
     return interruptible(lambda stop: _native.resolve(name, revision, fetch_weights, certificate_file(), stop))
+
+
+def pack(
+    model: Location,
+    output: Location,
+    weights: str = "q4",
+    *,
+    revision: str = "main",
+    adapter: Location | None = None,
+    samples: int | None = None,
+    threads: int = 0,
+    progress: bool = True,
+) -> Path:
+    """Rounds a model's weights once, into the new or empty folder `output`, which `Pipeline` then loads by mapping.
+
+    The model first writes `samples` texts, by which the rounding is calibrated. Ctrl-C leaves nothing behind.
+    """
+    source, merged = resolve(model, revision=revision), "" if adapter is None else resolve(adapter)
+    interruptible(functools.partial(_native.pack, source, output, weights, merged, samples, threads, progress))
+    return Path(output)
 
 
 def certificate_file() -> str:

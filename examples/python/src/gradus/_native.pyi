@@ -85,12 +85,23 @@ class Cancellation:
 def resolve(
     name: str | os.PathLike, revision: str, weights: bool, certificates: str | os.PathLike, cancellation: Cancellation
 ) -> pathlib.Path: ...
+def pack(
+    source: str | os.PathLike,
+    output: str | os.PathLike,
+    weights: str,
+    adapter: str | os.PathLike,
+    samples: int | None,
+    threads: int,
+    progress: bool,
+    cancellation: Cancellation,
+) -> None: ...
 
 class Pipeline:
     @staticmethod
     def load(
         folder: str | os.PathLike,
         weights: str,
+        activations: str,
         adapter: str | os.PathLike,
         tokenizer: Tokenizer | None,
         certificates: str | os.PathLike,

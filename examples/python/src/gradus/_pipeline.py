@@ -64,6 +64,7 @@ class Pipeline:
         weights: str = "stored",
         revision: str = "main",
         adapter: Location | None = None,
+        activations: str = "f32",
         threads: int = 0,
         max_batch: int = 64,
         max_cache_bytes: int | None = None,
@@ -77,7 +78,7 @@ class Pipeline:
         merged = "" if adapter is None else resolve(adapter)
         own = words._compiled if words else None
         native = interruptible(
-            lambda stop: _native.Pipeline.load(folder, weights, merged, own, certificate_file(), stop)
+            lambda stop: _native.Pipeline.load(folder, weights, activations, merged, own, certificate_file(), stop)
         )
         self._speaker = Speaker(native, folder, words, Backends(native, max_batch, max_cache_bytes), threads)
 
@@ -90,6 +91,7 @@ class Pipeline:
             "tokenizer": words,
             "weights": weights,
             "adapter": os.path.abspath(adapter) if adapter and os.path.isdir(adapter) else adapter,
+            "activations": activations,
             "threads": threads,
             "max_batch": max_batch,
             "max_cache_bytes": max_cache_bytes,
