@@ -165,7 +165,9 @@ class lora_adapter {
       float* row = matrix.as<float>() + output * matrix.strides[0];
       double squares = 0;
       for (index_t i = 0; i < matrix.sizes[1]; ++i) {
-        const double sum = row[i * matrix.strides[1]] += scale * *product++;
+        float& weight = row[i * matrix.strides[1]];
+        weight = static_cast<float>(weight + double{scale} * *product++);  // An exact product, whether it is fused or not.
+        const double sum = weight;
         squares += sum * sum;
       }
       for (index_t i = 0; lengths != nullptr && i < matrix.sizes[1]; ++i)
