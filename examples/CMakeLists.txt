@@ -12,7 +12,7 @@ endif()
 
 find_package(range-v3 REQUIRED)
 foreach(name first_text greedy_loop fast_loop translate sampling contrastive guidance watermark own_beams own_strategy
-             extract_json thrust_step call_tools)
+             extract_json thrust_step call_tools pack_model)
   gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 

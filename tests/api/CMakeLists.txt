@@ -20,7 +20,7 @@ set(checkpoints ${PROJECT_SOURCE_DIR}/tests/parity/checkpoints)
 gradus_c_test(api_c c_interface.c ${checkpoints}/llama)
 gradus_c_test(api_c_0_2 c_interface_0_2.c ${checkpoints}/llama ${checkpoints}/lora)
 
-foreach(name commands input_files serve chat_commands)
+foreach(name commands input_files serve chat_commands pack)
   add_test(NAME api_${name} COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(api_${name} PROPERTIES ENVIRONMENT GRADUS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()

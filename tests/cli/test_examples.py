@@ -98,6 +98,12 @@ class WithModels(unittest.TestCase):
         green, total = map(int, re.search(r"(\d+) of (\d+) tokens are green", output("watermark")).groups())
         self.assertGreater(green, 0.75 * total)
 
+    def test_pack_model(self):
+        with tempfile.TemporaryDirectory() as parent:
+            folder = Path(parent, "packed")
+            self.assertIn("Paris", output("pack_model", folder))
+            self.assertLess((folder / "model.safetensors").stat().st_size, 135e6 * 5 / 8)
+
     def test_own_beams(self):
         self.assertEqual(output("own_beams"), EXPECTED["translate"].splitlines()[0] + "\n")
 

@@ -9,6 +9,7 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES -fsanitize)
   target_compile_definitions(test_models PRIVATE GRADUS_TEST_SANITIZED)
 endif()
 gradus_test_each_isa(models "~[published]")
+add_test(NAME packed_format COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packed_format.py)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   gradus_test(container SOURCES container.cpp LIBRARIES gradus::core)

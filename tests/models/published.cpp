@@ -1,5 +1,7 @@
 // Published checkpoints against what transformers gave for them.
 
+#include <gradus/pack.hpp>
+
 #include "fixtures.hpp"
 #include "support/models.hpp"
 
@@ -46,4 +48,27 @@ TEST_CASE("a chat of several turns gives transformers' tokens", "[published]") {
     CHECK(result.statistics.tokens_reused == earlier);
     earlier = result.statistics.tokens_in + result.statistics.tokens_out - 1;
   }
+}
+
+TEST_CASE("rounded weights move a model little, and calibration moves it less", "[published]") {
+  const auto folder = support::real_model("HuggingFaceTB/SmolLM2-135M-Instruct");
+  if (!folder) return;
+  ids text =
+      tokenizer::load(*folder).encode(detail::mapped_file(parity.parent_path().parent_path() / "LICENSE").bytes());
+  text.resize(384);
+  const auto logprobs = [&](const std::filesystem::path& from, const load_options& options) {
+    const auto model = auto_model<cpu>::load(from, options);
+    return log_softmax<axis::vocab>(model(model.start({text}), {.positions = std::ssize(text)}).logits);
+  };
+  const auto exact = logprobs(*folder, {});
+  const auto divergence = [&](const std::filesystem::path& from, const load_options& options) {
+    return host(mean<axis::seq>(sum<axis::vocab>(exp(exact) * (exact - logprobs(from, options)))))[0];
+  };
+  // llama.cpp's q8_0 and q4_0 move this model by 0.004 and 0.22, and OpenVINO's bf16 by 0.0005.
+  CHECK(divergence(*folder, {.activations = activation_format::bf16}) < 0.0005);
+  CHECK(divergence(*folder, {.weights = weight_format::q8}) < 0.004);
+  CHECK(divergence(*folder, {.weights = weight_format::q4}) < 0.22);
+  const support::scratch_folder packed;
+  pack(*folder, packed.path(), {.samples = 8});
+  CHECK(divergence(packed.path(), {}) < 0.11);
 }
