@@ -75,9 +75,7 @@ exit_status chat(const arguments& given) {
       case chat_command::clear: model->begin_chat(setting); break;
       case chat_command::help: write_note(chat_help(editor != nullptr)); break;
       case chat_command::exit: return status;
-      case chat_command::refuse:
-        write_note(complaint(command.text));
-        if (!is_typed) status = failed;
+      case chat_command::refuse: write_note(complaint(command.text));
     }
   }
 }

@@ -21,19 +21,19 @@ chat_command parse_chat_command(std::string_view entry, bool is_typed) {
       {"/say", chat_command::say}, {"/clear", chat_command::clear}, {"/help", chat_command::help},
       {"/?", chat_command::help},  {"/exit", chat_command::exit},   {"/quit", chat_command::exit},
       {"/bye", chat_command::exit}};
+  if (!is_typed) return {entry == "/clear" ? chat_command::clear : chat_command::say, std::string(entry)};
   const std::string_view line = trimmed(entry);
   const std::string word(line.substr(0, line.find_first_of(" \t\n")));
   const bool is_alone = word.size() == line.size();
   const auto known = actions.find(normal_name(word));
-  if (is_typed && !is_alone && known != actions.end() && known->second == chat_command::say)
+  if (!is_alone && known != actions.end() && known->second == chat_command::say)
     return {chat_command::say, std::string(entry.substr(entry.find('/') + word.size() + 1))};
 
   const bool is_one_line = line.find('\n') == std::string_view::npos;
-  if (!looks_like_command(word) || !(is_typed ? is_one_line : is_alone)) return {chat_command::say, std::string(entry)};
-  if (known == actions.end()) {
-    return {chat_command::refuse, word + " is not a command, and was not sent; /help lists the commands" +
-                                      (is_typed ? ", and /say sends any text" : "")};
-  }
+  if (!looks_like_command(word) || !is_one_line) return {chat_command::say, std::string(entry)};
+  if (known == actions.end())
+    return {chat_command::refuse,
+            word + " is not a command, and was not sent; /help lists the commands, and /say sends any text"};
   if (known->second == chat_command::say) return {chat_command::refuse, word + " needs a text after it"};
   if (!is_alone) return {chat_command::refuse, word + " takes nothing after it"};
   return {known->second};

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include <gradus/pack.hpp>
+
 #include "engine.hpp"
 
 namespace cli {
@@ -91,7 +93,12 @@ class model_engine final : public engine {
 template <class Device>
 std::unique_ptr<engine> load_engine(const std::string& folder, const gradus::load_options& options) {
   using model = gradus::auto_model<Device>;
-  const auto open = [options](const std::string& path) { return gradus::pipeline<model>(path, options); };
+  const auto open = [folder, options](const std::string& path) {
+    // A draft model is held as the main one is, unless it is packed, but it has no adapter.
+    gradus::load_options own = options;
+    if (path != folder) own.adapter.clear();
+    return gradus::pipeline<model>(path, path != folder && gradus::is_packed(path) ? gradus::load_options{} : own);
+  };
   return std::make_unique<model_engine<model>>(folder, open);
 }
 

@@ -8,16 +8,19 @@ namespace cli {
 exit_status pack(const arguments& given) try {
   if (is_gguf(given.model))
     throw std::runtime_error(given.model + ": a GGUF file cannot be packed; name its checkpoint");
-  interruptible::listen({SIGINT, SIGTERM});
+  if (given.packing.samples && !given.packing.weights.starts_with('q'))
+    throw std::runtime_error("--samples has no effect with these weights: only q8, q6 and q4 are calibrated");
+  refuse_gguf_folder(given.model);
+  interruptible::listen({SIGINT, SIGTERM, SIGHUP});
   const gradus::thread_count threads(given.threads);
   gradus::pack_options options{.weights = weight_format_named(given.packing.weights),
-                               .adapter = given.adapter.empty() ? "" : fetch(given.adapter, "main", true),
+                               .adapter = given.adapter,
                                .progress = gradus::hub::progress_bar()};
   options.samples = given.packing.samples.value_or(options.samples);
-  const std::filesystem::path source = fetch(given.model, given.revision, true);
   const interruptible running;
   options.cancel = running.token();
-  gradus::pack(source, given.packing.output, options);
+  gradus::pack(given.model, given.packing.output, options,
+               {.revision = given.revision, .on_progress = options.progress, .cancel = options.cancel});
   return success;
 } catch (const gradus::failure& error) {
   if (error.code() != gradus::failure_code::cancelled) throw;

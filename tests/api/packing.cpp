@@ -53,7 +53,8 @@ TEST_CASE("0.2: pack") {
   CHECK(error_of(logits_of(folder.path() / "adapted"),
                  logits_of(checkpoint("llama"), {.adapter = checkpoint("lora")})) < 0.01);
 
-  pack<families::llama>(checkpoint("llama"), folder.path() / "q4");
+  pack<families::llama>(checkpoint("llama"), folder.path() / "q4", {}, {.revision = "main"});
+  CHECK(is_packed(folder.path() / "q4"));
   CHECK(logits_of(folder.path() / "q4") == logits_of(folder.path() / "q4", {.weights = weight_format::q4}));
 }
 

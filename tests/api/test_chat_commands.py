@@ -15,9 +15,7 @@ class Chat(unittest.TestCase):
 
     def test_commands(self):
         flags = ["--no-history", "--regex", "12"]
-        for last in ("/exit", "/quit", "/bye"):
-            self.assertEqual(self.run_gradus("chat", *flags, text=f"/help\n/?\nA\n{last}\nB\n").split(), ["12"])
-        self.assertEqual(self.run_gradus("chat", *flags, text="/no-such-command\n", status=1), "")
+        self.assertEqual(self.run_gradus("chat", *flags, text="A\n/clear\n/help\n").split(), ["12", "12"])
 
 
 if __name__ == "__main__":

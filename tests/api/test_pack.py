@@ -27,6 +27,12 @@ class Pack(unittest.TestCase):
         self.model = self.folder / "packed"
         self.assertEqual(self.logprobs(), rounded_as_it_loads)
 
+    def test_a_packed_draft_keeps_its_own_weights(self):
+        self.run_gradus("pack", "--samples", "1", "--output", self.folder / "draft")
+        self.assertEqual(
+            self.logprobs("--weights", "q8", "--draft", self.folder / "draft"), self.logprobs("--weights", "q8")
+        )
+
     def test_activations(self):
         self.assertEqual(self.logprobs("--activations", "f32"), self.logprobs())
         self.assertNotEqual(self.logprobs("--activations", "bf16"), self.logprobs("--weights", "bf16"))

@@ -240,11 +240,9 @@ class Commands(Case):
         lengths = [len(commands.TOKENIZER.encode(prompt).ids) for prompt in prompts]
         self.assertEqual([int(count) for count in re.findall(r"tokens in (\d+)", output)], lengths)
 
-    def test_in_a_script_only_a_lone_word_is_a_command(self):
-        replies, notes = run("chat", "--regex", "a", lines=["/help", "hi", "/tmp is full", "/bye", "unread"])
-        self.assertEqual((replies, "/clear" in notes), ("a\na\n", True))
-        replies, notes = run("chat", "--regex", "a", lines=["/claer", "hi"], status=1)
-        self.assertEqual((replies, "/claer is not a command" in notes), ("a\n", True))
+    def test_in_a_script_every_line_but_clear_is_a_turn(self):
+        replies, _ = run("chat", "--regex", "a", lines=["/help", "/clear", "/claer", "/bye", "/"])
+        self.assertEqual(replies, "a\n" * 4)
 
 
 class Leaving(Case):

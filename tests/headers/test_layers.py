@@ -11,7 +11,7 @@ FLOORS = ["types", "runtime", "kernels", "tensor", "io", "text", "grammar", "nn"
 FLOORS += ["serving", "pipeline", "server", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
 FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text", "replies": "pipeline"}
-FLOOR_OF_PUBLIC_HEADER |= {"pack": "models"}
+FLOOR_OF_PUBLIC_HEADER |= {"pack": "pipeline"}
 
 EXAMPLES = {
     "cpp": "examples/*/*.?pp",

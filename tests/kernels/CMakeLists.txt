@@ -45,7 +45,7 @@ function(gradus_arm_program name source)
             -Werror -Wno-psabi -I${PROJECT_SOURCE_DIR}/include -idirafter ${GRADUS_HANA_INCLUDE_DIR}
             -idirafter ${GRADUS_THRUST_INCLUDE_DIR} -MMD -MT ${program} -MF ${program}.d
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${program}.o
-    COMMAND ${GRADUS_ARM_COMPILER} -static ${program}.o -o ${program}
+    COMMAND ${GRADUS_ARM_COMPILER} -static ${ARGN} ${program}.o -o ${program}
     DEPFILE ${program}.d)
   add_custom_target(test_${name}_arm ALL DEPENDS ${program})
   set(program ${program} PARENT_SCOPE)
@@ -57,7 +57,8 @@ gradus_arm_program(kernels against_portable.cpp)
 add_test(NAME kernels_neon COMMAND ${on_neon} ${program} baseline)
 add_test(NAME kernels_dotprod COMMAND ${on_dotprod} ${program} dotprod)
 if(TARGET gradus::compiled)
-  gradus_arm_program(same_bits same_bits.cpp)
+  # Only adapters call PCRE2, which is not installed for Arm.
+  gradus_arm_program(same_bits same_bits.cpp -Wl,--unresolved-symbols=ignore-all)
   add_test(NAME same_bits_neon COMMAND ${same_bits} ${on_neon} ${program})
   add_test(NAME same_bits_dotprod COMMAND ${same_bits} ${on_dotprod} ${program})
 endif()

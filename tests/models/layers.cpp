@@ -59,7 +59,7 @@ TEMPLATE_TEST_CASE("quantised weights are as close as an even grid allows", "", 
   for (const float value : {0.0F, 0.5F, -2.0F})
     CHECK(largest_difference(held(full<weights_type>({3, 5}, value)), std::vector<float>(15, value)) <=
           std::abs(value) * step / 2);
-  CHECK(std::isnan(held(full<weights_type>({1, 1}, INFINITY))[0]));
+  for (const float value : {INFINITY, NAN}) CHECK_FALSE(std::isfinite(held(full<weights_type>({1, 1}, value))[0]));
 }
 
 TEMPLATE_TEST_CASE("with activations in bf16, a layer gives what it would for rounded inputs", "", cpu, emulated) {

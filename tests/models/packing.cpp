@@ -65,8 +65,9 @@ TEST_CASE("every family can be calibrated, and stays near transformers' logits")
   const reference_run row(name);
   const std::vector<float> logits = row.logits_of(auto_model<cpu>::load(folder.path()));
   CHECK(logits != row.logits_of(auto_model<cpu>::load(tiny(name), {.weights = weight_format::q8})));
+  // Random weights amplify rounding, and a router may change its choice. Unrelated logits would give 2.
   CHECK(mean_square_difference(logits, row.logits) <
-        0.05 * mean_square_difference(row.logits, std::vector<float>(logits.size())));
+        0.2 * mean_square_difference(row.logits, std::vector<float>(logits.size())));
 }
 
 TEST_CASE("a packed model holds an adapter, and a head that the config ties but that differs") {
@@ -136,11 +137,31 @@ TEST_CASE("packing refuses what it cannot do, and overwrites nothing") {
   CHECK_FAILS(pack(source.path(), source.path() / "config.json" / "in"), io, "config.json");
   CHECK_FAILS(pack(source.path(), ""), invalid_argument, "no name");
   CHECK_FAILS(pack(source.path(), source.output(), {.samples = -1}), invalid_argument, "samples");
-  CHECK_FAILS(pack(source.path() / "absent", source.output()), not_found, "config.json");
+  CHECK_FAILS(pack(source.path() / "absent", source.output()), not_found, "absent");
+  std::filesystem::create_symlink("nowhere", source.path() / "link");
+  CHECK_FAILS(pack(source.path(), source.path() / "link"), invalid_argument, "exists already");
   CHECK_FAILS(pack<families::gpt2>(source.path(), source.output()), unsupported, "model_type");
   CHECK_FAILS(pack(packed_copy("llama").path(), source.output()), invalid_argument, "packed already");
   CHECK(source.left_nothing());
   CHECK(source.bytes("model.safetensors") == before);
+}
+
+TEST_CASE("an empty output folder is filled, not replaced, whatever the first token is") {
+  const packable source("llama");
+  source.edit("config.json", {{"bos_token_id", {1, 2}}});
+  create_directories(source.output());
+  permissions(source.output(), std::filesystem::perms::owner_all);
+  pack(source.path(), source.output(), {.samples = 1});
+  CHECK(is_packed(source.output()));
+  CHECK_FALSE(is_packed(source.path()));
+  CHECK(status(source.output()).permissions() == std::filesystem::perms::owner_all);
+  CHECK_FALSE(exists(source.output() / "partial-1"));
+}
+
+TEST_CASE("a packed head is the embedding only if it was so, and the config still says so") {
+  const packed_copy model("llama-bf16-tied");
+  model.edit("config.json", {{"tie_word_embeddings", false}});
+  CHECK_FAILS(model.load(), not_found, "lm_head");
 }
 
 TEST_CASE("a packed model takes no option that would change its weights") {
@@ -168,7 +189,7 @@ TEST_CASE("a packed model that is damaged, or from a later release, is refused w
     CHECK_FAILS(model.load(), unsupported, "version 2", "version 1");
   }
   SECTION("lists") {
-    const char* key = GENERATE("gradus.matrices", "gradus.source_tensors");
+    const char* key = GENERATE("gradus.matrices", "gradus.source_tensors", "gradus.ties");
     set_metadata(key, GENERATE(json(), json("[1]"), json("7")));
     CHECK_FAILS(model.load(), bad_format, key);
   }

@@ -1,7 +1,11 @@
 """Reads the stored packed models as docs/packed-format.md describes them, with none of gradus's code, and compares each
 matrix with its checkpoint's."""
 
+import hashlib
 import json
+import os
+import subprocess
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -62,6 +66,15 @@ def matrix(data, kind, inputs, outputs):
     return (whole * floats(data[end:], "f32") if kind[0] == "q" else whole)[:outputs, :inputs]
 
 
+def digest_of_layout(name):
+    with tempfile.TemporaryDirectory() as folder:
+        command = [Path(os.environ["GRADUS_BIN"], "gradus"), "pack", "--weights", "f32", "--output", folder]
+        subprocess.run([*command, "--model", TESTS / "parity" / "checkpoints" / name], check=True, capture_output=True)
+        metadata, tensors, _ = read(Path(folder))
+    layout = [sorted(tensors), json.loads(metadata["gradus.matrices"]), json.loads(metadata["gradus.ties"])]
+    return hashlib.sha256(json.dumps(layout, sort_keys=True).encode()).hexdigest()[:16]
+
+
 class PackedFormat(unittest.TestCase):
     def source_of(self, tensors, name, entry, transposed):
         parts = [part["name"] for part in entry["shape"]["parts"]]
@@ -94,6 +107,13 @@ class PackedFormat(unittest.TestCase):
             for name, values in tensors.items():
                 np.testing.assert_array_equal(values, source[name])
         self.assertEqual(seen, set(BLOCKS))
+
+    def test_each_family_still_asks_for_what_version_1_stored(self):
+        """A family that joins its matrices otherwise, or reads more, could not load what users have packed. Such a change
+        needs a migration, and not a new line in packed_tensors.txt."""
+        for line in Path(__file__).with_name("packed_tensors.txt").read_text().splitlines():
+            name = line.split()[0]
+            self.assertEqual(f"{name} {digest_of_layout(name)}", line)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,9 @@ class input_file {
     return static_cast<std::uint64_t>(status.st_size);
   }
 
+  /// For a folder: puts its list of files on the disk, where the file system can.
+  void sync() const { ::fsync(descriptor_); }
+
   [[nodiscard]] mapped_file map() const { return {path_, descriptor_}; }
 
   void read(std::uint64_t offset, std::size_t count, void* out) const {

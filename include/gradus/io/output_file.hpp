@@ -13,8 +13,9 @@
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
-#include <gradus/io/mapped_file.hpp>
+#include <gradus/io/input_file.hpp>
 
 namespace gradus::detail {
 
@@ -47,20 +48,22 @@ class output_file {
   int descriptor_;
 };
 
-/// A folder that is filled under another name beside its place, and is removed unless it is finished.
+/// A folder that is filled under another name, and is removed unless it is finished. A new one is filled beside its
+/// place. An empty one may be mounted, or somebody's current folder, so it stays, and is filled from within.
 class staged_folder {
  public:
-  /// Nothing may be at `place` but an empty folder.
   explicit staged_folder(const std::filesystem::path& place) {
     std::error_code error;
     if (place.empty()) fail(failure_code::invalid_argument, "the output folder has no name");
     place_ = weakly_canonical(absolute(place), error);
     if (error) fail_on_file(place, error.value());
     if (!place_.has_filename()) place_ = place_.parent_path();
-    if (exists(place_, error) && !(is_directory(place_, error) && is_empty(place_, error)))
+    is_new_ = !exists(symlink_status(place_, error));
+    if (!is_new_ && !(is_directory(place_, error) && is_empty(place_, error)))
       fail(failure_code::invalid_argument, place, ": it exists already; name a new or an empty folder");
     if (create_directories(place_.parent_path(), error); error) fail_on_file(place_.parent_path(), error.value());
-    for (int attempt = 1; !create_directory(path_ = concat(place_.native(), ".partial-", attempt), error); ++attempt) {
+    const std::string stem = concat(place_.native(), is_new_ ? "." : "/", "partial-");
+    for (int attempt = 1; !create_directory(path_ = concat(stem, attempt), error); ++attempt) {
       if (error && error != std::errc::file_exists) fail_on_file(path_, error.value());
     }
   }
@@ -73,13 +76,27 @@ class staged_folder {
 
   [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
 
-  void finish() {
-    if (std::rename(path_.c_str(), place_.c_str()) != 0) fail_on_file(place_, errno);
-    path_.clear();
+  /// `last` is the file without which the others count for nothing.
+  void finish(const std::filesystem::path& last) {
+    input_file(path_).sync();
+    if (is_new_) {
+      move(path_, place_);
+      return path_.clear();
+    }
+    const std::vector<std::filesystem::path> files(std::filesystem::directory_iterator(path_), {});
+    for (const std::filesystem::path& file : files) {
+      if (file.filename() != last) move(file, place_ / file.filename());
+    }
+    move(path_ / last, place_ / last);
   }
 
  private:
+  static void move(const std::filesystem::path& from, const std::filesystem::path& to) {
+    if (std::rename(from.c_str(), to.c_str()) != 0) fail_on_file(to, errno);
+  }
+
   std::filesystem::path place_, path_;
+  bool is_new_;
 };
 
 }  // namespace gradus::detail

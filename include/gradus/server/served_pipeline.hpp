@@ -105,15 +105,16 @@ class served_pipeline_of final : public served_pipeline {
     return options;
   }
 
+  static std::optional<chat_template> template_of(const pipeline<Model>& served, const server_options& options) try {
+    return options.chat_template ? *options.chat_template : served.chat_template();
+  } catch (const failure& error) {
+    if (error.code() != failure_code::not_found) throw;
+    return std::nullopt;
+  }
+
   static model_facts facts_of(const pipeline<Model>& served, const server_options& options) {
-    std::optional<chat_template> chat = options.chat_template;
-    try {
-      if (!chat) chat = served.chat_template();
-    } catch (const failure& error) {
-      if (error.code() != failure_code::not_found) throw;
-    }
     return {served.tokenizer(),
-            std::move(chat),
+            template_of(served, options),
             served.matcher(grammar::regex(".")).index(),
             served.model().special_tokens(),
             defaults_of(served.model()),

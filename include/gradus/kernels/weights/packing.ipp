@@ -42,7 +42,7 @@ GRADUS_DEFINITION weight_format format_for(activation_format activations, weight
   if (activations == activation_format::f32) return wanted;
   if (wanted != weight_format::stored && wanted != weight_format::bf16)
     fail(failure_code::invalid_argument,
-         "activations: bf16 needs weights in bf16; q8, q6 and q4 round theirs to bytes");
+         "activations: bf16 goes only with weights in bf16, so leave out one of the two");
   return weight_format::bf16;
 }
 

@@ -62,7 +62,7 @@ class checkpoint_store final : public weight_store {
   }
 
   [[nodiscard]] bool same_tables(const std::string& name, bool tied, const std::string& other_name,
-                                 const extents& sizes) const override {
+                                 const extents& sizes) override {
     const bool is_adapted = adapts(name) || adapts(other_name);
     if (is_adapted && name == other_name && name.ends_with("lm_head.weight"))
       fail(failure_code::unsupported, files().folder(), ": the adapter changes ", name, ", which is the embedding too");

@@ -49,7 +49,7 @@ class weight_store {
 
   /// Whether two tables have the same weights, byte for byte. If `tied`, the first need not be stored.
   [[nodiscard]] virtual bool same_tables(const std::string& name, bool tied, const std::string& other,
-                                         const extents& sizes) const = 0;
+                                         const extents& sizes) = 0;
 };
 
 }  // namespace gradus::detail

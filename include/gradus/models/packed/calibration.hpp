@@ -43,7 +43,7 @@ class forwarding_store : public weight_store {
   }
   [[nodiscard]] packed_weights matrix(const matrix_request& request) override { return source_->matrix(request); }
   [[nodiscard]] bool same_tables(const std::string& name, bool tied, const std::string& other,
-                                 const extents& sizes) const override {
+                                 const extents& sizes) override {
     return source_->same_tables(name, tied, other, sizes);
   }
 

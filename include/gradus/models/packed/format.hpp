@@ -19,6 +19,7 @@ inline constexpr std::string_view file = "model.safetensors";
 inline constexpr const char* version_key = "gradus.version";
 inline constexpr const char* weights_key = "gradus.weights";
 inline constexpr const char* matrices_key = "gradus.matrices";
+inline constexpr const char* ties_key = "gradus.ties";
 inline constexpr const char* names_key = "gradus.source_tensors";
 
 inline constexpr std::string_view mxfp4 = "mxfp4";

@@ -12,7 +12,7 @@ namespace gradus {
 
 struct pack_options {
   weight_format weights = weight_format::q4;
-  std::filesystem::path adapter{};  ///< The folder of a LoRA adapter, to merge in.
+  std::filesystem::path adapter{};  ///< A LoRA adapter to merge in: a folder, or a name on the hub.
 
   /// How many texts the model writes to calibrate `q8`, `q6` or `q4`. With 0, they are rounded as `load` rounds them.
   index_t samples = 24;
@@ -22,7 +22,14 @@ struct pack_options {
   std::stop_token cancel{};  ///< A stopped call fails as `cancelled`, and leaves nothing behind.
 };
 
+/// Whether a model's folder holds packed weights.
+bool is_packed(const std::filesystem::path& folder);
+
 namespace detail {
+
+struct packing_source {
+  std::filesystem::path weights, adapter, text;
+};
 
 /// One of the times that packing loads its model.
 struct packing_load {
@@ -36,7 +43,7 @@ struct packing_load {
 void report(const pack_options& options, const gradus::hub::progress& now);
 
 /// All of `pack` that does not depend on the family.
-void pack_with(const std::filesystem::path& source, const std::filesystem::path& output, const pack_options& options,
+void pack_with(const packing_source& source, const std::filesystem::path& output, const pack_options& options,
                task_reference<const packing_load&> load);
 
 }  // namespace detail

@@ -10,8 +10,6 @@
 #include <string_view>
 #include <utility>
 
-#include <gradus/models/loading/adapter_folder.hpp>
-#include <gradus/models/loading/settings.hpp>
 #include <gradus/models/packed/packing.hpp>
 #include <gradus/models/packed/store.hpp>
 #include <gradus/models/packed/writer.hpp>
@@ -29,13 +27,13 @@ inline void add_present(files_to_copy& files, const std::filesystem::path& folde
   }
 }
 
-/// The settings, the tokenizer and the terms of use. An adapter that has a tokenizer was trained with that one.
-inline files_to_copy files_beside_weights(const std::filesystem::path& folder, const std::filesystem::path& adapter) {
+/// The settings, the tokenizer and the terms of use.
+inline files_to_copy files_beside_weights(const packing_source& source) {
   files_to_copy files;
-  add_present(files, folder,
+  add_present(files, source.weights,
               {"config.json", "generation_config.json", "preprocessor_config.json", "LICENSE", "LICENSE.txt",
                "LICENSE.md", "NOTICE"});
-  add_present(files, !adapter.empty() && exists(adapter / "tokenizer.json") ? adapter : folder,
+  add_present(files, source.text,
               {"tokenizer.json", "qwen.tiktoken", "tokenizer_config.json", "added_tokens.json",
                "special_tokens_map.json", "chat_template.jinja", "additional_chat_templates/tool_use.jinja"});
   return files;
@@ -58,21 +56,15 @@ GRADUS_DEFINITION void report(const pack_options& options, const gradus::hub::pr
   if (options.progress) options.progress(now);
 }
 
-GRADUS_DEFINITION void pack_with(const std::filesystem::path& source, const std::filesystem::path& output,
+GRADUS_DEFINITION void pack_with(const packing_source& source, const std::filesystem::path& output,
                                  const pack_options& options, task_reference<const packing_load&> load) {
   constexpr index_t most_samples = 4096;
   if (options.samples < 0 || options.samples > most_samples)
     fail(failure_code::invalid_argument, "pack: samples must be between 0 and ", most_samples, ", not ",
          options.samples);
-  std::filesystem::path folder = source;
-  load_options loading{.generation_config = false, .adapter = options.adapter};
-  if (const std::string base = base_of_adapter(source); !base.empty()) {
-    folder = local_base_of(source, base);
-    loading = with_adapter(loading, source);
-  }
-  read_model_config(folder);  // Its absence says more than that of the weights.
-  if (packed_store::is_packed(checkpoint(folder)))
-    fail(failure_code::invalid_argument, folder, ": it is packed already");
+  const std::filesystem::path& folder = source.weights;
+  load_options loading{.generation_config = false, .adapter = source.adapter};
+  if (is_packed(folder)) fail(failure_code::invalid_argument, folder, ": it is packed already");
   staged_folder staged(output);
 
   const auto stage = [&](std::string_view name) {
@@ -95,11 +87,19 @@ GRADUS_DEFINITION void pack_with(const std::filesystem::path& source, const std:
   loading.progress = stage("rounding");
   const auto store = std::make_shared<packing_store>(open_weights(folder, loading), std::move(powers));
   load({folder, loading, store, false});
-  copy_into(staged.path(), files_beside_weights(folder, loading.adapter));
+  copy_into(staged.path(), files_beside_weights(source));
   output_file weights(staged.path() / packed_format::file);
   store->write(weights, options.weights, stage("writing"));
   load({staged.path(), {.generation_config = false}, nullptr, false});
-  staged.finish();
+  staged.finish("config.json");
 }
 
 }  // namespace gradus::detail
+
+namespace gradus {
+
+GRADUS_DEFINITION bool is_packed(const std::filesystem::path& folder) {
+  return exists(folder / detail::packed_format::file) && detail::packed_store::is_packed(detail::checkpoint(folder));
+}
+
+}  // namespace gradus

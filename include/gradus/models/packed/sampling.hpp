@@ -14,6 +14,13 @@
 
 namespace gradus::detail {
 
+/// -1 if there is none, or a list of them.
+inline index_t first_token_in(const config_file& settings) {
+  return settings.has_items("bos_token_id") && settings.strings("bos_token_id").empty()
+             ? settings.get<index_t>("bos_token_id")
+             : -1;
+}
+
 /// Random tokens, mostly from the start of the vocabulary, where the common ones are. The first position of a text has
 /// by far the largest activations, so every other prompt begins with the model's own first token, if it has one.
 inline std::vector<token_id> prompt_for_sample(index_t sample, index_t length, index_t vocabulary,
@@ -36,8 +43,7 @@ void write_samples(const Model& model, const config_file& settings, const pack_o
   const index_t room = std::min<index_t>(160, model.position_limit().value_or(160));
   const index_t prompt_length = config.is_encoder_decoder ? room / 2 : 2;
   const index_t count = room - prompt_length;
-  const index_t first_token =
-      settings.get("bos_token_id", settings.section("text_config").get<index_t>("bos_token_id", -1));
+  const index_t first_token = first_token_in(settings.has("bos_token_id") ? settings : settings.section("text_config"));
 
   gradus::hub::progress now{"calibrating", 0, static_cast<std::uint64_t>(options.samples * count), "tokens"};
   generation_hooks<cpu> hooks;

@@ -34,8 +34,10 @@ class packed_store final : public weight_store {
       fail(failure_code::unsupported, files_.folder(), ": a packed model takes no adapter; give that to pack instead");
     weights_ = text_of(packed_format::weights_key);
     matrices_ = parse_json(text_of(packed_format::matrices_key), file_.path());
+    ties_ = parse_json(text_of(packed_format::ties_key), file_.path());
     const nlohmann::json names = parse_json(text_of(packed_format::names_key), file_.path());
     if (!matrices_.is_object()) refuse(packed_format::matrices_key, " is not an object");
+    if (!ties_.is_object()) refuse(packed_format::ties_key, " is not an object");
     if (!names.is_array() ||
         !std::all_of(names.begin(), names.end(), [](const auto& name) { return name.is_string(); }))
       refuse(packed_format::names_key, " is not a list of names");
@@ -66,10 +68,9 @@ class packed_store final : public weight_store {
     return packed;
   }
 
-  /// A table that differed from the other was packed under its own name.
-  [[nodiscard]] bool same_tables(const std::string& name, bool /*tied*/, const std::string& other,
-                                 const extents& /*sizes*/) const override {
-    return name == other || !matrices_.contains(packed_format::tensor_of(name));
+  [[nodiscard]] bool same_tables(const std::string& name, bool tied, const std::string& other,
+                                 const extents& /*sizes*/) override {
+    return name == other || ((tied || has(name)) && ties_.contains(name) && ties_.at(name) == other);
   }
 
  private:
@@ -126,7 +127,7 @@ class packed_store final : public weight_store {
   const safetensors_file& file_;
   mapped_file mapping_;
   std::string weights_;
-  nlohmann::json matrices_;
+  nlohmann::json matrices_, ties_;
   std::set<std::string> names_;
 };
 

@@ -43,6 +43,13 @@ class packing_store final : public forwarding_store {
     return packed;
   }
 
+  [[nodiscard]] bool same_tables(const std::string& name, bool tied, const std::string& other,
+                                 const extents& sizes) override {
+    const bool same = forwarding_store::same_tables(name, tied, other, sizes);
+    if (same && name != other) ties_[name] = other;
+    return same;
+  }
+
   /// Matrices come first, in the order of reading. Each has a multiple of 64 bytes, so all are aligned.
   void write(output_file& out, weight_format weights, task_reference<index_t, index_t> progress) const {
     std::vector<tensor_to_write> tensors;
@@ -55,6 +62,7 @@ class packing_store final : public forwarding_store {
                       {{packed_format::version_key, packed_format::version},
                        {packed_format::weights_key, packed_format::name_of(weights)},
                        {packed_format::matrices_key, entries_.dump()},
+                       {packed_format::ties_key, ties_.dump()},
                        {packed_format::names_key, nlohmann::json(files().names()).dump()}},
                       progress);
   }
@@ -62,6 +70,7 @@ class packing_store final : public forwarding_store {
  private:
   powers_by_matrix powers_;
   nlohmann::json entries_ = nlohmann::json::object();
+  nlohmann::json ties_ = nlohmann::json::object();
   std::vector<std::pair<std::string, packed_weights>> matrices_;
   std::map<std::string, array> floats_;
 };
