@@ -109,8 +109,8 @@ class PackedFormat(unittest.TestCase):
         self.assertEqual(seen, set(BLOCKS))
 
     def test_each_family_still_asks_for_what_version_1_stored(self):
-        """A family that joins its matrices otherwise, or reads more, could not load what users have packed. Such a change
-        needs a migration, and not a new line in packed_tensors.txt."""
+        """A family that joins its matrices otherwise, or reads more, could not load what users have packed. Such a
+        change needs a migration, and not a new line in packed_tensors.txt."""
         for line in Path(__file__).with_name("packed_tensors.txt").read_text().splitlines():
             name = line.split()[0]
             self.assertEqual(f"{name} {digest_of_layout(name)}", line)
