@@ -17,8 +17,8 @@ endif()
 
 # test_torch.py needs torch and transformers, so tests/package/from_scratch runs it.
 if(TARGET _native)
-  foreach(name python_chat python_engine python_formats python_loops python_package python_pipeline
-               python_published python_sharing python_text)
+  foreach(name python_chat python_engine python_exit python_formats python_loops python_package
+               python_pipeline python_published python_sharing python_text)
     gradus_binding_test(${name} PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
   endforeach()
 endif()

@@ -20,12 +20,14 @@
 #include <gradus/input.hpp>
 #include <gradus/pipeline.hpp>
 
+#include "gil.hpp"
+
 namespace native {
 
 namespace nb = nanobind;
 using namespace nb::literals;
 
-using without_gil = nb::call_guard<nb::gil_scoped_release>;
+using without_gil = nb::call_guard<library_call>;
 using token_ids = std::vector<gradus::token_id>;
 using pipeline = gradus::pipeline<>;
 using gradus::index_t;

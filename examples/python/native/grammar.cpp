@@ -38,7 +38,7 @@ void bind_index(nb::module_& module) {
           "__init__",
           [](token_index* self, const std::vector<nb::bytes>& tokens, const token_ids& special, token_ids ends) {
             gradus::vocabulary all = vocabulary_of(tokens, special);
-            const nb::gil_scoped_release released;
+            const library_call released;
             new (self) token_index(std::move(all), std::move(ends));
           },
           "tokens"_a, "special_tokens"_a, "end_tokens"_a)
@@ -97,7 +97,7 @@ void bind_matcher(nb::module_& module) {
       .def("mask",
            [](const grammar_matcher& self) {
              const grammar_matcher fork = self;  // NOLINT(performance-unnecessary-copy-initialization): see above.
-             const nb::gil_scoped_release released;
+             const library_call released;
              return fork.mask();
            })
       .def("is_finished", &grammar_matcher::is_finished)

@@ -43,6 +43,7 @@ NB_MODULE(_native, module) {
   // Objects that a program keeps until it exits are no fault of its author's.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(native::translate);
+  native::library_call::await_all_at_exit();
   module.attr("version") = GRADUS_VERSION;
   native::bind_text(module);
   native::bind_grammar(module);

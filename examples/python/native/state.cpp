@@ -105,7 +105,7 @@ void bind_state(nb::module_& module) {
       .def("truncate", &decoding_state::truncate, "length"_a)
       .def("logits", [](decoding_state& self) {
         const std::vector<float> values = [&] {
-          const nb::gil_scoped_release released;
+          const library_call released;
           return self.logits();
         }();
         return nb::bytearray(values.data(), values.size() * sizeof(float));

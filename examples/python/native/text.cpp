@@ -55,7 +55,7 @@ void bind_tiktoken(nb::module_& module) {
           [](tiktoken* self, const ranks& ranked, const specials& special, std::string_view pattern) {
             const auto ordinary_ids = tokens_of("ranks", ranked);
             const auto special_ids = tokens_of("special_tokens", special);
-            const nb::gil_scoped_release released;
+            const library_call released;
             new (self) tiktoken(ordinary_ids, special_ids, pattern);
           },
           "ranks"_a, "special_tokens"_a, "pattern"_a)

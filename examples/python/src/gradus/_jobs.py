@@ -4,14 +4,14 @@ import asyncio
 import functools
 import os
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any, Generic
 
 from . import _native
 from ._results import Completion, Parsed
-from ._threads import Call, interruptible
+from ._threads import Call, Line, interruptible
 
 OnText = Callable[[str], object]
 Work = Callable[[_native.Cancellation, OnText | None], Completion[Any]]
@@ -137,21 +137,37 @@ def _started(
     work: Callable[[_native.Cancellation], Completion[Any]], stack: ExitStack
 ) -> "asyncio.Future[Completion[Any]]":
     """Closing `stack` cancels it."""
-    cancellation = _native.Cancellation()
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[Completion[Any]] = loop.create_future()
 
-    def run() -> Completion[Any]:
+    def run(cancellation: _native.Cancellation) -> Completion[Any]:
         try:
             return work(cancellation)
         except StopIteration as error:  # No future of asyncio can hold it.
             raise RuntimeError("processor: it raised StopIteration") from error
 
-    outcome = asyncio.get_running_loop().run_in_executor(_waiting_threads(os.getpid()), run)
-    stack.callback(lambda: outcome.get_loop().is_closed() or outcome.cancel())
-    stack.callback(cancellation.request)
+    def settle(ended: Future[Completion[Any]]) -> None:
+        if outcome.cancelled():
+            return
+        if (error := ended.exception()) is None:
+            outcome.set_result(ended.result())
+        else:
+            outcome.set_exception(error)
+
+    # asyncio.wrap_future would log an error for a call that ends after its loop was closed.
+    def hand_over(ended: Future[Completion[Any]]) -> None:
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(settle, ended)
+
+    call = Call(run)
+    call.outcome.add_done_callback(hand_over)
+    stack.callback(lambda: loop.is_closed() or outcome.cancel())
+    stack.callback(call.cancellation.request)
+    _line_of_tasks(os.getpid()).add(call)
     return outcome
 
 
 @functools.cache
-def _waiting_threads(process: int) -> ThreadPoolExecutor:
-    """Each waits for one request. A forked child has none of its parent's."""
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="gradus")
+def _line_of_tasks(process: int) -> Line:
+    """Each thread waits for one request. A forked child has none of its parent's."""
+    return Line(256)

@@ -4,6 +4,7 @@ that thread waits where a signal can wake it, and then cancels the call."""
 import atexit
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
@@ -49,7 +50,7 @@ class Call(Generic[T]):
         self.stop()
 
     def start(self) -> None:
-        _running.add(self)
+        self._is_the_exit_s_own = threading.current_thread() in _exiting
         try:
             self._thread.start()
         except BaseException:  # Ctrl-C may come once the thread runs.
@@ -62,13 +63,20 @@ class Call(Generic[T]):
         # The garbage collector may close a generator from any thread, this call's own included.
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join()
-        _running.discard(self)
 
     def _run(self, work: Callable[[_native.Cancellation], T]) -> None:
+        # In this order, the exit either finds this call or is seen by it.
+        _running.add(self)
         try:
+            if self._is_the_exit_s_own:
+                _exiting.add(self._thread)
+            elif _exiting:
+                raise SystemExit  # It ends a daemon thread without a word.
             self.outcome.set_result(work(self.cancellation))
         except BaseException as error:
             self.outcome.set_exception(error)
+        finally:
+            _running.discard(self)
 
 
 def interruptible(work: Callable[[_native.Cancellation], T]) -> T:
@@ -76,12 +84,52 @@ def interruptible(work: Callable[[_native.Cancellation], T]) -> T:
         return call.outcome.result()
 
 
+class Line:
+    """Starts calls in their order, with at most `places` threads at a time."""
+
+    def __init__(self, places: int) -> None:
+        self._places = places
+        self._waiting: deque[Call[Any]] = deque()
+        self._lock = threading.Lock()
+
+    def add(self, call: Call[Any]) -> None:
+        call.outcome.add_done_callback(self._leave)
+        self._waiting.append(call)
+        self._advance()
+
+    def _leave(self, outcome: object) -> None:
+        with self._lock:
+            self._places += 1
+            if _exiting:
+                self._waiting.clear()
+        self._advance()
+
+    def _advance(self) -> None:
+        with self._lock:
+            if self._places == 0 or not self._waiting:
+                return
+            self._places -= 1
+            call = self._waiting.popleft()
+        try:
+            call.start()
+        except RuntimeError as error:  # There is no thread to be had.
+            call.outcome.set_exception(error)
+
+
 _running: set[Call[Any]] = set()
 os.register_at_fork(after_in_child=_running.clear)
+
+_exiting: set[threading.Thread] = set()
+"""Empty until the exit. Then only these start calls: the one that runs the exit handlers, and its calls' own."""
 
 
 @atexit.register
 def _stop_all() -> None:
-    """A thread that is still inside the library must not see the interpreter go."""
-    for call in list(_running):
+    """A call that may still run Python code from inside the library must not see the interpreter go."""
+    _exiting.add(threading.current_thread())
+    calls = list(_running)
+    # One may be waiting for another, which its processor made.
+    for call in calls:
+        call.cancellation.request()
+    for call in calls:
         call.stop()
