@@ -6,7 +6,7 @@ endif()
 find_package(range-v3 REQUIRED)
 gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
             input.cpp kept_from_0_1.cpp strategies.cpp chat_prompts.cpp machine.cpp grammars_0_2.cpp families.cpp
-            tensors_0_2.cpp replies.cpp reply_preparer.cpp server.cpp
+            tensors_0_2.cpp replies.cpp reply_preparer.cpp server.cpp cached_pipeline.cpp
             LIBRARIES gradus::compiled gradus::serving gradus::server range-v3::range-v3 gradus_xtensor)
 target_compile_options(test_api PRIVATE -O0)
 

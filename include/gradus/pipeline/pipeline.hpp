@@ -105,6 +105,8 @@ class pipeline {
 
  private:
   template <class>
+  friend class cached_pipeline;
+  template <class>
   friend class conversation;
   template <class>
   friend class tool_conversation;
