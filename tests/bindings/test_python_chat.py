@@ -71,6 +71,22 @@ class Messages(unittest.TestCase):
         chat.say("a" * 100, max_new_tokens=2)
         self.assertEqual(chat.say("b", max_new_tokens=2).statistics.tokens_reused, 96)
 
+    def test_each_of_many_chats_keeps_its_cache(self):
+        pipeline = gradus.Pipeline(FOLDER)
+        chats = [pipeline.chat() for _ in range(100)]
+        for number, chat in enumerate(chats):
+            chat.say(f"{number:02}" * 50, max_new_tokens=2)
+        self.assertEqual({chat.say("b", max_new_tokens=2).statistics.tokens_reused for chat in chats}, {96})
+
+    def test_a_chat_keeps_its_cache_outside_the_shared_batch_too(self):
+        pipeline = gradus.Pipeline(FOLDER)
+        chats = {letter: pipeline.chat() for letter in "abc"}
+        for letter, chat in chats.items():
+            list(chat.stream(letter * 100, max_new_tokens=2))
+        for chat in chats.values():
+            self.assertGreater(chat.say("b", processor=Script("ok")).statistics.tokens_reused, 100)
+        self.assertEqual(pipeline.status().cache_bytes, 0)
+
     def test_the_oldest_turns_give_way_with_room_to_spare(self):
         # The system's message and the last question take 18 tokens, and each turn 19.
         turns = [message for digit in "12345678" for message in (user(digit), assistant(digit))]

@@ -153,7 +153,42 @@ class Batches(unittest.TestCase):
                 pipeline.generate([5], max_new_tokens=20, min_new_tokens=20)
                 status = pipeline.status()
                 stop.request()
-            self.assertEqual((status.running, status.queued, len(batch.result())), (together, 0, 40))
+            self.assertEqual((status.running, status.queued, len(batch.result())), (together, 0, together))
+
+            rows = []
+            prompts = [[5 + i] for i in range(40)]
+            PIPELINE.generate_batch(prompts, processor=spy(rows), max_new_tokens=2, min_new_tokens=2, **options)
+            first_steps = itertools.takewhile(lambda ids: len(ids) == 1, rows)
+            self.assertEqual(len({ids[0] for ids in first_steps}), together)
+
+    def test_a_processor_sees_each_row_at_each_step_in_order(self):
+        rows, prompts = [], [[5 + i] * (1 + 70 * i) for i in range(6)]
+        results = PIPELINE.generate_batch(
+            prompts, processor=spy(rows), batch_size=4, max_new_tokens=9, min_new_tokens=9
+        )
+        self.assertEqual([ids[0] for ids in rows], [5, 6, 7, 8] * 9 + [9, 10] * 9)
+        counts = [(each.statistics.tokens_in, each.statistics.tokens_out) for (each,) in results]
+        self.assertEqual(counts, [(len(prompt), 9) for prompt in prompts])
+
+    def test_a_processor_changes_no_seed(self):
+        for seeds in ({"seed": 7}, {"seed": 7, "distinct_seeds": True}):
+            self.assertEqual(self.draw(5, batch_size=4, processor=spy([]), **seeds), self.draw(5, **seeds))
+        results = self.draw(5, batch_size=4, processor=spy([]))
+        self.assertEqual(len({sequences[0].seed for sequences in results}), 5)
+        self.assertEqual([self.draw(1, seed=sequences[0].seed)[0] for sequences in results], results)
+
+    def test_a_cancelled_batch_takes_no_more_prompts(self):
+        def prompts():
+            yield from ["ab"] * 4
+            stop.request()
+            yield "ab"
+            self.fail("a prompt was taken after the cancellation")
+
+        for processor in (None, spy([])):
+            stop = gradus.Cancellation()
+            how = {"cancel": stop, "processor": processor, "batch_size": 3, "max_new_tokens": 1}
+            self.assertEqual(len(PIPELINE.generate_batch(prompts(), **how)), 5)
+            self.assertIsNone(next(PIPELINE.generate_each(itertools.repeat("ab"), **how), None))
 
     def test_the_time_limit_is_the_whole_call_s(self):
         def slow_at_first(ids, scores):
@@ -167,6 +202,8 @@ class Batches(unittest.TestCase):
             PIPELINE.generate_batch([[5], [5], [5], []], batch_size=2, max_new_tokens=1)
         with self.assertRaisesRegex(ValueError, r"prompts\[1\]: .*67"):
             PIPELINE.generate_batch([[5], [67]], max_new_tokens=1)
+        with self.assertRaisesRegex(ValueError, r"prompts\[2:4\]: .*67"):
+            PIPELINE.generate_batch([[5], [5], [5], [67]], processor=spy([]), batch_size=2, max_new_tokens=1)
         with self.assertRaisesRegex(ValueError, "batch_size"):
             PIPELINE.generate_batch([[5]], batch_size=0)
 
@@ -251,11 +288,22 @@ class Threads(unittest.TestCase):
             gradus._native.Pipeline.load(FOLDER, "q8", "f32", "", None, "", stop)
 
     def test_a_stream_generates_only_what_is_read(self):
-        rows = []
-        for _ in PIPELINE.stream("a", processor=spy(rows), suppress_tokens=[0, 1, 2, 3]):
-            time.sleep(0.2)
+        for stream in (PIPELINE.stream, PIPELINE.chat().stream):
+            for processor in (None, spy(rows := [])):
+                stop = gradus.Cancellation()
+                pieces = stream("a", processor=processor, cancel=stop, max_new_tokens=50, suppress_tokens=[0, 1, 2, 3])
+                next(pieces)
+                # One that ran ahead would have ended before this has.
+                PIPELINE.generate("b", max_new_tokens=400, min_new_tokens=400)
+                stop.request()
+                with self.assertRaises(StopIteration) as end:
+                    next(pieces)
+                self.assertEqual((len(end.exception.value.ids), len(rows)), (1, 1 if processor else 0))
+
+    def test_closing_a_stream_leaves_no_thread(self):
+        for _ in PIPELINE.stream("a", suppress_tokens=[0, 1, 2, 3]):
             break
-        self.assertEqual((len(rows), threading.active_count()), (1, 1))
+        self.assertEqual(threading.active_count(), 1)
 
     def test_a_program_exits_cleanly_with_an_open_stream_and_never_imports_arrays(self):
         program = f"""

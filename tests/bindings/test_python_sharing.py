@@ -41,8 +41,10 @@ class Threads(unittest.TestCase):
 
     def test_a_call_past_max_batch_waits_and_may_be_cancelled_there(self):
         pipeline, stop = endless_pipeline(max_batch=1), gradus.Cancellation()
-        with contextlib.closing(pipeline.stream([5], **ENDLESS, **TEXT_ONLY)) as first, ThreadPoolExecutor() as pool:
-            next(first)
+        with ThreadPoolExecutor() as pool, contextlib.ExitStack() as stack:
+            stack.callback((stop_first := gradus.Cancellation()).request)
+            pool.submit(pipeline.generate, [5], cancel=stop_first, **ENDLESS)
+            wait_until_running(pipeline, 1)
             second = pool.submit(pipeline.generate, [6], cancel=stop, num_beams=2)
             while pipeline.status().queued == 0:
                 self.assertFalse(second.done())
@@ -166,17 +168,15 @@ class LongBatches(unittest.TestCase):
         self.assertEqual(PIPELINE.status().running, 0)
 
     def test_a_prompt_that_ends_makes_room_while_an_earlier_one_runs(self):
-        stop, starts = gradus.Cancellation(), itertools.count(1)
+        stop = gradus.Cancellation()
 
-        def first_never_ends(ids, scores):
-            number = next(starts) if len(ids) == 1 else None
-            scores[9 if number in (1, None) else 1] = 1000
-            if number == 4:
-                stop.request()
+        def prompts():
+            yield from ([5], [67], [67])  # The model has no such token, so these end at once.
+            stop.request()
 
-        how = {"processor": first_never_ends, "cancel": stop, "max_new_tokens": 10**5, "max_time": 120}
-        results = endless_pipeline().generate_batch([[5]] * 4, batch_size=2, **how)
-        self.assertCountEqual([each.finish_reason for (each,) in results[:3]], ["cancelled", "eos", "eos"])
+        results = endless_pipeline().generate_each(prompts(), batch_size=2, cancel=stop, **ENDLESS)
+        with contextlib.closing(results):
+            self.assertEqual(next(results)[0].finish_reason, "cancelled")
 
     def test_results_before_a_bad_prompt_are_given(self):
         results = PIPELINE.generate_each([PROMPT, PROMPT, None, PROMPT], max_new_tokens=2)

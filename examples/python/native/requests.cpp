@@ -1,8 +1,9 @@
-// One prompt's way through a backend.
+// A call's way through a backend, or past it.
 
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -32,6 +33,14 @@ struct request {
   std::optional<gradus::grammar_matcher> grammar;
   std::optional<reply_rules> rules;
   gradus::any_drafter<> draft;
+};
+
+/// What a chat's last turn outside the backend has read.
+struct chat_cache {
+  explicit chat_cache(const pipeline& speaker) : kept(speaker) {}
+
+  std::mutex mutex;  ///< A turn whose task was cancelled may not have ended when the next one starts.
+  gradus::cached_pipeline<> kept;
 };
 
 /// Python gets a copy of the scores, since it may keep what it is given.
@@ -95,14 +104,16 @@ nb::typed<nb::dict, nb::str, nb::any> fields_of(const gradus::completion& sequen
 }
 
 /// Without a backend it runs on this thread, and so waits whenever `on_text` does. Either cancellation ends it.
+/// There is one prompt if there is a backend, a cache, `on_text` or rules. Several run as one batch.
 /// The hooks only borrow the callables, so the library can copy and drop them without the GIL.
-auto complete(const request& self, const backend* shared, const token_ids& prompt, std::string_view options_text,
-              const std::optional<nb::callable>& processor, const std::optional<nb::callable>& on_text,
-              const std::stop_source& of_call, const std::stop_source& of_user) {
+auto complete(const request& self, const backend* shared, chat_cache* cache, const std::vector<token_ids>& prompts,
+              std::string_view options_text, const std::optional<nb::callable>& processor,
+              const std::optional<nb::callable>& on_text, const std::stop_source& of_call,
+              const std::stop_source& of_user) {
   gradus::text_result result;
   std::optional<gradus::reply_reader> reader;
   {
-    const nb::gil_scoped_release released;
+    const gil_released released;
     std::stop_source either;
     const auto stop = [&] { either.request_stop(); };
     const std::stop_callback call_link(of_call.get_token(), stop);
@@ -113,7 +124,7 @@ auto complete(const request& self, const backend* shared, const token_ids& promp
       hooks.processor = gradus::per_row(
           [&edit = *processor](gradus::sequence_view row, std::span<float> scores) { edit_scores(edit, row, scores); });
     }
-    if (self.rules) reader = self.rules->preparer.prepare(prompt, self.rules->options, hooks);
+    if (self.rules) reader = self.rules->preparer.prepare(prompts.at(0), self.rules->options, hooks);
     std::optional<gradus::reply_reader> streaming = reader;
     if (on_text) {
       hooks.on_text = [&listener = *on_text, &streaming](const gradus::streamed_text& next) {
@@ -121,12 +132,22 @@ auto complete(const request& self, const backend* shared, const token_ids& promp
       };
     }
     const gradus::generation_options options = gradus::parse_options(options_text);
-    result = shared != nullptr ? self.speaker.submit(*shared, prompt, options, hooks).get()
-                               : self.speaker.generate_from_ids({prompt}, options, hooks);
+    if (shared != nullptr) {
+      result = self.speaker.submit(*shared, prompts.at(0), options, hooks).get();
+    } else if (cache != nullptr) {
+      const std::unique_lock lock(cache->mutex, std::try_to_lock);
+      result = lock ? cache->kept.generate_from_ids(prompts.at(0), options, hooks)
+                    : self.speaker.generate_from_ids(prompts, options, hooks);
+    } else {
+      result = self.speaker.generate_from_ids(prompts, options, hooks);
+    }
     if (on_text && streaming) pass_content(*on_text, streaming->finish());
   }
-  std::vector<nb::typed<nb::dict, nb::str, nb::any>> sequences;
-  for (const gradus::completion& each : result.sequences.at(0)) sequences.push_back(fields_of(each, reader));
+  std::vector<std::vector<nb::typed<nb::dict, nb::str, nb::any>>> sequences;
+  for (const auto& of_prompt : result.sequences) {
+    sequences.emplace_back();
+    for (const gradus::completion& each : of_prompt) sequences.back().push_back(fields_of(each, reader));
+  }
   return std::pair(std::move(sequences), fields_of(result.statistics));
 }
 
@@ -173,7 +194,9 @@ void bind_requests(nb::module_& module) {
   bind_replies(module);
   module.def("settled", &settled, "pipeline"_a, "options"_a);
 
-  // The queue has no bound of its own: each request in it is a thread that waits.
+  nb::class_<chat_cache>(module, "ChatCache").def(nb::init<const pipeline&>(), "pipeline"_a);
+
+  // The queue has no bound of its own: each request in it is a thread that waits. Only bytes bound the prefixes.
   nb::class_<backend>(module, "Backend")
       .def(
           "__init__",
@@ -183,6 +206,7 @@ void bind_requests(nb::module_& module) {
                 backend(speaker.model(), {.max_batch = max_batch,
                                           .max_queued = std::numeric_limits<index_t>::max(),
                                           .max_cache_bytes = max_cache_bytes.value_or(gradus::usable_memory() / 2),
+                                          .max_prefixes = std::numeric_limits<index_t>::max(),
                                           .threads = threads});
           },
           "pipeline"_a, "max_batch"_a, "max_cache_bytes"_a.none(), "threads"_a)
@@ -202,8 +226,8 @@ void bind_requests(nb::module_& module) {
             new (self) request{speaker, std::move(grammar), std::move(rules), std::move(drafter)};
           },
           "pipeline"_a, "grammar"_a.none(), "rules"_a.none(), "draft"_a.none(), "lookup"_a)
-      .def("complete", &complete, "backend"_a.none(), "prompt"_a, "options"_a, "processor"_a.none(), "on_text"_a.none(),
-           "of_call"_a, "of_user"_a);
+      .def("complete", &complete, "backend"_a.none(), "cache"_a.none(), "prompts"_a, "options"_a, "processor"_a.none(),
+           "on_text"_a.none(), "of_call"_a, "of_user"_a);
 }
 
 }  // namespace native

@@ -1,9 +1,7 @@
-"""The running batches of a pipeline."""
+"""The running batch of a pipeline."""
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from . import _native
@@ -21,13 +19,12 @@ class Status:
 
 
 class Backends:
-    """One that all calls share, and a spare one. A backend's threads are fixed, and do not survive a fork."""
+    """The one that calls share. A backend's threads are fixed, and do not survive a fork."""
 
     def __init__(self, pipeline: _native.Pipeline, max_batch: int, max_cache_bytes: int | None) -> None:
         self.max_batch = max_batch
         self._make = lambda threads: _native.Backend(pipeline, max_batch, max_cache_bytes, threads)
         self._shared: dict[tuple[int, int], _native.Backend] = {}
-        self._spare: dict[tuple[int, int], _native.Backend] = {}
         self._lock = threading.Lock()
 
     def shared(self, threads: int) -> _native.Backend:
@@ -37,16 +34,6 @@ class Backends:
             if key not in self._shared:
                 self._shared = {key: self._make(threads)}
             return self._shared[key]
-
-    @contextmanager
-    def own(self, threads: int) -> Iterator[_native.Backend]:
-        """For a call whose Python code runs inside the batch, where it could hold up others, or wait for them."""
-        key = os.getpid(), threads
-        backend = self._spare.pop(key, None) or self._make(threads)
-        try:
-            yield backend
-        finally:
-            self._spare = {key: backend}
 
     def status(self) -> Status:
         for (process, _), backend in self._shared.items():

@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any
@@ -35,46 +35,50 @@ _Bar.set_lock(threading.RLock())
 def each_result(
     request: Request, prompts: Iterable[Prompt], batch_size: int, progress: bool | None
 ) -> Generator[Sequences, None, None]:
-    """A prompt starts as soon as another has ended. One that fails ends the batch when its turn comes."""
-    width = min(max(1, batch_size // request.rows), request.speaker.backends.max_batch)
-    waiting = zip(enumerate(prompts), _options_in_turn(request), strict=False)
-    outcomes: deque[Future[Sequences]] = deque()
-    running: dict[Future[Sequences], Call[Sequences]] = {}
-    ended: SimpleQueue[Future[Sequences]] = SimpleQueue()
+    """A chunk of prompts starts as soon as another has ended. One that fails ends the batch when its turn comes."""
+    together = max(1, batch_size // request.rows)
+    if request.processor is None:
+        size, width = 1, min(together, request.speaker.backends.max_batch)
+    else:
+        # A processor tells rows apart only by their order, so they go in step. A reply's rules are one prompt's.
+        size, width = 1 if request.prompter.rules else together, 1
+    backend, options_at = request.backend(), _options_by_place(request)
+    waiting = _chunks(request, prompts, size)
+    outcomes: deque[Future[list[Sequences]]] = deque()
+    running: dict[Future[list[Sequences]], Call[list[Sequences]]] = {}
+    ended: SimpleQueue[Future[list[Sequences]]] = SimpleQueue()
 
     def start_next() -> bool:
-        nonlocal waiting
         if (entry := next(waiting, None)) is None:
             return False
-        (place, prompt), options = entry
-        try:
-            ids = request.encode(prompt)
-        except Exception as error:
+        if isinstance(entry, Exception):
             outcomes.append(Future())
-            outcomes[-1].set_exception(at_place(error, place))
-            waiting = zip((), (), strict=True)
+            outcomes[-1].set_exception(entry)
             return False
-        call = Call(functools.partial(request.complete, backend, ids, options, place=place))
+        place, chunk = entry
+        call = Call(functools.partial(request.complete, backend, chunk, options_at(place), place=place))
         call.outcome.add_done_callback(ended.put)
         outcomes.append(call.outcome)
         running[call.outcome] = call
         call.start()
         return True
 
+    # A processor runs only while its caller waits, and never again once it has failed.
+    ahead = BATCHES_AHEAD * width if request.processor is None else 1
     total = len(prompts) if isinstance(prompts, Sized) else None
     shown: dict[str, Any] = {"disable": None, "delay": 2} if progress is None else {"disable": not progress}
-    with request.backend() as backend, _Bar(total=total, unit="prompt", miniters=1, **shown) as bar:
+    with _Bar(total=total, unit="prompt", miniters=1, **shown) as bar:
         try:
             while True:
-                while len(running) < width and len(outcomes) < BATCHES_AHEAD * width and start_next():
+                while len(running) < width and len(outcomes) < ahead and start_next():
                     pass
                 if not outcomes:
                     break
                 if outcomes[0] not in running and ended.empty():
-                    yield outcomes.popleft().result()
+                    yield from outcomes.popleft().result()
                 else:
-                    running.pop(ended.get()).stop()
-                    bar.update()
+                    running.pop(outcome := ended.get()).stop()
+                    bar.update(0 if outcome.exception() else len(outcome.result()))
         finally:
             for call in running.values():
                 call.cancellation.request()
@@ -82,14 +86,37 @@ def each_result(
                 call.stop()
 
 
-def _options_in_turn(request: Request) -> Iterator[dict[str, Any]]:
-    """Each prompt's options. The seeds and the time limit are those of one call."""
+def _chunks(
+    request: Request, prompts: Iterable[Prompt], size: int
+) -> Iterator[tuple[int, list[list[int]]] | Exception]:
+    """Each with its first prompt's place. They end at a cancellation, or with the failure of a prompt."""
+    numbered = enumerate(prompts)
+    first, chunk, failure = 0, list[list[int]](), None
+    while failure is None and not request.cancel.requested and (entry := next(numbered, None)):
+        place, prompt = entry
+        try:
+            chunk.append(request.encode(prompt))
+        except Exception as error:
+            failure = at_place(error, place)
+        if len(chunk) == size:
+            yield first, chunk
+            first, chunk = place + 1, []
+    if chunk:
+        yield first, chunk
+    if failure is not None:
+        yield failure
+
+
+def _options_by_place(request: Request) -> Callable[[int], dict[str, Any]]:
+    """The options of a chunk that starts now. The seeds and the time limit are those of one call."""
     options, begun = request.options, time.monotonic()
     seed = int(options.get("seed", secrets.randbits(32)))
-    step = int(options.get("distinct_seeds", "seed" not in options))
-    while True:
-        own: dict[str, Any] = {"seed": seed}
+    distinct = bool(options.get("distinct_seeds", "seed" not in options))
+
+    def at(place: int) -> dict[str, Any]:
+        own: dict[str, Any] = {"seed": (seed + place * distinct) % 2**64, "distinct_seeds": distinct}
         if request.max_time is not None:
             own["max_time"] = max(0, request.max_time - (time.monotonic() - begun))
-        yield options | own
-        seed = (seed + step) % 2**64
+        return options | own
+
+    return at

@@ -8,6 +8,7 @@ from typing import Any
 
 from typing_extensions import Unpack
 
+from . import _native
 from ._config import GenerationConfig
 from ._grammar import Grammar
 from ._history import History
@@ -30,6 +31,7 @@ class Chat:
     def __init__(self, speaker: Speaker, history: History, limit: int | None, options: Mapping[str, Any]) -> None:
         self._speaker, self._history, self._limit, self._options = speaker, history, limit, options
         self._busy = threading.Lock()
+        self._cache = _native.ChatCache(speaker.native)
 
     def say(
         self,
@@ -52,8 +54,8 @@ class Chat:
         processor: Processor | None = None,
         **options: Unpack[CallOptions],
     ) -> Generator[str, None, Completion[Parsed]]:
-        """`say`, with the reply in pieces."""
-        return streamed(_Turn(self, text, config, grammar, processor, options))
+        """`say`, with the reply in pieces. It generates only as far as it is read."""
+        return streamed(_Turn(self, text, config, grammar, processor, options, in_step=True))
 
     async def asay(
         self,
@@ -106,7 +108,7 @@ class Chat:
     def clear(self) -> None:
         """Forgets `messages`."""
         self._claim()
-        self._history = History(self._history.system)
+        self._history, self._cache = History(self._history.system), _native.ChatCache(self._speaker.native)
         self._busy.release()
 
     def __copy__(self) -> "Chat":
@@ -135,8 +137,9 @@ class _Turn(Job):
         grammar: object,
         processor: Processor | None,
         options: Mapping[str, Any],
+        in_step: bool = False,
     ) -> None:
-        self._chat = chat
+        self._chat, self._in_step = chat, in_step
         self._added = [{"role": "user", "content": text}] if isinstance(text, str) else text
         keywords = one_sequence({**chat._options, **given(options)})
         self._request = Request(chat._speaker, config, grammar, processor, keywords)
@@ -148,7 +151,9 @@ class _Turn(Job):
             history = self._chat._history.followed_by(self._added)
             self._asked, ids = history.within(self._prompt_limit(), self._request.prompter.encode_messages)
             # Each call gets a message of its own, so these numbers never recur.
-            self.work = self._request.work(ids, first_call=len(history.messages))
+            self.work = self._request.work(
+                ids, in_step=self._in_step, first_call=len(history.messages), cache=self._chat._cache
+            )
         except BaseException:
             self._chat._busy.release()
             raise

@@ -136,6 +136,9 @@ class ReplyRules:
 
 def settled(pipeline: Pipeline, options: str) -> tuple[int, int, float | None, int | None, int | None]: ...
 
+class ChatCache:
+    def __init__(self, pipeline: Pipeline) -> None: ...
+
 class Backend:
     def __init__(self, pipeline: Pipeline, max_batch: int, max_cache_bytes: int | None, threads: int) -> None: ...
     def status(self) -> tuple[int, int, int, int]: ...
@@ -152,13 +155,14 @@ class Request:
     def complete(
         self,
         backend: Backend | None,
-        prompt: Sequence[int],
+        cache: ChatCache | None,
+        prompts: Sequence[Sequence[int]],
         options: str,
         processor: Callable | None,
         on_text: Callable | None,
         of_call: Cancellation,
         of_user: Cancellation,
-    ) -> tuple[list[dict[str, Any]], dict[str, Any]]: ...
+    ) -> tuple[list[list[dict[str, Any]]], dict[str, Any]]: ...
 
 class State:
     def __init__(self, pipeline: Pipeline, prompt: Sequence[int], threads: int, cancellation: Cancellation) -> None: ...

@@ -3,7 +3,6 @@
 import json
 from array import array
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from . import _native
@@ -31,12 +30,12 @@ class Request:
         processor: Processor | None,
         keywords: Mapping[str, Any],
     ) -> None:
-        self.speaker, self._config, self._processor = speaker, config, processor
+        self.speaker, self._config, self.processor = speaker, config, processor
         rest = given(keywords)
         for_messages = {name: rest.pop(name) for name in MessageOptions.__annotations__ if name in rest}
-        draft, self._cancel = rest.pop("draft", None), rest.pop("cancel", Cancellation())
-        if not isinstance(self._cancel, Cancellation):
-            raise TypeError(f"cancel: must be a gradus.Cancellation, not {type(self._cancel).__name__}")
+        draft, self.cancel = rest.pop("draft", None), rest.pop("cancel", Cancellation())
+        if not isinstance(self.cancel, Cancellation):
+            raise TypeError(f"cancel: must be a gradus.Cancellation, not {type(self.cancel).__name__}")
         self.options = laid_over(rest, config, speaker.threads)
         settled = _native.settled(speaker.native, options_text(self.options))
         self.rows, self._threads, self.max_time, self.max_new_tokens, self.max_length = settled
@@ -52,16 +51,20 @@ class Request:
     def encode(self, prompt: Prompt) -> list[int]:
         return cut_to_context(self.prompter.encode(prompt), self._config)
 
-    def backend(self) -> AbstractContextManager[_native.Backend]:
-        backends = self.speaker.backends
-        return nullcontext(backends.shared(self._threads)) if self._processor is None else backends.own(self._threads)
+    def backend(self) -> _native.Backend | None:
+        """A processor runs outside the shared batch, where it could hold up other calls, or wait for them."""
+        return self.speaker.backends.shared(self._threads) if self.processor is None else None
 
-    def work(self, ids: list[int], *, in_step: bool = False, first_call: int = 0) -> Work:
-        """For one sequence. With `in_step`, a processor runs only once the text before it was taken."""
+    def work(
+        self, ids: list[int], *, in_step: bool = False, first_call: int = 0, cache: _native.ChatCache | None = None
+    ) -> Work:
+        """For one sequence. With `in_step` it waits whenever `on_text` does, and so runs outside the shared batch."""
 
         def run(cancellation: _native.Cancellation, on_text: OnText | None) -> Completion[Any]:
-            with nullcontext() if in_step and self._processor is not None else self.backend() as backend:
-                sequences = self.complete(backend, ids, self.options, cancellation, on_text, first_call=first_call)
+            backend = None if in_step else self.backend()
+            (sequences,) = self.complete(
+                backend, [ids], self.options, cancellation, on_text, first_call=first_call, cache=cache
+            )
             if not sequences:
                 raise ValueError("there is no sequence: no beam had a possible token")
             return sequences[0]
@@ -71,24 +74,33 @@ class Request:
     def complete(
         self,
         backend: _native.Backend | None,
-        ids: list[int],
+        prompts: list[list[int]],
         options: Mapping[str, Any],
         cancellation: _native.Cancellation,
         on_text: OnText | None = None,
         *,
         first_call: int = 0,
         place: int | None = None,
-    ) -> list[Completion[Any]]:
-        """A failure names the prompt's `place` in its batch. Tool calls are numbered from `first_call`."""
-        editor = None if self._processor is None else _Editor(self._processor)
+        cache: _native.ChatCache | None = None,
+    ) -> list[list[Completion[Any]]]:
+        """Several prompts run as one batch, which takes no backend. `cache` serves only without one.
+
+        A failure names the prompts' `place` among all. Tool calls are numbered from `first_call`.
+        """
+        editor = None if self.processor is None else _Editor(self.processor)
         try:
-            sequences, statistics = self._compiled.complete(
-                backend, ids, options_text(options), editor, on_text, cancellation, self._cancel._source
+            results, counts = self._compiled.complete(
+                backend, cache, prompts, options_text(options), editor, on_text, cancellation, self.cancel._source
             )
         except Exception as error:
-            failure = editor.error if editor and editor.error else at_place(error, place)
+            failure = editor.error if editor and editor.error else at_place(error, place, len(prompts))
         else:
-            return [self._completion(fields, Statistics(**statistics), first_call) for fields in sequences]
+            completions = []
+            for ids, sequences in zip(prompts, results, strict=True):
+                if len(prompts) > 1:
+                    counts |= {"tokens_in": len(ids), "tokens_out": sum(len(fields["ids"]) for fields in sequences)}
+                completions.append([self._completion(fields, Statistics(**counts), first_call) for fields in sequences])
+            return completions
         raise failure
 
     def _completion(self, fields: dict[str, Any], statistics: Statistics, first_call: int) -> Completion[Any]:
@@ -109,8 +121,9 @@ def one_sequence(options: Mapping[str, Any]) -> dict[str, Any]:
     return {**options, "num_return_sequences": 1}
 
 
-def at_place(error: Exception, place: int | None) -> Exception:
-    if place is not None and len(error.args) == 1:
+def at_place(error: Exception, first: int | None, count: int = 1) -> Exception:
+    if first is not None and len(error.args) == 1:
+        place = first if count == 1 else f"{first}:{first + count}"
         error.args = (f"prompts[{place}]: {error}",)
     return error
 
@@ -124,7 +137,7 @@ def _draft_model(draft: object) -> _native.Pipeline | None:
 
 
 class _Editor:
-    """Gives a processor its scores, and keeps what it raises: a backend would pass on only the message."""
+    """Gives a processor its scores, and keeps what it raises: the library is to see an ordinary failure."""
 
     def __init__(self, processor: Processor) -> None:
         self._processor = processor
