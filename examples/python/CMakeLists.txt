@@ -1,5 +1,5 @@
-if(NOT TARGET gradus::server)
-  message(FATAL_ERROR "The Python module needs GRADUS_WITH_TEXT, GRADUS_WITH_HUB and GRADUS_WITH_SERVING.")
+if(NOT TARGET gradus::compiled)
+  message(FATAL_ERROR "The Python module needs GRADUS_WITH_TEXT and GRADUS_WITH_HUB.")
 endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -18,15 +18,29 @@ nanobind_add_module(_native NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS ${stabl
                     native/state.cpp)
 set_target_properties(_native PROPERTIES UNITY_BUILD ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/gradus)
 get_target_property(runtime _native LINK_LIBRARIES)
-target_link_libraries(_native PRIVATE gradus::serving)
+# Not gradus::serving, which GRADUS_WITH_SERVING may have left undefined.
+target_link_libraries(_native PRIVATE tl::expected)
 target_compile_definitions(_native PRIVATE GRADUS_VERSION="${PROJECT_VERSION}")
 gradus_binding(_native PyInit_*)
 
 if(SKBUILD)
-  # In its usual place, so that a compiler cache serves it from any other build.
-  add_subdirectory(../cli ${PROJECT_BINARY_DIR}/examples/cli)
+  add_custom_target(gradus_python)
+  add_dependencies(gradus_python _native)
   install(TARGETS _native LIBRARY DESTINATION gradus COMPONENT python)
-  install(TARGETS gradus_cli RUNTIME DESTINATION gradus/bin COMPONENT python)
+
+  option(GRADUS_PYTHON_NEEDS_COMMAND "Fail if the Python package cannot have the command gradus" OFF)
+  set(needs "CLI11 (libcli11-dev) and GRADUS_WITH_SERVING")
+  find_package(CLI11 QUIET)
+  if(CLI11_FOUND AND TARGET gradus::server)
+    # In its usual place, so that a compiler cache serves it from any other build.
+    add_subdirectory(../cli ${PROJECT_BINARY_DIR}/examples/cli)
+    add_dependencies(gradus_python gradus_cli)
+    install(TARGETS gradus_cli RUNTIME DESTINATION gradus/bin COMPONENT python)
+  elseif(GRADUS_PYTHON_NEEDS_COMMAND)
+    message(FATAL_ERROR "The command gradus needs ${needs}.")
+  else()
+    message(WARNING "The package will lack the command gradus, which needs ${needs}.")
+  endif()
   return()
 endif()
 set_target_properties(${runtime} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -5,6 +5,11 @@ if(TARGET _native AND TARGET gradus_cli AND CMAKE_CXX_COMPILER_ID STREQUAL GNU A
                        "CXX=${CMAKE_CXX_COMPILER};CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}")
 endif()
 
+if(TARGET _native AND TARGET gradus_cli)
+  add_test(NAME python_options COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_python_options.py)
+  set_tests_properties(python_options PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE=${CMAKE_COMMAND}")
+endif()
+
 if(NOT GRADUS_INSTALL OR NOT TARGET gradus::gradus OR NOT TARGET gradus::serving)
   return()
 endif()

@@ -39,7 +39,8 @@ def setUpModule():
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns("build", "tests", ".git", ".*_cache"))
     tools = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "CCACHE_BASEDIR": str(source)}
     # The build folder lies where the checkout's does, so that ccache sees the same commands.
-    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-Cbuild-dir=build", "-w", "built", source, env=tools)
+    settings = ["-Cbuild-dir=build", "-Ccmake.define.GRADUS_PYTHON_NEEDS_COMMAND=ON"]
+    run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", *settings, "-w", "built", source, env=tools)
     run(sys.executable, "-m", "auditwheel", "repair", "-w", "repaired", *WORK.glob("built/*.whl"), env=tools)
     shutil.rmtree(source)
     run(os.environ.get("GRADUS_WHEEL_PYTHON", sys.executable), "-m", "venv", BIN.parent)
