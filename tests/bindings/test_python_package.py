@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ import unittest
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Literal
+from unittest import mock
 
 from fixtures import CHECKPOINTS, ROOT, plain_case, tiny_chat_model
 
@@ -61,6 +63,19 @@ class Pickles(unittest.TestCase):
             pipeline = gradus.Pipeline("llama", os.path.relpath(FOLDER), weights="q8", adapter="lora")
         self.assertEqual(revived(pipeline).generate("ab", max_new_tokens=5), pipeline.generate("ab", max_new_tokens=5))
         self.assertLess(len(pickle.dumps(pipeline)), 2000)
+
+    def test_an_adapter_from_the_hub_stays_at_its_commit(self):
+        cache = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, HF_HUB_CACHE=str(cache), HF_HUB_OFFLINE="1"))
+        repository = cache / "models--owner--lora"
+        shutil.copytree(CHECKPOINTS / "lora", repository / "snapshots" / ("a" * 40))
+        (repository / "refs").mkdir()
+        (repository / "refs" / "main").write_text("a" * 40)
+        pipeline = gradus.Pipeline(FOLDER, adapter="owner/lora")
+        (repository / "refs" / "main").write_text("b" * 40)
+        again = revived(revived(pipeline))
+        self.assertEqual(again.generate("ab", max_new_tokens=5), pipeline.generate("ab", max_new_tokens=5))
+        self.assertNotIn(bytes(cache), pickle.dumps(again))
 
     def test_a_copy_of_a_pipeline_shares_its_batch(self):
         for duplicate in (copy.copy, copy.deepcopy):

@@ -1,8 +1,8 @@
 """Text in, text out."""
 
 import functools
-import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from typing_extensions import Unpack
@@ -48,7 +48,8 @@ class Pipeline:
     """A model with its tokenizer, from a folder or a name on the Hugging Face Hub.
 
     Calls from any threads and tasks share one running batch of up to `max_batch` prompts, and what those have in
-    common is read once. Their keys and values take at most `max_cache_bytes`: by default, half of the memory.
+    common is read once. Their keys and values take at most `max_cache_bytes`: by default, half of the memory. A
+    `stream`, and a call with a `processor`, runs outside that batch.
 
     Every call that generates takes the same arguments after its prompt: a `config`, a `grammar` that the text must
     follow, a `processor`, and the keywords of `CallOptions`, which are laid over the config.
@@ -86,11 +87,11 @@ class Pipeline:
         start, end = (found.find(f"<|im_{edge}|>") if found else None for edge in ("start", "end"))
         self.config = ModelConfig(dtype=weights, im_start_id=start, im_end_id=end, **native.config())
         self.model = Model(self._speaker, self.config)
+        self._adapter = None if adapter is None else lasting_source(adapter, Path(merged))
         self._arguments: dict[str, Any] = {
             **lasting_source(model, folder),
             "tokenizer": words,
             "weights": weights,
-            "adapter": os.path.abspath(adapter) if adapter and os.path.isdir(adapter) else adapter,
             "activations": activations,
             "threads": threads,
             "max_batch": max_batch,
@@ -123,7 +124,7 @@ class Pipeline:
         processor: Processor | None = None,
         **options: Unpack[CallOptions],
     ) -> Generator[str, None, Completion[Parsed]]:
-        """The text, in pieces of whole characters. Closing the iterator ends the generation."""
+        """The text, in pieces of whole characters. It generates only as far as it is read, and closing it ends that."""
         return streamed(self._job(prompt, config, grammar, processor, options, in_step=True))
 
     async def agenerate(
@@ -164,7 +165,7 @@ class Pipeline:
         """For each prompt, its `num_return_sequences` sequences: what it would get alone with their `seed`.
 
         At most `batch_size` samples or beams run together, or else those of one prompt. By default, `progress` is
-        shown on a terminal once the call has taken two seconds.
+        shown on a terminal once the call has taken two seconds. After `cancel`, no further prompt is taken.
         """
         return list(self._batch(prompts, config, grammar, processor, batch_size, progress, options))
 
@@ -239,7 +240,10 @@ class Pipeline:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        Pipeline.__init__(self, **self._arguments)
+        source = self._adapter
+        adapter = None if source is None else resolve(source["model"], revision=source.get("revision", "main"))
+        Pipeline.__init__(self, adapter=adapter, **self._arguments)
+        self._adapter = source
 
     def __copy__(self) -> "Pipeline":
         twin = object.__new__(type(self))
