@@ -42,13 +42,14 @@ pipeline load(const path& folder, std::string_view weights, std::string_view act
 }
 
 void pack(const path& source, const path& output, std::string_view weights, const path& adapter,
-          std::optional<index_t> samples, index_t threads, bool shows_progress, const std::stop_source& cancel) {
+          std::optional<index_t> samples, index_t threads, bool shows_progress, const path& certificates,
+          const std::stop_source& cancel) {
   const gradus::thread_count own_threads(threads);
   gradus::pack_options options{
       .weights = weight_format_named(weights), .adapter = adapter, .cancel = cancel.get_token()};
   options.samples = samples.value_or(options.samples);
   if (shows_progress) options.progress = gradus::hub::progress_bar();
-  gradus::pack(source, output, options);
+  gradus::pack(source, output, options, fetching("main", true, certificates, cancel));
 }
 
 nb::typed<nb::dict, nb::str, nb::any> config_of(const pipeline& self) {
@@ -91,7 +92,7 @@ void bind_folders(nb::module_& module) {
       },
       "name"_a, "revision"_a, "weights"_a, "certificates"_a, "cancellation"_a, without_gil());
   module.def("pack", &pack, "source"_a, "output"_a, "weights"_a, "adapter"_a, "samples"_a.none(), "threads"_a,
-             "progress"_a, "cancellation"_a, without_gil());
+             "progress"_a, "certificates"_a, "cancellation"_a, without_gil());
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ def pack(
     The model first writes `samples` texts, by which the rounding is calibrated. Ctrl-C leaves nothing behind.
     """
     source, merged = resolve(model, revision=revision), "" if adapter is None else resolve(adapter)
-    interruptible(functools.partial(_native.pack, source, output, weights, merged, samples, threads, progress))
+    arguments = source, output, weights, merged, samples, threads, progress, certificate_file()
+    interruptible(functools.partial(_native.pack, *arguments))
     return Path(output)
 
 
