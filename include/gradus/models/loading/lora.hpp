@@ -166,7 +166,7 @@ class lora_adapter {
       double squares = 0;
       for (index_t i = 0; i < matrix.sizes[1]; ++i) {
         float& weight = row[i * matrix.strides[1]];
-        weight = static_cast<float>(weight + double{scale} * *product++);  // An exact product, whether it is fused or not.
+        weight = static_cast<float>(weight + double{scale} * *product++);  // The same bits, fused or not.
         const double sum = weight;
         squares += sum * sum;
       }
