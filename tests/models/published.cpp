@@ -64,11 +64,12 @@ TEST_CASE("rounded weights move a model little, and calibration moves it less", 
   const auto divergence = [&](const std::filesystem::path& from, const load_options& options) {
     return host(mean<axis::seq>(sum<axis::vocab>(exp(exact) * (exact - logprobs(from, options)))))[0];
   };
-  // llama.cpp's q8_0 and q4_0 move this model by 0.004 and 0.22, and OpenVINO's bf16 by 0.0005.
+  // Plain rounding to 4 bits, by blocks of 32, moves this model by 0.22 on this text. Calibration must halve that. On
+  // other prose, llama.cpp's q8_0 moves it by 0.004, and OpenVINO's bf16 by 0.0005.
   CHECK(divergence(*folder, {.activations = activation_format::bf16}) < 0.0005);
   CHECK(divergence(*folder, {.weights = weight_format::q8}) < 0.004);
   CHECK(divergence(*folder, {.weights = weight_format::q4}) < 0.22);
   const support::scratch_folder packed;
-  pack(*folder, packed.path(), {.samples = 8});
+  pack(*folder, packed.path(), {});
   CHECK(divergence(packed.path(), {}) < 0.11);
 }

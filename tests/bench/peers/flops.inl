@@ -1,5 +1,6 @@
 /// Gives the number of operations that it did.
 inline double multiply_and_add(isa /*tag*/, index_t rounds) {
+  constexpr int accumulators = width == 16 ? 24 : 12;
   static thread_local volatile float unknown = 0.5F;
   const floats factor = splat(unknown);
   std::array<floats, accumulators> sums;
@@ -10,6 +11,6 @@ inline double multiply_and_add(isa /*tag*/, index_t rounds) {
     for (int i = 0; i < accumulators; ++i) sums[i] = multiply_add(sums[i], factor, factor);
   }
   GRADUS_UNROLL
-  for (int i = 0; i < accumulators; ++i) unknown = sum_of_lanes(sums[i]) / width / 2;
+  for (int i = 0; i < accumulators; ++i) unknown = largest_across(sums[i])[0] / 2;
   return 2.0 * width * accumulators * static_cast<double>(rounds);
 }

@@ -57,7 +57,7 @@ GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_forma
     auto* const blocks = reinterpret_cast<Block*>(place.second);
     auto* const factors = reinterpret_cast<float*>(blocks + layout.block_count());
     if (const std::span all(factors, static_cast<std::size_t>(layout.factor_count())); !all.empty())
-      set_factors(all, importance.empty() ? largest_weights(parts, read, 2 * layout.pairs()) : importance);
+      set_factors(all, importance.empty() ? guessed_importance(parts, read, 2 * layout.pairs()) : importance);
     parallel_for(2 * layout.pairs(), panel_width * packed.inputs, [&](index_t begin, index_t end) {
       panel_source source(parts, read);
       for (index_t panel = begin; panel < end; ++panel) {

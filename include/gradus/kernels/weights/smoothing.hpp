@@ -23,10 +23,10 @@ inline float median_of(std::vector<float> values) {
   return *middle;
 }
 
-/// The largest weight of each input. Without calibration this is the best sign of where activations are large.
+/// The square of each input's largest weight. Without calibration this is the best sign of where activations are large.
 /// Small weights are no sign of small activations, so none counts as less than the median.
-inline std::vector<float> largest_weights(std::span<const array> parts, std::optional<row_reader> read,
-                                          index_t panels) {
+inline std::vector<float> guessed_importance(std::span<const array> parts, std::optional<row_reader> read,
+                                             index_t panels) {
   const index_t inputs = parts.front().sizes[1];
   const auto padded = static_cast<std::size_t>(round_up(inputs, baseline::width));
   std::vector<float> all(padded);
@@ -50,7 +50,8 @@ inline std::vector<float> largest_weights(std::span<const array> parts, std::opt
     raise(all.data(), own.data());
   });
   all.resize(static_cast<std::size_t>(inputs));
-  for (const float median = median_of(all); float& largest : all) largest = std::max(largest, median);
+  for (const float median = median_of(all); float& largest : all)
+    largest = std::max(largest * largest, median * median);
   return all;
 }
 
