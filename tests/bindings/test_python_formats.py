@@ -36,7 +36,7 @@ class Formats(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "activations: 'f8' is not one of", gradus.Pipeline, FOLDER, activations="f8")
 
     def test_a_packed_folder_has_the_rounded_weights_and_the_text(self):
-        pipeline = gradus.Pipeline(gradus.pack(FOLDER, self.output, "q8", samples=2, progress=False))
+        pipeline = gradus.Pipeline(gradus.pack(FOLDER, self.output, "q8", progress=False))
         self.assertTrue(1e-3 < error_of(pipeline) < 0.2)
         self.assertEqual(pipeline.tokenizer.encode_history(["a"], 99), TOKENIZER.encode("<s>user:a|A:").ids)
         with self.assertRaisesRegex((OSError, ValueError), "packed"):
