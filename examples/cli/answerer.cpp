@@ -32,7 +32,7 @@ token_list prompt_of(json fields, const engine& model, const arguments& given) {
 gradus::backend_options bounds_from(const arguments& given, const gradus::generation_options& options) {
   return {.max_batch = static_cast<gradus::index_t>(given.batch_size),
           .max_queued = static_cast<gradus::index_t>(answerer::window(given)),
-          .max_cache_bytes = given.cache_megabytes ? *given.cache_megabytes << 20U : gradus::usable_memory() / 2,
+          .max_cache_bytes = cache_bytes(given),
           .threads = options.threads.value_or(given.threads)};
 }
 

@@ -97,7 +97,8 @@ void add_speculation(CLI::App& command, cli::arguments& given) {
 
 void add_batching(CLI::App& command, cli::arguments& given) {
   add_number(command, "--batch-size", given.batch_size, "How many prompts run together")->check(CLI::Range(1, 4096));
-  add_number(command, "--cache-limit", given.cache_megabytes, "MiB for keys and values; by default, half the memory")
+  add_number(command, "--cache-limit", given.cache_megabytes,
+             "MiB for keys and values; by default, half the memory, or most of a GPU's")
       ->check(CLI::Range(1, 1 << 30));
 }
 

@@ -33,7 +33,7 @@ gradus::server_options server_options_of(const arguments& given) {
   if (own.idle_seconds) options.idle_time = std::chrono::duration<double>(*own.idle_seconds);
   options.backend.max_batch = static_cast<gradus::index_t>(given.batch_size);
   options.backend.max_queued = own.max_queued.value_or(options.backend.max_queued);
-  options.backend.max_cache_bytes = given.cache_megabytes ? *given.cache_megabytes << 20U : gradus::usable_memory() / 2;
+  options.backend.max_cache_bytes = cache_bytes(given);
   options.backend.threads = given.threads;
   return options;
 }

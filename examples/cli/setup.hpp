@@ -8,6 +8,7 @@
 #include <functional>
 #include <iomanip>
 #include <iostream>
+#include <limits>
 #include <memory>
 #include <sstream>
 
@@ -63,6 +64,12 @@ inline std::unique_ptr<engine> load(const arguments& given, const gradus::genera
   if (given.draft) model->guess_with(fetch(*given.draft, "main", true));
   if (given.lookup) model->guess_from_prompts();
   return model;
+}
+
+/// A backend lowers this to what a GPU has free.
+inline gradus::index_t cache_bytes(const arguments& given) {
+  if (given.cache_megabytes) return *given.cache_megabytes << 20U;
+  return given.device == "cuda" ? std::numeric_limits<gradus::index_t>::max() / 2 : gradus::usable_memory() / 2;
 }
 
 inline void write_first_sequence(const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); }

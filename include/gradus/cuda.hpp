@@ -8,5 +8,5 @@
 #elif !defined(__CUDACC_RELAXED_CONSTEXPR__)
 #error "<gradus/cuda.hpp> needs nvcc's option --expt-relaxed-constexpr, which gradus::cuda gives"
 #else
-#include <gradus/kernels/gpu/cuda_backend.hpp>
+#include <gradus/kernels/gpu/cuda/backend.hpp>
 #endif

@@ -12,6 +12,7 @@
 #include <gradus/runtime/device_state.ipp>
 #include <gradus/runtime/fault.ipp>
 #include <gradus/runtime/graph.ipp>
+#include <gradus/runtime/lockstep.ipp>
 #include <gradus/runtime/machine.ipp>
 #include <gradus/runtime/memory_hold.ipp>
 #include <gradus/runtime/parallel.ipp>

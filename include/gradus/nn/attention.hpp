@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 #include <type_traits>
+#include <vector>
 
 #include <gradus/kernels/cpu/attention.hpp>
 #include <gradus/nn/diagnostics.hpp>
@@ -102,8 +103,16 @@ array attend_to(const cache_rows& cache, index_t slot, const packed_batch<Device
     require_sizes("attend: sinks", sinks.sizes, {heads});
     task.sinks = sinks.as<float>();
   }
-  with_cache_element(cache.options().format,
-                     [&]<class T>() { launch<Device>(attention_kernel<T>{task, cache.view<T>(slot)}); });
+  with_cache_element(cache.options().format, [&]<class T>() {
+    const attention_kernel<T> work{task, cache.view<T>(slot)};
+    if constexpr (is_gpu<Device>) {
+      std::vector<prompt_piece> pieces = core_of(batch);
+      for (prompt_piece& piece : pieces) piece.row_length = cache.length(piece.row);
+      plan_on_gpu(Device::id, gpu_attention<T>{work, pieces});
+    } else {
+      launch<Device>(work);
+    }
+  });
   return result;
 }
 

@@ -35,6 +35,12 @@ index_t most_row_bytes(const state_places& places, cache_format format, index_t 
 
 class cache_block;
 
+/// A place for a table of blocks that stays the same from step to step, as a graph needs.
+struct fixed_table {
+  index_t blocks_per_row = 0;
+  storage memory{};
+};
+
 class cache_rows {
  public:
   cache_rows() = default;
@@ -55,7 +61,8 @@ class cache_rows {
   void plan_marks(index_t row, index_t prompt, index_t end, index_t positions);
 
   /// Takes the rows of several caches, in order, until `hand_back`. New blocks count against the first one's limit.
-  [[nodiscard]] static cache_rows joined(std::span<cache_rows* const> parts);
+  /// `place`, if it is given, must be wide enough for as long.
+  [[nodiscard]] static cache_rows joined(std::span<cache_rows* const> parts, fixed_table* place = nullptr);
   void hand_back(std::span<cache_rows* const> parts);
 
   /// Gives each row recurrent state that it alone has, so that steps of a static shape can write it in place.
@@ -114,6 +121,7 @@ class cache_rows {
   std::vector<shared_block> being_read_;  ///< The recurrent state that the rows have just grown from.
   storage device_table_;                  ///< Each group's blocks, then the recurrent rows, then the lengths.
   index_t blocks_per_row_ = 0;
+  fixed_table* fixed_ = nullptr;
 };
 
 }  // namespace gradus::detail

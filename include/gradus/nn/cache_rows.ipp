@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <gradus/nn/cache_rows.hpp>
+#include <gradus/runtime/lockstep.hpp>
 #include <gradus/runtime/transfer.hpp>
 #include <gradus/types/linkage.hpp>
 
@@ -14,7 +15,7 @@ namespace gradus::detail {
 class cache_block {
  public:
   cache_block(device_id device, index_t bytes, const cache_options& options)
-      : memory_(device, bytes), bytes_(bytes), used_(options.counter) {
+      : memory_(storage::exact(device, bytes)), bytes_(bytes), used_(options.counter) {
     const index_t needed = used_->fetch_add(bytes) + bytes;
     if (needed <= options.max_bytes || options.max_bytes <= 0) return;
     used_->fetch_sub(bytes);
@@ -146,8 +147,9 @@ GRADUS_DEFINITION void cache_rows::plan_marks(index_t row, index_t prompt, index
   }
 }
 
-GRADUS_DEFINITION cache_rows cache_rows::joined(std::span<cache_rows* const> parts) {
+GRADUS_DEFINITION cache_rows cache_rows::joined(std::span<cache_rows* const> parts, fixed_table* place) {
   cache_rows all;
+  all.fixed_ = place;
   all.device_ = parts.front()->device_;
   all.places_ = parts.front()->places_;
   all.options_ = parts.front()->options_;
@@ -164,8 +166,8 @@ GRADUS_DEFINITION cache_rows cache_rows::joined(std::span<cache_rows* const> par
 GRADUS_DEFINITION void cache_rows::hand_back(std::span<cache_rows* const> parts) {
   for (auto next = rows_.begin(); cache_rows * part : parts) {
     for (row_blocks& each : part->rows_) each = std::move(*next++);
-    part->upload_table();
   }
+  lockstep::for_each(device_, std::ssize(parts), [&](index_t i) { parts[i]->upload_table(); });
 }
 
 GRADUS_DEFINITION void cache_rows::own_recurrent_state() {
@@ -277,7 +279,7 @@ GRADUS_DEFINITION void cache_rows::cut(row_blocks& row, index_t length) const {
 }
 
 GRADUS_DEFINITION void cache_rows::upload_table(std::span<const recurrent_row> moving) {
-  blocks_per_row_ = 0;
+  blocks_per_row_ = fixed_ != nullptr ? fixed_->blocks_per_row : 0;
   for (const row_blocks& row : rows_) blocks_per_row_ = std::max(blocks_per_row_, blocks_for(row.length));
   const index_t recurrent_rows = places().recurrent_bytes() > 0 ? size() : 0;
   const index_t bytes = size() * (groups() * blocks_per_row_ + 1) * index_t{sizeof(std::byte*)} +
@@ -298,7 +300,13 @@ GRADUS_DEFINITION void cache_rows::upload_table(std::span<const recurrent_row> m
   auto* lengths = reinterpret_cast<std::int32_t*>(recurrent + recurrent_rows);
   for (const row_blocks& row : rows_) *lengths++ = static_cast<std::int32_t>(row.length);
   const std::span<const std::byte> content(on_host.data(), static_cast<std::size_t>(bytes));
-  device_table_ = device_ == cpu::id ? std::move(on_host) : uploaded(device_, content);
+  if (fixed_ == nullptr) {
+    device_table_ = device_ == cpu::id ? std::move(on_host) : uploaded(device_, content);
+    return;
+  }
+  if (fixed_->memory.data() == nullptr) fixed_->memory = storage(device_, bytes);
+  device_table_ = fixed_->memory;
+  upload(device_, device_table_.data(), content.data(), bytes);
 }
 
 }  // namespace gradus::detail

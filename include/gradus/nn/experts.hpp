@@ -116,13 +116,11 @@ class expert_linear {
                            first.activations};
     for (index_t slot = 0; first.seen && slot < task.slots; ++slot)
       all.each[task.ids[slot]].seen->add(task.x + slot / task.slots_per_row * task.inputs, 1);
-    const auto multiply = [&]<class Block>() { launch<Device>(expert_kernel<packed_matrix<Block>>{task}); };
-    if (first.is_mxfp4) {
-      multiply.template operator()<mxfp4_block>();
-    } else if constexpr (is_gpu<Device>) {
-      with_plain_element(first.format, [&]<class T>() { launch<Device>(expert_kernel<row_major_matrix<T>>{task}); });
+    if constexpr (is_gpu<Device>) {
+      plan_on_gpu(Device::id, gpu_experts{task, first});
     } else {
-      with_block_type(first.format, multiply);
+      const auto multiply = [&]<class Block>() { launch<Device>(expert_kernel<packed_matrix<Block>>{task}); };
+      first.is_mxfp4 ? multiply.template operator()<mxfp4_block>() : with_block_type(first.format, multiply);
     }
     return result;
   }

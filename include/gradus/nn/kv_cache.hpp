@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <gradus/nn/cache_rows.hpp>
+#include <gradus/runtime/graph.hpp>
 #include <gradus/types/access.hpp>
 
 namespace gradus {
@@ -43,7 +44,10 @@ class kv_cache {
 
   [[nodiscard]] cache_format format() const noexcept { return core_.options().format; }
   [[nodiscard]] index_t rows() const noexcept { return core_.size(); }
-  [[nodiscard]] index_t length(index_t row) const { return core_.length(row); }
+  [[nodiscard]] index_t length(index_t row) const {
+    if constexpr (!std::same_as<Device, cpu>) detail::graph::note_host_length(Device::id);
+    return core_.length(row);
+  }
 
   /// The memory that this cache holds, with its forks and all others that have its counter.
   [[nodiscard]] index_t bytes() const noexcept { return core_.options().counter ? core_.options().counter->load() : 0; }

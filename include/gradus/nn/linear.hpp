@@ -6,6 +6,7 @@
 
 #include <gradus/kernels/cpu/layers.hpp>
 #include <gradus/kernels/cpu/linear.hpp>
+#include <gradus/kernels/gpu/tasks.hpp>
 #include <gradus/kernels/weights/packing.hpp>
 #include <gradus/kernels/weights/row_major.hpp>
 #include <gradus/nn/features.hpp>
@@ -19,7 +20,8 @@ array project(const array& x, const packed_weights& weights, const float* bias, 
   array result = allocate(dtype::f32, Device::id, result_sizes);
   if (result.count() == 0) return result;
   if constexpr (is_gpu<Device>) {
-    project_plain<Device>(rows, weights, bias, result);
+    plan_on_gpu(Device::id,
+                gpu_projection{rows.as<float>(), result.count() / weights.outputs, weights, bias, result.as<float>()});
   } else {
     if (weights.seen) weights.seen->add(rows.as<float>(), result.count() / weights.outputs);
     with_block_type(weights.format, [&]<class Block>() {
@@ -58,7 +60,7 @@ class linear {
     const auto ids = contiguous(outputs);
     const auto result = uninitialised<token_features<Device, In>>({ids.element_count(), weights_.inputs});
     if constexpr (is_gpu<Device>) {
-      look_up_plain<Device>(weights_, device_data(ids), ids.element_count(), result.second);
+      plan_on_gpu(Device::id, gpu_lookup{weights_, device_data(ids), ids.element_count(), result.second});
     } else {
       with_block_type(weights_.format, [&]<class Block>() {
         launch<Device>(lookup_kernel<Block>{weights_.as<Block>(), device_data(ids), ids.element_count(), result.second,

@@ -3,13 +3,24 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
-#include <gradus/kernels/portable/layers/attention.hpp>
+#include <gradus/kernels/gpu/tasks.hpp>
 #include <gradus/nn/features.hpp>
 #include <gradus/nn/kv_cache.hpp>
 
 namespace gradus {
+namespace detail {
+
+struct no_pieces {};
+
+/// Only a GPU attends otherwise for a prompt.
+template <class Device>
+using prompt_pieces = std::conditional_t<is_gpu<Device>, std::vector<prompt_piece>, no_pieces>;
+
+}  // namespace detail
 
 /// The new tokens of a ragged batch, row after row with no padding: which row each is in, and at which position.
 template <known_device Device = cpu>
@@ -23,6 +34,10 @@ class packed_batch {
 
     auto [places, next] = detail::uninitialised<tensor<shape<dim<>, dim<axis::token>>, std::int32_t, cpu>>({2, count});
     for (index_t row = 0; row < row_count_; ++row) {
+      if constexpr (detail::is_gpu<Device>) {
+        if (const index_t tokens = lengths[row] - cache.length(row); tokens >= detail::prompt_piece::fewest_tokens)
+          core_.push_back({next - detail::device_data(places), tokens, row, cache.length(row)});
+      }
       for (index_t position = cache.length(row); position < lengths[row]; ++position, ++next) {
         next[0] = static_cast<std::int32_t>(row);
         next[count] = static_cast<std::int32_t>(position);
@@ -49,6 +64,7 @@ class packed_batch {
   index_t row_count_;
   token_indices<Device> rows_;
   token_indices<Device> positions_;
+  [[no_unique_address]] detail::prompt_pieces<Device> core_{};
 };
 
 namespace detail {

@@ -3,6 +3,7 @@
 // All that the library knows of a GPU. <gradus/cuda.hpp> fills it in as the program starts, so this code is the same
 // under every compiler, and a program that does not include that header needs nothing of CUDA.
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <string_view>
@@ -24,10 +25,10 @@ class gpu_queue {
   /// Throws `limit_exceeded` if the memory is not to be had.
   [[nodiscard]] virtual std::byte* allocate(std::size_t bytes) = 0;
   virtual void deallocate(std::byte* data, std::size_t bytes) noexcept = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
 
   /// The source is free again on return.
   virtual void upload(void* target, const void* source, std::size_t bytes) = 0;
-  virtual void copy(void* target, const void* source, std::size_t bytes) = 0;
 
   /// Waits for all earlier work, and takes the fault that this thread's kernels have recorded.
   [[nodiscard]] virtual fault download(void* target, const void* source, std::size_t bytes) = 0;
@@ -38,6 +39,9 @@ class gpu_queue {
 
   /// Runs none of the kernels and copies that `submit` asks for, and gives a function that runs them all.
   [[nodiscard]] virtual std::function<void()> capture(const std::function<void()>& submit) = 0;
+
+  /// Frees memory that is only being kept. Whatever fails for want of memory calls it, and is then tried once more.
+  std::atomic<void (*)(device_id)> reclaim = nullptr;
 };
 
 using gpu_opener = gpu_queue& (*)(int index);
@@ -52,8 +56,8 @@ inline gpu_queue& queue_of(device_id device) {
   return open_gpu(device.index);
 }
 
-/// Hands a kernel, whose type it knows, to a device.
-using launcher = void (*)(device_id device, const void* kernel);
+/// Hands an array of kernels, whose type it knows, to a device. They are independent of each other.
+using launcher = void (*)(device_id device, const void* kernels, index_t count);
 
 template <class Kernel>
 inline constinit launcher gpu_launcher = nullptr;
@@ -84,6 +88,12 @@ launcher launcher_on(device_id gpu) {
   if (gpu_launcher<Kernel> != nullptr) return gpu_launcher<Kernel>;
   queue_of(gpu);
   fail(failure_code::unsupported, gpu, ": the back end lacks a kernel: ", name_with<Kernel>());
+}
+
+/// For work that a GPU does in several kernels, which the back end chooses. It launches them as any other code would.
+template <class Task>
+void plan_on_gpu(device_id gpu, const Task& task) {
+  launcher_on<Task>(gpu)(gpu, &task, 1);
 }
 
 }  // namespace gradus::detail

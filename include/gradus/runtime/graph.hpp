@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include <gradus/runtime/command.hpp>
 #include <gradus/runtime/device_state.hpp>
 #include <gradus/runtime/storage.hpp>
 
@@ -29,12 +30,13 @@ class graph {
   /// Device memory that no replay writes to.
   std::byte* constant(std::size_t bytes) { return memory_.reserve(bytes); }
 
- private:
-  struct command {
-    launcher run;
-    std::vector<std::byte> kernel;
-  };
+  /// The code that is being recorded, if any, has asked the host for a length that the next step will change.
+  static void note_host_length(device_id device) noexcept {
+    if (graph* target = recording(device)) target->has_host_length_ = true;
+  }
+  [[nodiscard]] bool has_host_length() const noexcept { return has_host_length_; }
 
+ private:
   struct recording_scope {
     explicit recording_scope(graph* target) { recording_ = target; }
     recording_scope(const recording_scope&) = delete;
@@ -51,10 +53,8 @@ class graph {
   memory_hold memory_;
   std::vector<command> commands_;
   std::function<void()> captured_;
+  bool has_host_length_ = false;
 };
-
-/// Runs a kernel or a copy on `emulated` or a GPU, unless it is being recorded, and says whether it ran.
-bool submit(device_id device, launcher run, const void* kernel, std::size_t bytes);
 
 }  // namespace gradus::detail
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include <gradus/runtime/graph.hpp>
+#include <gradus/runtime/lockstep.hpp>
 #include <gradus/types/linkage.hpp>
 
 namespace gradus::detail {
@@ -25,8 +26,7 @@ GRADUS_DEFINITION void graph::replay() const {
 }
 
 GRADUS_DEFINITION void graph::add(launcher run, const void* kernel, std::size_t bytes) {
-  const auto* first = static_cast<const std::byte*>(kernel);
-  commands_.push_back({run, {first, first + bytes}});
+  commands_.emplace_back(run, kernel, bytes);
 }
 
 GRADUS_DEFINITION device_id graph::not_nested(device_id device) {
@@ -35,7 +35,7 @@ GRADUS_DEFINITION device_id graph::not_nested(device_id device) {
 }
 
 GRADUS_DEFINITION void graph::run_commands() const {
-  for (const command& each : commands_) each.run(device_, each.kernel.data());
+  for (const command& each : commands_) each.run(device_, each.kernel.data(), 1);
 }
 
 GRADUS_DEFINITION bool submit(device_id device, launcher run, const void* kernel, std::size_t bytes) {
@@ -43,7 +43,11 @@ GRADUS_DEFINITION bool submit(device_id device, launcher run, const void* kernel
     target->add(run, kernel, bytes);
     return false;
   }
-  run(device, kernel);
+  if (lockstep* target = lockstep::adding(device)) {
+    target->keep(run, kernel, bytes);
+    return false;
+  }
+  run(device, kernel, 1);
   return true;
 }
 

@@ -45,9 +45,8 @@ const Kernel& queued_form(const Kernel& work) {
 }
 
 template <kernel Kernel>
-void run_emulated(device_id /*device*/, const void* erased) {
-  const Kernel& work = *static_cast<const Kernel*>(erased);
-  for_each_item(work.size(), work);
+void run_emulated(device_id /*device*/, const void* kernels, index_t count) {
+  for (const auto* work = static_cast<const Kernel*>(kernels); count-- > 0; ++work) for_each_item(work->size(), *work);
 }
 
 template <class Device, kernel Kernel>

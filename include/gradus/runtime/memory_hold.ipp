@@ -30,7 +30,7 @@ GRADUS_DEFINITION allocation* memory_hold::take(device_id device, std::size_t by
   memory_pool& pool = memory_pool::of(device);
   if (open_ == nullptr || open_->pool_ != &pool) return pool.take(bytes);
   for (allocation* block = open_->taken_; block != nullptr; block = block->next) {
-    if (block->size_class != memory_pool::class_of(bytes) || block->references != 0) continue;
+    if (block->bytes != pool.capacity_for(bytes) || block->references != 0) continue;
     block->references = 1;
     return block;
   }

@@ -18,6 +18,7 @@
 
 #include <gradus/runtime/allocation.hpp>
 #include <gradus/runtime/device_state.hpp>
+#include <gradus/runtime/slabs.hpp>
 #include <gradus/runtime/thrust_system.hpp>
 
 #include <thrust/system/cpp/memory.h>
@@ -46,25 +47,45 @@ class memory_pool {
     return (shift - 6) * 4 + ((bytes - 1) >> shift) - 3;
   }
 
+  /// The size of the block that `take` gives.
+  [[nodiscard]] std::size_t capacity_for(std::size_t bytes) const {
+    return is_bypassed() ? std::max<std::size_t>(1, bytes) : bytes_of(class_of(bytes));
+  }
+
   [[gnu::noinline]] allocation* take(std::size_t bytes) {
-    const std::size_t size_class = class_of(bytes);
-    if (allocation* block = take_idle(size_class)) return block;
+    if (allocation* block = take_idle(class_of(bytes))) return block;
     if (device_ == emulated::id) ++emulated_tally.allocations;
     auto block = std::make_unique<allocation>();
-    block->data = gpu_ != nullptr ? allocate_on_gpu(bytes_of(size_class)) : allocate_on_host(bytes_of(size_class));
-    block->size_class = size_class;
+    block->bytes = capacity_for(bytes);
+    block->data = gpu_ != nullptr ? gpu_->allocate(block->bytes) : allocate_on_host(block->bytes);
     block->pool = this;
     return block.release();
   }
 
+  /// For a GPU, whose memory is too dear to round up for long: a block of a slab.
+  [[gnu::noinline]] allocation* take_exact(std::size_t bytes) {
+    if (is_bypassed() || bytes == 0) return take(bytes);
+    bytes = (bytes + alignment - 1) / alignment * alignment;
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      if (allocation* block = slabs_.take(bytes)) return reset(block);
+      std::size_t count = slabs_.next_count(bytes);
+      lock.unlock();
+      if (count > 1 && count * bytes > gpu_->free_bytes() / 2) count = 1;
+      const std::shared_ptr<std::byte> slab(gpu_->allocate(count * bytes), slab_deleter{gpu_, count * bytes});
+      lock.lock();
+      slabs_.add(slab, bytes, count, this);
+    }
+  }
+
   /// A GPU's pool keeps every block until memory runs out, since freeing one waits for the device.
   void give_back(allocation* block) noexcept {
-    const std::size_t bytes = bytes_of(block->size_class);
     {
       const std::lock_guard lock(mutex_);
-      if (gpu_ != nullptr || idle_bytes_ + bytes <= max_idle_bytes + retained_bytes_) {
-        idle_bytes_ += bytes;
-        block->next = std::exchange(idle_[block->size_class], block);
+      if (block->owner) return slabs_.give_back(block);
+      if (gpu_ != nullptr ? !is_bypassed() : idle_bytes_ + block->bytes <= max_idle_bytes + retained_bytes_) {
+        idle_bytes_ += block->bytes;
+        block->next = std::exchange(idle_[class_of(block->bytes)], block);
         return;
       }
     }
@@ -81,14 +102,36 @@ class memory_pool {
     for (std::size_t size_class = 0; size_class < idle_.size(); ++size_class) {
       while (allocation* block = take_idle(size_class)) destroy(block);
     }
+    std::unique_lock lock(mutex_);
+    allocation* block = slabs_.remove_idle();
+    lock.unlock();
+    while (block != nullptr) delete std::exchange(block, block->next);
   }
+
+  /// Set before any GPU is used, this makes each of its blocks an allocation of just that size, for a memory checker.
+  static inline constinit bool bypassed_on_gpus = false;
 
  private:
   struct alignas(64) cache_line {
     std::array<std::byte, 64> bytes;
   };
 
+  struct slab_deleter {
+    gpu_queue* gpu;
+    std::size_t bytes;
+
+    void operator()(std::byte* data) const noexcept { gpu->deallocate(data, bytes); }
+  };
+
   static constexpr std::size_t max_idle_bytes = std::size_t{128} << 20U;
+  static constexpr std::size_t alignment = 256;
+
+  [[nodiscard]] bool is_bypassed() const noexcept { return gpu_ != nullptr && bypassed_on_gpus; }
+
+  static allocation* reset(allocation* block) noexcept {
+    block->references.store(1, std::memory_order_relaxed);
+    return block;
+  }
 
   /// `fork` waits for the lock, since a child has no thread that could let go of it.
   template <class Device>
@@ -109,7 +152,9 @@ class memory_pool {
     for (memory_pool& pool : *pools) {
       if (pool.device_ == device) return pool;
     }
-    return pools->emplace_front(device, &queue_of(device));
+    gpu_queue& queue = queue_of(device);
+    queue.reclaim = [](device_id full) { of_gpu(full).free_idle(); };
+    return pools->emplace_front(device, &queue);
   }
 
   allocation* take_idle(std::size_t size_class) noexcept {
@@ -117,9 +162,8 @@ class memory_pool {
     allocation* block = idle_[size_class];
     if (block == nullptr) return nullptr;
     idle_[size_class] = block->next;
-    idle_bytes_ -= bytes_of(size_class);
-    block->references.store(1, std::memory_order_relaxed);
-    return block;
+    idle_bytes_ -= block->bytes;
+    return reset(block);
   }
 
   static std::byte* allocate_on_host(std::size_t bytes) {
@@ -135,18 +179,8 @@ class memory_pool {
     return data;
   }
 
-  std::byte* allocate_on_gpu(std::size_t bytes) {
-    try {
-      return gpu_->allocate(bytes);
-    } catch (const failure& error) {
-      if (error.code() != failure_code::limit_exceeded) throw;
-    }
-    free_idle();
-    return gpu_->allocate(bytes);
-  }
-
   void destroy(allocation* block) noexcept {
-    const std::size_t bytes = bytes_of(block->size_class);
+    const std::size_t bytes = block->bytes;
     if (gpu_ != nullptr) {
       gpu_->deallocate(block->data, bytes);
     } else {
@@ -160,6 +194,7 @@ class memory_pool {
   gpu_queue* gpu_;
   std::mutex mutex_;
   std::array<allocation*, 224> idle_{};
+  slabs slabs_;
   std::size_t idle_bytes_ = 0;
   std::size_t retained_bytes_ = 0;
 };

@@ -16,6 +16,9 @@ class storage {
   storage() = default;
   storage(device_id device, index_t bytes) : block_(memory_hold::take(device, static_cast<std::size_t>(bytes))) {}
 
+  /// For what lasts, and comes in few sizes: weights and a cache's blocks. A GPU does not round it up.
+  static storage exact(device_id device, index_t bytes);
+
   explicit storage(std::shared_ptr<const void> owner) : block_(owner.use_count() > 0 ? new allocation : nullptr) {
     if (block_ != nullptr) block_->owner = std::move(owner);
   }
@@ -53,6 +56,9 @@ storage storage_for(device_id device, index_t count) {
 
 /// From now on the device's pool keeps freed blocks of this many bytes in all, beside its usual ones.
 void retain_memory(device_id device, index_t bytes);
+
+/// What a GPU has left, once its pool has freed all that it was only keeping.
+index_t free_memory(device_id gpu);
 
 }  // namespace gradus::detail
 

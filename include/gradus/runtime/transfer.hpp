@@ -36,6 +36,13 @@ storage uploaded(device_id device, std::span<const T> values) {
   return copy;
 }
 
+/// The same for weights.
+inline storage uploaded_to_last(device_id device, std::span<const std::byte> bytes) {
+  storage copy = storage::exact(device, std::ssize(bytes));
+  upload(device, copy.data(), bytes.data(), std::ssize(bytes));
+  return copy;
+}
+
 }  // namespace gradus::detail
 
 #if !defined(GRADUS_COMPILED)

@@ -5,29 +5,20 @@
 
 #include <gradus/runtime/device_state.hpp>
 #include <gradus/runtime/graph.hpp>
+#include <gradus/runtime/lockstep.hpp>
 #include <gradus/runtime/transfer.hpp>
 #include <gradus/types/linkage.hpp>
 
 namespace gradus::detail {
 
-struct copy_request {
-  void* target;
-  const void* source;
-  std::size_t bytes;
-
-  static void run(device_id device, const void* erased) {
-    const auto [target, source, bytes] = *static_cast<const copy_request*>(erased);
-    if (device.kind == device_kind::gpu) return queue_of(device).copy(target, source, bytes);
-    std::memcpy(target, source, bytes);
-  }
-};
-
 GRADUS_DEFINITION void copy_on_queue(device_id device, void* target, const void* source, index_t bytes) {
-  const copy_request request{target, source, static_cast<std::size_t>(bytes)};
-  if (bytes > 0) submit(device, &copy_request::run, &request, sizeof request);
+  const copy_kernel copy{static_cast<std::byte*>(target), static_cast<const std::byte*>(source), bytes};
+  if (bytes > 0) submit(device, &copy_kernel::run, &copy, sizeof copy);
 }
 
 GRADUS_DEFINITION void upload_to_queue(device_id device, void* target, const void* source, index_t bytes) {
+  if (lockstep* together = lockstep::adding(device); together != nullptr && bytes > 0)
+    return together->upload(target, source, bytes);
   if (device == emulated::id) ++emulated_tally.uploads;
   if (bytes <= 0) return;
   const auto size = static_cast<std::size_t>(bytes);
@@ -42,7 +33,7 @@ GRADUS_DEFINITION void upload_to_queue(device_id device, void* target, const voi
 }
 
 GRADUS_DEFINITION void download(device_id device, void* target, const void* source, index_t bytes) {
-  if (graph::recording(device) != nullptr) {
+  if (graph::recording(device) != nullptr || lockstep::adding(device) != nullptr) {
     fail(failure_code::unsupported, device, ": a step that is being recorded cannot send anything to the host");
   }
   const auto size = static_cast<std::size_t>(bytes);

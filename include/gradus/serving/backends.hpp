@@ -15,11 +15,19 @@
 namespace gradus {
 namespace detail {
 
-/// Some models have a cache of a fixed size.
+/// What a GPU has free, less room for a step's temporaries: a tenth, and at least 1.5 GiB, but no more than half.
+inline index_t room_for_cache(device_id gpu) {
+  const index_t free = free_memory(gpu);
+  return std::max<index_t>(1, free - std::min(free / 2, std::max(free / 10, index_t{3} << 29U)));
+}
+
+/// Some models have a cache of a fixed size, and a GPU's memory cannot be overdrawn.
 template <class Model>
 backend_options within_capacity(const Model& model, backend_options options) {
   if constexpr (requires { model.cache_capacity(); })
     options.max_cache_bytes = std::min<index_t>(options.max_cache_bytes, model.cache_capacity());
+  if constexpr (is_gpu<device_of_model<Model>>)
+    options.max_cache_bytes = std::min(options.max_cache_bytes, room_for_cache(device_of_model<Model>::id));
   return options;
 }
 

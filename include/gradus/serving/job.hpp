@@ -56,6 +56,22 @@ class job {
     });
   }
 
+  /// Whether `end_step` can be split in two around a wait that others share.
+  [[nodiscard]] bool selects_in_lockstep() const noexcept { return asked_.selects_on_device && unread() == 0; }
+
+  void begin_selection(const logit_tensor<Device>& logits) noexcept {
+    attempt([&] { generation_->finish(logits); });
+  }
+
+  /// `wait` throws what went wrong for this request on the device.
+  void end_selection(const auto& wait) noexcept {
+    attempt([&] {
+      wait();
+      generation_->take_delivery();
+      after_step();
+    });
+  }
+
   /// After a joint call failed, which leaves no state and does not say who is at fault.
   void repeat_alone() noexcept {
     attempt([&] {

@@ -20,6 +20,7 @@ struct request {
   std::shared_ptr<answer_channel> channel;
   index_t reserved_bytes = 0;
   index_t rows = 1;
+  bool selects_on_device = false;  ///< Whether its step goes from logits to the next input without waiting.
 };
 
 /// The most that a request's cache can ever hold. Setting that aside at the start means that a running request never

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <exception>
 #include <list>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <gradus/runtime/lockstep.hpp>
 #include <gradus/serving/job.hpp>
 
 namespace gradus::detail {
@@ -63,7 +65,10 @@ class worker {
     }
   }
 
-  void read(std::span<job_type* const> readers) noexcept {
+  void read(std::span<job_type*> readers) noexcept {
+    if constexpr (!std::same_as<Device, cpu>)
+      std::partition(readers.begin(), readers.end(), [](const job_type* each) { return each->selects_in_lockstep(); });
+    std::vector<logit_tensor<Device>> logits;
     try {
       const fault_scope faults(Device::id);
       std::vector<joint_call<erased_input<Device>>> calls;
@@ -73,10 +78,35 @@ class worker {
         calls.push_back(each->call());
         hidden = hidden | each->hidden();
       }
-      const auto logits = model_.read_together(calls, keeping(hidden));
-      for (std::size_t i = 0; i < readers.size(); ++i) readers[i]->end_step(logits[i]);
+      logits = model_.read_together(calls, keeping(hidden));
     } catch (...) {
       for (job_type* each : readers) each->repeat_alone();
+      return;
+    }
+    index_t selected = 0;
+    if constexpr (!std::same_as<Device, cpu>) {
+      while (selected < std::ssize(readers) && readers[selected]->selects_in_lockstep()) ++selected;
+      if (selected > 0) select_together(readers.first(selected), logits);
+    }
+    for (index_t i = selected; i < std::ssize(readers); ++i) readers[i]->end_step(logits[i]);
+  }
+
+  /// Each keeps its own steps and its own faults, but they share their launches and one wait.
+  void select_together(std::span<job_type* const> jobs, std::span<const logit_tensor<Device>> logits) noexcept {
+    std::vector<fault> faults;
+    std::exception_ptr failed;
+    try {
+      lockstep all(Device::id, std::ssize(jobs));
+      for (std::size_t i = 0; i < jobs.size(); ++i) all.add([&] { jobs[i]->begin_selection(logits[i]); });
+      faults = all.finish();
+    } catch (...) {
+      failed = std::current_exception();
+    }
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      jobs[i]->end_selection([&] {
+        if (failed) std::rethrow_exception(failed);
+        if (faults[i].kind != fault::none) throw_fault(faults[i]);
+      });
     }
   }
 

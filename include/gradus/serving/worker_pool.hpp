@@ -73,11 +73,12 @@ void worker_pool<Device>::submit(std::span<const token_id> prompt, const generat
     require_known_ids("prompt", prompt, model_.traits.vocabulary_bound);
     const index_t length = std::ssize(prompt);
     if (const auto limit = model_.traits.position_limit; limit && length > *limit) fail_past_limit(length, *limit);
+    const bool on_device = steps_stay_on_device(resolved, hooks) && resolved.num_beams.value_or(1) == 1;
     generation_plan<Device> plan =
         plan_resolved(model_.traits, model_.special_tokens().pad, resolved, std::exchange(hooks, {}));
     const index_t bytes = bytes_to_reserve(model_, length, plan, shared_.options().max_cache_bytes);
     const index_t rows = plan.strategy.traits().rows;
-    shared_.push({{prompt.begin(), prompt.end()}, std::move(plan), channel, bytes, rows});
+    shared_.push({{prompt.begin(), prompt.end()}, std::move(plan), channel, bytes, rows, on_device});
   } catch (...) {
     channel->send_current_failure();
   }

@@ -14,6 +14,15 @@
 #define GRADUS_ROLLED
 #endif
 
+/// Stands before a loop that a GPU is to unroll, wholly or so many times. Only then can it keep an array that the loop
+/// indexes in registers, or begin the loads of later rounds early.
+#if defined(__CUDA_ARCH__)
+#define GRADUS_UNROLLED(...) GRADUS_DEVICE_PRAGMA(unroll __VA_ARGS__)
+#define GRADUS_DEVICE_PRAGMA(text) _Pragma(#text)
+#else
+#define GRADUS_UNROLLED(...)
+#endif
+
 /// Stands before a loop of the host whose rounds are independent. Clang vectorises those unasked, and warns when asked
 /// in vain.
 #if defined(_OPENMP) && !defined(__clang__)

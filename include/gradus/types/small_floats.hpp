@@ -43,6 +43,13 @@ struct f16 {
   GRADUS_PORTABLE constexpr explicit f16(float value) noexcept : bits(narrow(detail::bits_as<std::uint32_t>(value))) {}
 
   GRADUS_PORTABLE constexpr operator float() const noexcept {
+#if defined(__CUDA_ARCH__)
+    if (!__builtin_is_constant_evaluated()) {
+      float wide = 0;
+      asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bits));
+      return wide;
+    }
+#endif
     const std::uint32_t magnitude = bits & 0x7FFFU;
     const float value = magnitude >= exponent ? detail::bits_as<float>(magnitude << 13U | detail::float_exponent)
                                               : detail::widen_magnitude<10, 15>(magnitude);
@@ -53,6 +60,13 @@ struct f16 {
   static constexpr std::uint32_t exponent = 0x7C00;
 
   GRADUS_PORTABLE static constexpr std::uint16_t narrow(std::uint32_t wide) noexcept {
+#if defined(__CUDA_ARCH__)
+    if (!__builtin_is_constant_evaluated()) {
+      std::uint16_t half = 0;
+      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(detail::bits_as<float>(wide)));
+      return half;
+    }
+#endif
     const std::uint32_t sign = (wide & detail::float_sign) >> 16U;
     const std::uint32_t magnitude = wide & ~detail::float_sign;
     if (magnitude > detail::float_exponent) return static_cast<std::uint16_t>(sign | exponent | 0x200U);
@@ -88,9 +102,9 @@ struct fp8 {
   fp8() = default;
   GRADUS_PORTABLE constexpr explicit fp8(float value) noexcept : bits(narrow(bits_as<std::uint32_t>(value))) {}
 
+  /// By way of f16, whose exponents are biased by 8 more, and which a GPU widens in one instruction.
   GRADUS_PORTABLE constexpr operator float() const noexcept {
-    const float value = widen_magnitude<3, 7>(bits & 0x7FU);
-    return (bits & 0x80U) != 0 ? -value : value;
+    return bits_as<f16>(static_cast<std::uint16_t>((bits & 0x80U) << 8U | (bits & 0x7FU) << 7U)) * 256;
   }
 
  private:

@@ -9,6 +9,7 @@
 
 #include <gradus/generation/context/tensors.hpp>
 #include <gradus/kernels/portable/decoding/sequences.hpp>
+#include <gradus/runtime/lockstep.hpp>
 #include <gradus/tensor/indexing.hpp>
 #include <gradus/tensor/joining.hpp>
 #include <gradus/tensor/writing.hpp>
@@ -144,19 +145,18 @@ struct row_buffers {
 
   static token_matrix<Device> stacked(std::span<const row_buffers* const> parts,
                                       token_matrix<Device> row_buffers::* member) {
-    index_t height = 0;
+    std::vector<index_t> firsts{0};
     index_t width = 0;
     for (const row_buffers* part : parts) {
-      height += (part->*member).sizes()[0];
+      firsts.push_back(firsts.back() + (part->*member).sizes()[0]);
       width = std::max(width, (part->*member).sizes()[1]);
     }
-    auto result = zeros<token_matrix<Device>>({height, width});
-    for (index_t first = 0; const row_buffers* part : parts) {
-      const array source = array_of(part->*member);
-      const array band = narrowed(array_of(result), 0, first, source.sizes[0]);
+    auto result = zeros<token_matrix<Device>>({firsts.back(), width});
+    lockstep::for_each(Device::id, std::ssize(parts), [&](index_t i) {
+      const array source = array_of(parts[i]->*member);
+      const array band = narrowed(array_of(result), 0, firsts[i], source.sizes[0]);
       copy_into<token_id, Device>(narrowed(band, 1, 0, source.sizes[1]), source);
-      first += source.sizes[0];
-    }
+    });
     return result;
   }
 };

@@ -35,6 +35,9 @@ class generation {
   [[nodiscard]] forward_options prepare();
   void finish(const logit_tensor<Device>& logits);
 
+  /// What is left of `finish` if that was a piece of a `lockstep`, once this has finished.
+  void take_delivery();
+
   /// Whether the first step may start from a state that has read some of the prompt.
   [[nodiscard]] bool may_resume() const;
   void resume(typename prefix_cache<Device>::loan loan);
@@ -85,6 +88,13 @@ void generation<Device>::finish(const logit_tensor<Device>& logits) {
                .finish(typename erased_model<Device>::output{logits, std::move(input_.tokens), std::move(input_.state)},
                        record_)
                .first;
+}
+
+template <class Device>
+void generation<Device>::take_delivery() {
+  core_of(record_)->take_delivery();
+  const auto no_step = [](auto input, auto record) { return std::pair{std::move(input), std::move(record)}; };
+  input_ = dropping_finished(no_step, model_, plan_.strategy)(std::move(input_), record_).first;
 }
 
 template <class Device>

@@ -41,8 +41,11 @@ class record_core {
   /// The device has been given that kernel once more.
   void count_step();
 
-  /// Waits for the device, and takes down what it has logged.
+  /// Waits for the device, and takes down what it has logged. In a `lockstep` it only asks for the log.
   void read();
+
+  /// Takes down what a `lockstep` has brought.
+  void take_delivery();
 
   [[nodiscard]] bool done() const { return account.done() || interruption() != finish_reason::none; }
 
@@ -60,6 +63,8 @@ class record_core {
   [[nodiscard]] double elapsed() const;
   [[nodiscard]] finish_reason interruption() const;
 
+  void take_down(index_t steps);
+
   /// The steps after which a running prompt reaches its limit.
   [[nodiscard]] index_t steps_to_first_limit() const;
 
@@ -70,7 +75,7 @@ class record_core {
 
   storage ring_, cursors_;
   index_t entries_ = -1, rows_ = 0, depth_ = 1;
-  index_t first_unread_ = 0, unread_ = 0;
+  index_t first_unread_ = 0, unread_ = 0, undelivered_ = 0;
   std::vector<logged_token> on_host_;
   std::vector<continuation_entry> step_;
   std::vector<token_logprob> alternatives_;

@@ -5,6 +5,7 @@
 
 #include <gradus/generation/loop/record_core.hpp>
 #include <gradus/generation/options/options.hpp>
+#include <gradus/runtime/lockstep.hpp>
 #include <gradus/runtime/transfer.hpp>
 #include <gradus/types/linkage.hpp>
 
@@ -53,8 +54,22 @@ GRADUS_DEFINITION void record_core::read() {
   const logged_token* first = ring_.data<logged_token>() + first_unread_ * width;
   first_unread_ = (first_unread_ + steps) % depth_;
   on_host_.resize(static_cast<std::size_t>(steps * width));
-  download(device_, on_host_.data(), first, steps * width * index_t{sizeof(logged_token)});
+  const index_t bytes = steps * width * index_t{sizeof(logged_token)};
+  if (lockstep* together = lockstep::adding(device_)) {
+    together->download(on_host_.data(), first, bytes);
+    undelivered_ = steps;
+    return;
+  }
+  download(device_, on_host_.data(), first, bytes);
+  take_down(steps);
+}
 
+GRADUS_DEFINITION void record_core::take_delivery() {
+  take_down(std::exchange(undelivered_, 0));
+  if (steps_ == 1) statistics.time_to_first_token = elapsed();
+}
+
+GRADUS_DEFINITION void record_core::take_down(index_t steps) {
   auto next = on_host_.begin();
   for (index_t step = 0; step < steps && !account.done(); ++step) {
     step_.clear();

@@ -90,21 +90,32 @@ any_strategy<Device> strategy_from(const model_traits& model, token_id pad, cons
   return token_by_token<Device>(std::move(steps), o.num_return_sequences.value_or(1));
 }
 
+/// Whether the steps and the strategy are the library's, and keep their number of rows.
+template <class Device>
+bool has_plain_steps(const generation_options& o, const generation_hooks<Device>& hooks) {
+  return hooks.processor.empty() && hooks.after_filters.empty() && !hooks.selector && hooks.stop.empty() &&
+         !hooks.strategy && o.num_beam_groups.value_or(1) == 1 && !contrasts(o);
+}
+
+/// Whether they also need nothing from the host between one step and the next.
+template <class Device>
+bool steps_stay_on_device(const generation_options& o, const generation_hooks<Device>& hooks) {
+  return has_plain_steps(o, hooks) && !hooks.draft && (!o.stop_strings || o.stop_strings->empty()) &&
+         !(samples(o) && o.torch_rng.value_or(false));
+}
+
 /// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
 template <class Device>
 std::optional<static_options> shapes_from(const model_traits& model, const generation_options& o,
                                           const generation_hooks<Device>& hooks) {
-  const bool ours = hooks.processor.empty() && hooks.after_filters.empty() && !hooks.selector && hooks.stop.empty() &&
-                    !hooks.strategy && o.num_beam_groups.value_or(1) == 1 && !contrasts(o);
   const bool runs_ahead = o.ignore_eos.value_or(false) && !o.max_time;
   if (!o.static_shapes && model.keeps_static_shapes && !std::same_as<Device, cpu> && (o.num_beams > 1 || runs_ahead) &&
-      ours && !hooks.draft && o.use_cache.value_or(true))
+      has_plain_steps(o, hooks) && !hooks.draft && o.use_cache.value_or(true))
     return static_options{runs_ahead ? 4096 : 64, recording::nothing};
   if (!o.static_shapes.value_or(false)) return std::nullopt;
 
   if (hooks.draft) fail(failure_code::invalid_argument, "static_shapes: a drafter's guesses have no fixed length");
-  const bool needs_host =
-      !ours || (o.stop_strings && !o.stop_strings->empty()) || (samples(o) && o.torch_rng.value_or(false));
+  const bool needs_host = !steps_stay_on_device(o, hooks);
   const bool reuses = o.reuse_cache.value_or(false);
   return static_options{reuses ? widest_bucket : o.bucket_width.value_or(widest_bucket),
                         !o.use_graphs.value_or(true) ? recording::nothing

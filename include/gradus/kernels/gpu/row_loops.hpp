@@ -7,7 +7,7 @@
 //   wait()               until all are here; what they wrote before can then be read
 //   reduce(mine, join)   every thread's value, joined; it waits
 //   scan(mine)           the `block_sums` of their values; it waits
-//   share(mine)          a pointer to every thread's value, valid until the next `share`; it waits
+//   shared<T>()          the one `T` that they all have, in fast memory; it holds nothing at first
 
 #include <array>
 #include <cmath>

@@ -18,16 +18,18 @@ struct mxfp4_block {
   std::array<std::array<std::uint32_t, panel_width>, depth / codes_per_word> planes;
   std::array<std::uint8_t, panel_width> exponents;
 
-  /// An exponent of 0 stands for 2^-127, which is taken as 0.
+  /// From the planes of some outputs. An exponent of 0 stands for 2^-127, which is taken as 0.
+  template <class Planes>
+  GRADUS_PORTABLE static float weight_of(const Planes& from, std::uint32_t exponent, index_t output, int input) {
+    const std::uint32_t code = from[input / codes_per_word][output] >> (input % codes_per_word * 4);
+    const std::uint32_t level = code & 7U;
+    const auto magnitude = bits_as<float>((level < 2 ? level * 252 : level + 252) << 22U);
+    return ((code & 8U) != 0 ? -magnitude : magnitude) * bits_as<float>(exponent << 23U);
+  }
+
   [[nodiscard]] GRADUS_PORTABLE std::array<float, depth> weights_of(index_t output) const {
-    const auto scale = bits_as<float>(std::uint32_t{exponents[output]} << 23U);
     std::array<float, depth> result;
-    for (int input = 0; input < depth; ++input) {
-      const std::uint32_t code = planes[input / codes_per_word][output] >> (input % codes_per_word * 4);
-      const std::uint32_t level = code & 7U;
-      const float magnitude = level < 2 ? 0.5F * static_cast<float>(level) : bits_as<float>((level + 252) << 22U);
-      result[input] = ((code & 8U) != 0 ? -magnitude : magnitude) * scale;
-    }
+    for (int input = 0; input < depth; ++input) result[input] = weight_of(planes, exponents[output], output, input);
     return result;
   }
 };

@@ -41,7 +41,7 @@ GRADUS_DEFINITION packed_weights pack_mxfp4(const array& codes, const array& exp
       .memory = {}, .inputs = blocks * mxfp4_block::depth, .outputs = exponents.sizes[0], .is_mxfp4 = true};
   const packed_matrix<mxfp4_block> layout = packed.as<mxfp4_block>();
   packed.bytes = layout.bytes();
-  storage on_host(cpu::id, packed.bytes);
+  const storage on_host(cpu::id, packed.bytes);
   std::fill_n(on_host.data(), packed.bytes, std::byte{});
   const std::byte* word = codes.data;
   for (index_t output = 0; output < packed.outputs; ++output) {
@@ -52,10 +52,9 @@ GRADUS_DEFINITION packed_weights pack_mxfp4(const array& codes, const array& exp
         std::memcpy(&plane[output % panel_width], std::exchange(word, word + sizeof plane[0]), sizeof plane[0]);
     }
   }
-  const std::span<const std::byte> content(on_host.data(), static_cast<std::size_t>(packed.bytes));
-  packed.memory = device == cpu::id ? on_host : uploaded(device, content);
-  packed.data = packed.memory.data();
-  return packed;
+  packed.memory = on_host;
+  packed.data = on_host.data();
+  return weights_on(device, std::move(packed));
 }
 
 }  // namespace gradus::detail

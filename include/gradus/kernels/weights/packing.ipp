@@ -65,7 +65,7 @@ GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_forma
       }
     });
     const std::span<const std::byte> on_host(place.second, static_cast<std::size_t>(packed.bytes));
-    packed.memory = device == cpu::id ? place.first : uploaded(device, on_host);
+    packed.memory = device == cpu::id ? place.first : uploaded_to_last(device, on_host);
     packed.data = device == cpu::id ? place.second : packed.memory.data();
   });
   return packed;

@@ -6,6 +6,7 @@
 // Packed models store these bytes as they are, so a layout must never change. docs/packed-format.md describes them.
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -35,9 +36,12 @@ struct float_block {
   }
 };
 
-using f32_block = float_block<float, 1>;
-using f16_block = float_block<f16, 1>;
-using bf16_block = float_block<bf16, 2>;
+template <class T>
+using block_of = float_block<T, std::same_as<T, bf16> ? 2 : 1>;
+
+using f32_block = block_of<float>;
+using f16_block = block_of<f16>;
+using bf16_block = block_of<bf16>;
 
 /// The blocks of a matrix. If they have factors, one float for each input follows them, by which the weights of that
 /// input are multiplied.

@@ -20,8 +20,11 @@ inline constexpr int quads_per_block = turn_length / 4;
 
 /// Multiplies by the Hadamard matrix of ones and minus ones. Doing so twice multiplies by `turn_length`.
 GRADUS_PORTABLE inline void turn(std::array<float, turn_length>& values) {
+  GRADUS_UNROLLED()
   for (int distance = 1; distance < turn_length; distance *= 2) {
+    GRADUS_UNROLLED()
     for (int first = 0; first < turn_length; first += 2 * distance) {
+      GRADUS_UNROLLED()
       for (int i = first; i < first + distance; ++i) {
         const float difference = values[i] - values[i + distance];
         values[i] += values[i + distance];
@@ -63,14 +66,22 @@ struct integer_block {
   std::array<std::array<f16, panel_width>, scale_count> scales;
   std::array<std::array<std::uint32_t, panel_width>, plane_count> planes;
 
+  /// A quad's codes, one in each byte, from the planes of some outputs.
+  template <class Planes>
+  GRADUS_PORTABLE static std::uint32_t codes_of(const Planes& from, int quad, index_t output) {
+    const int first = quad / group_quads * group_planes;
+    const int member = quad % group_quads;
+    std::uint32_t codes = member < group_planes ? from[first + member][output] & code_mask : 0;
+    for (int i = 0; member == group_planes && i < group_planes; ++i)
+      codes |= (from[first + i][output] >> Bits & spare_mask) << i * spare_bits;
+    return codes;
+  }
+
   [[nodiscard]] GRADUS_PORTABLE std::array<float, depth> weights_of(index_t output) const {
     std::array<float, depth> result;
+    GRADUS_UNROLLED()
     for (int quad = 0; quad < quads_per_block; ++quad) {
-      const int first = quad / group_quads * group_planes;
-      const int member = quad % group_quads;
-      std::uint32_t codes = member < group_planes ? planes[first + member][output] & code_mask : 0;
-      for (int i = 0; member == group_planes && i < group_planes; ++i)
-        codes |= (planes[first + i][output] >> Bits & spare_mask) << i * spare_bits;
+      const std::uint32_t codes = codes_of(planes, quad, output);
       const float scale = scales[quad / quads_per_scale][output];
       for (int byte = 0; byte < 4; ++byte)
         result[byte * quads_per_block + quad] =

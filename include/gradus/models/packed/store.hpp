@@ -12,9 +12,9 @@
 #include <gradus/io/adapter.hpp>
 #include <gradus/io/safetensors.hpp>
 #include <gradus/kernels/weights/mxfp4.hpp>
+#include <gradus/kernels/weights/row_major.hpp>
 #include <gradus/models/loading/options.hpp>
 #include <gradus/models/packed/format.hpp>
-#include <gradus/runtime/transfer.hpp>
 
 namespace gradus::detail {
 
@@ -57,15 +57,12 @@ class packed_store final : public weight_store {
   [[nodiscard]] packed_weights matrix(const matrix_request& request) override {
     const std::string name = packed_format::tensor_of(request);
     packed_weights packed = described(name, request);
-    if (request.device.kind == device_kind::gpu)
-      fail(failure_code::unsupported, files_.folder(),
-           ": a packed model is for cpu and emulated; a GPU needs the checkpoint");
     require(name, dtype_of<std::uint8_t>, {packed.bytes});
     if (file_.offset_of(name) % 64 != 0) refuse("tensor ", name, " does not begin at a multiple of 64 bytes");
     const auto bytes = std::as_bytes(std::span(mapping_.bytes().substr(file_.offset_of(name), packed.bytes)));
-    packed.memory = request.device == cpu::id ? storage(mapping_.owner()) : uploaded(request.device, bytes);
-    packed.data = request.device == cpu::id ? bytes.data() : packed.memory.data();
-    return packed;
+    packed.memory = storage(mapping_.owner());
+    packed.data = bytes.data();
+    return weights_on(request.device, std::move(packed));
   }
 
   [[nodiscard]] bool same_tables(const std::string& name, bool tied, const std::string& other,

@@ -3,12 +3,15 @@
 // Feeds a ragged batch to a network, a chunk of tokens at a time, so that memory does not grow with the prompt.
 
 #include <algorithm>
+#include <array>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include <gradus/generation/model/queries.hpp>
 #include <gradus/models/running/network.hpp>
 #include <gradus/models/running/readings.hpp>
+#include <gradus/models/running/recorded_pass.hpp>
 #include <gradus/models/running/transformer_state.hpp>
 
 namespace gradus::detail {
@@ -48,7 +51,7 @@ void run_encoder(const model_network<Device>& net, const sequences<Device>& prom
     throw_if_cancelled(cancel);
     std::fill(lengths.begin(), lengths.end(), 0);
     if (of_payload > 0) lengths[row++] = of_payload;
-    for (index_t tokens = 0; of_payload == 0 && row < prompts.size() && tokens < chunk_tokens; ++row)
+    for (index_t tokens = 0; of_payload == 0 && row < prompts.size() && tokens < chunk_tokens<Device>; ++row)
       tokens += lengths[row] = prompts.length(row);
     kv_cache<Device> room(net.encoder_layout(), prompts.size());
     encoded.grow(lengths);
@@ -92,18 +95,22 @@ std::vector<token_features<Device>> run_static(const model_network<Device>& net,
 template <class Device>
 std::vector<token_features<Device>> run_decoder(const model_network<Device>& net, const sequences<Device>& rows,
                                                 transformer_state<Device>& state, const forward_options& options,
-                                                std::span<const index_t> positions = {}) {
+                                                std::span<const index_t> positions = {},
+                                                recorded_pass<Device>* recorded = nullptr) {
   require_one_per_row("model", state.cache.rows(), rows.size());
   if (core_of(state)) return run_static(net, rows, state, options);
   std::vector<token_features<Device>> kept(options.hidden_states ? net.config.layers + 1 : 1);
   readings plan(core_of(state.cache), states_of(rows), options.positions, positions, net.config.length_scaling);
   while (!plan.done()) {
     throw_if_cancelled(options.cancel);
-    chunk next = plan.next_chunk();
+    chunk next = plan.next_chunk(chunk_tokens<Device>);
     forward_pass<Device> pass =
         pass_over({state.cache, plan.lengths()}, rows, state.cache, state.encoded ? &*state.encoded : nullptr);
     if (std::ssize(next.wanted) < pass.batch.size()) core_of(pass).wanted = std::move(next.wanted);
     core_of(pass).row_lengths = std::move(next.row_lengths);
+    if constexpr (!std::same_as<Device, cpu>) {
+      if (const auto last = recorded != nullptr ? recorded->replay(pass) : std::nullopt) return {*last};
+    }
     std::vector<token_features<Device>> layers = run_layers(net, pass, options.hidden_states);
     if (layers.size() != kept.size())
       fail(failure_code::unsupported, "model: the network shows ", layers.size(), " of ", kept.size(),
@@ -129,7 +136,7 @@ inline std::vector<index_t> aligned_at_ends(std::span<const index_t> counts, ind
 
 /// Reads several inputs as one batch, and gives what `run_decoder` does, at the positions that each asks for.
 template <class Device, class Input>
-std::vector<token_features<Device>> run_together(const model_network<Device>& net,
+std::vector<token_features<Device>> run_together(const std::shared_ptr<const model_network<Device>>& net,
                                                  std::span<const joint_call<Input>> calls, bool all_layers) {
   std::vector<const row_buffers<Device>*> rows;
   std::vector<cache_rows*> caches;
@@ -143,10 +150,16 @@ std::vector<token_features<Device>> run_together(const model_network<Device>& ne
     positions.insert(positions.end(), input->tokens.size(), wanted);
   }
   transformer_state<Device> state = calls.front().input->state.fork();  // For the caches' layouts.
-  core_of(state.cache) = cache_rows::joined(caches);
-  if (state.encoded) core_of(*state.encoded) = cache_rows::joined(encoded);
   const auto all = access::make<sequences<Device>>(row_buffers<Device>::joined(rows));
-  auto layers = run_decoder(net, all, state, {.hidden_states = all_layers}, positions);
+  recorded_pass<Device>* recorded = nullptr;
+  std::array<fixed_table*, 2> tables{};
+  if constexpr (!std::same_as<Device, cpu>) {
+    if (!all_layers) recorded = recorded_pass<Device>::find(net, states_of(all), caches, encoded);
+    if (recorded != nullptr) tables = recorded->tables();
+  }
+  core_of(state.cache) = cache_rows::joined(caches, tables[0]);
+  if (state.encoded) core_of(*state.encoded) = cache_rows::joined(encoded, tables[1]);
+  auto layers = run_decoder(*net, all, state, {.hidden_states = all_layers}, positions, recorded);
   core_of(state.cache).hand_back(caches);
   if (state.encoded) core_of(*state.encoded).hand_back(encoded);
   return layers;

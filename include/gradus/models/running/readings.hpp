@@ -11,7 +11,9 @@
 
 namespace gradus::detail {
 
-inline constexpr index_t chunk_tokens = 256;
+/// A processor's caches hold the activations of few tokens, and a GPU's products need many to reach their speed.
+template <class Device>
+inline constexpr index_t chunk_tokens = is_gpu<Device> ? 2048 : 256;
 
 struct chunk {
   std::vector<index_t> wanted;       ///< The tokens whose results are asked for.
@@ -27,7 +29,7 @@ class readings {
   [[nodiscard]] bool done() const noexcept { return next_ == all_.size(); }
 
   /// Moves `lengths()` on, for the cache to grow to.
-  chunk next_chunk();
+  chunk next_chunk(index_t most_tokens);
   [[nodiscard]] std::span<const index_t> lengths() const noexcept { return lengths_; }
 
  private:

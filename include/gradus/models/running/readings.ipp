@@ -33,9 +33,9 @@ GRADUS_DEFINITION readings::readings(cache_rows& cache, std::span<const row_stat
   }
 }
 
-GRADUS_DEFINITION chunk readings::next_chunk() {
+GRADUS_DEFINITION chunk readings::next_chunk(index_t most_tokens) {
   chunk result;
-  for (index_t tokens = 0; !done() && tokens < chunk_tokens; ++tokens) {
+  for (index_t tokens = 0; !done() && tokens < most_tokens; ++tokens) {
     reading& now = all_[next_];
     index_t& length = lengths_[now.row];
     if (now.afresh && !now.begun && length > 0) {

@@ -84,7 +84,7 @@ class transformer {
     return reshape<typename Result::shape_type>(x, {rows, dynamic, x.sizes()[1]});
   }
 
-  std::unique_ptr<const model_network<Device>> net_;
+  std::shared_ptr<const model_network<Device>> net_;
   state_layout layout_;
   state_layout alike_;  ///< For an encoder's output.
   generation_defaults defaults_;
@@ -129,8 +129,8 @@ std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::
 
 template <class Device>
 index_t transformer<Device>::cache_bytes(index_t length, cache_format format) const {
-  return most_row_bytes(core_of(layout_), format, length, chunk_tokens) +
-         most_row_bytes(core_of(alike_), format, config().payload_positions, chunk_tokens);
+  return most_row_bytes(core_of(layout_), format, length, chunk_tokens<Device>) +
+         most_row_bytes(core_of(alike_), format, config().payload_positions, chunk_tokens<Device>);
 }
 
 template <class Device>
@@ -192,7 +192,7 @@ std::vector<logit_tensor<Device>> transformer<Device>::read_together(std::span<c
     require_positions(call.input->tokens, position_limit());
     encode(*call.input, {});
   }
-  const auto layers = run_together(*net_, calls, options.hidden_states);
+  const auto layers = run_together(net_, calls, options.hidden_states);
   const token_features<Device> normalised = net_->final_norm(layers.back());
   const auto all = net_->unembed(normalised);
   std::vector<logit_tensor<Device>> each;

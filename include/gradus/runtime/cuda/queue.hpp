@@ -11,6 +11,7 @@
 #include <new>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <thrust/system/cuda/memory.h>
 
@@ -40,16 +41,12 @@ class cuda_queue final : public gpu_queue {
     cudaStream_t stream = nullptr;
     check("cudaStreamCreateWithFlags", cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     stream_.reset(stream);
-    pinned_.reset(static_cast<pinned_memory*>(pinned_bytes(sizeof(pinned_memory))));
-
-    // With a workspace of ours cuBLAS allocates nothing in a capture. Setting the stream resets it, so that is first.
-    cublasHandle_t blas = nullptr;
-    check("cublasCreate", cublasCreate(&blas));
-    blas_.reset(blas);
-    workspace_.reset(device_bytes(workspace_bytes));
-    check("cublasSetStream", cublasSetStream(blas, stream));
-    check("cublasSetWorkspace", cublasSetWorkspace(blas, workspace_.get(), workspace_bytes));
-    check("cublasSetMathMode", cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    void* data = nullptr;
+    check("cudaMallocHost", cudaMallocHost(&data, sizeof(pinned_memory)));
+    pinned_.reset(static_cast<pinned_memory*>(data));
+    check("cudaMalloc", cudaMalloc(&data, workspace_bytes));
+    workspace_.reset(data);
+    open_cublas();
   }
 
   /// The right to use the stream and cuBLAS. It makes this GPU the thread's current one, which cuBLAS needs
@@ -64,8 +61,19 @@ class cuda_queue final : public gpu_queue {
     std::lock_guard<std::recursive_mutex> lock_;
   };
 
-  [[nodiscard]] cudaStream_t stream() const noexcept { return stream_.get(); }
-  [[nodiscard]] cublasHandle_t blas() const noexcept { return blas_.get(); }
+  // The caller of these has the turn. Asking for either handle launches what was held back.
+  [[nodiscard]] cudaStream_t stream() {
+    if (held_back) std::exchange(held_back, nullptr)();
+    return stream_.get();
+  }
+
+  [[nodiscard]] cublasHandle_t blas() {
+    static_cast<void>(stream());
+    return blas_.get();
+  }
+
+  /// A launch that waits for more work to join it.
+  std::function<void()> held_back;
 
   /// cuBLAS's workspace, which other work on the stream may borrow between its calls.
   [[nodiscard]] std::span<std::byte> workspace() const noexcept {
@@ -74,19 +82,33 @@ class cuda_queue final : public gpu_queue {
 
   void check(std::string_view call, auto status) const { detail::check(id_, call, status); }
 
+  /// `check` for a call that may need memory of its own, as a library or a kernel's first launch does.
+  void check_retrying(std::string_view call, const auto& attempt) {
+    auto status = attempt();
+    if (lacks_memory(status) && make_room()) status = attempt();
+    check(call, status);
+  }
+
   std::byte* allocate(std::size_t bytes) override {
     const turn mine(*this);
-    try {
-      return allocator{}.allocate(bytes).get();
-    } catch (const std::bad_alloc&) {
-      // Thrust calls every error that, so a failed kernel must be ruled out.
-      wait();
-      std::size_t free = 0;
-      std::size_t total = 0;
-      check("cudaMemGetInfo", cudaMemGetInfo(&free, &total));
-      fail(failure_code::limit_exceeded, id_, ": out of memory: ", bytes, " bytes are needed, and ", free, " of ",
-           total, " are free");
+    for (bool is_first = true;; is_first = false) {
+      try {
+        return allocator{}.allocate(bytes).get();
+      } catch (const std::bad_alloc&) {
+        wait();  // Thrust calls every error that, so a failed kernel must be ruled out.
+        if (is_first && make_room()) continue;
+        fail(failure_code::limit_exceeded, id_, ": out of memory: ", bytes, " bytes are needed, and ", free_bytes(),
+             " are free");
+      }
     }
+  }
+
+  std::size_t free_bytes() override {
+    const turn mine(*this);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check("cudaMemGetInfo", cudaMemGetInfo(&free, &total));
+    return free;
   }
 
   void deallocate(std::byte* data, std::size_t bytes) noexcept override {
@@ -110,7 +132,7 @@ class cuda_queue final : public gpu_queue {
     }
   }
 
-  void copy(void* target, const void* source, std::size_t bytes) override {
+  void copy(void* target, const void* source, std::size_t bytes) {
     const turn mine(*this);
     start_copy(target, source, bytes, cudaMemcpyDeviceToDevice);
   }
@@ -118,8 +140,11 @@ class cuda_queue final : public gpu_queue {
   fault download(void* target, const void* source, std::size_t bytes) override {
     const turn mine(*this);
     start_copy(&pinned_->met, faults(), sizeof(fault), cudaMemcpyDeviceToHost);
-    if (bytes > 0) start_copy(target, source, bytes, cudaMemcpyDeviceToHost);
+    // A copy to memory that is not pinned is a wait of its own.
+    const bool is_staged = bytes <= pinned_->downloads.size();
+    if (bytes > 0) start_copy(is_staged ? pinned_->downloads.data() : target, source, bytes, cudaMemcpyDeviceToHost);
     wait();
+    if (bytes > 0 && is_staged) std::memcpy(target, pinned_->downloads.data(), bytes);
     if (pinned_->met.kind != fault::none) clear(faults());
     return pinned_->met;
   }
@@ -149,19 +174,26 @@ class cuda_queue final : public gpu_queue {
     const turn mine(*this);
     // Relaxed, since a kernel's first launch loads its module, which allocates.
     check("cudaStreamBeginCapture", cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed));
+    is_capturing_ = true;
     cudaGraph_t captured = nullptr;
+    const auto end_capture = [&] {
+      is_capturing_ = false;
+      return cudaStreamEndCapture(stream_.get(), &captured);
+    };
     try {
       submit();
+      static_cast<void>(stream());
     } catch (...) {
-      disregard(cudaStreamEndCapture(stream(), &captured));
+      held_back = nullptr;
+      disregard(end_capture());
       const owned<cudaGraph_t, cudaGraphDestroy> abandoned(captured);
       throw;
     }
-    check("cudaStreamEndCapture", cudaStreamEndCapture(stream(), &captured));
+    check("cudaStreamEndCapture", end_capture());
     const owned<cudaGraph_t, cudaGraphDestroy> description(captured);
 
     cudaGraphExec_t ready = nullptr;
-    check("cudaGraphInstantiateWithFlags", cudaGraphInstantiateWithFlags(&ready, captured, 0));
+    check_retrying("cudaGraphInstantiateWithFlags", [&] { return cudaGraphInstantiateWithFlags(&ready, captured, 0); });
     return [this, executable = std::shared_ptr<CUgraphExec_st>(ready, destroyed_by<cudaGraphExecDestroy>{})] {
       const turn replaying(*this);
       check("cudaGraphLaunch", cudaGraphLaunch(executable.get(), stream()));
@@ -173,22 +205,40 @@ class cuda_queue final : public gpu_queue {
 
   struct pinned_memory {
     std::array<std::byte, std::size_t{16} << 20U> uploads;
+    std::array<std::byte, std::size_t{1} << 20U> downloads;
     fault met;
   };
 
   /// What NVIDIA recommends for Hopper, and more than it does for earlier GPUs.
   static constexpr std::size_t workspace_bytes = std::size_t{32} << 20U;
 
-  [[nodiscard]] void* pinned_bytes(std::size_t bytes) const {
-    void* data = nullptr;
-    check("cudaMallocHost", cudaMallocHost(&data, bytes));
-    return data;
+  /// With a workspace of ours cuBLAS allocates nothing in a capture, but for what it sets up in its first product.
+  void open_cublas() {
+    cublasHandle_t blas = nullptr;
+    check("cublasCreate", cublasCreate(&blas));
+    blas_.reset(blas);
+    check("cublasSetStream", cublasSetStream(blas, stream()));
+    check("cublasSetMathMode", cublasSetMathMode(blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+
+    constexpr int side = 16;
+    const float one = 1;
+    const float zero = 0;
+    void* const operand = workspace_.get();
+    check("cudaMemsetAsync", cudaMemsetAsync(operand, 0, sizeof(float) * side * side, stream()));
+    check("cublasGemmEx", cublasGemmEx(blas, CUBLAS_OP_T, CUBLAS_OP_N, side, side, side, &one, operand, CUDA_R_16BF,
+                                       side, operand, CUDA_R_16BF, side, &zero, &workspace()[workspace_bytes / 2],
+                                       CUDA_R_32F, side, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    // Setting the stream resets the workspace, so this comes after that.
+    check("cublasSetWorkspace", cublasSetWorkspace(blas, workspace_.get(), workspace_bytes));
   }
 
-  [[nodiscard]] void* device_bytes(std::size_t bytes) const {
-    void* data = nullptr;
-    check("cudaMalloc", cudaMalloc(&data, bytes));
-    return data;
+  /// Freeing waits for the device, which a capture does not allow.
+  bool make_room() {
+    const auto free_kept = reclaim.load();
+    if (free_kept == nullptr || is_capturing_) return false;
+    static_cast<void>(cudaGetLastError());
+    free_kept(id_);
+    return true;
   }
 
   void start_copy(void* target, const void* source, std::size_t bytes, cudaMemcpyKind kind) {
@@ -218,6 +268,7 @@ class cuda_queue final : public gpu_queue {
   owned<void*, cudaFree> workspace_;
   owned<cublasHandle_t, cublasDestroy> blas_;
   std::size_t staged_ = 0;
+  bool is_capturing_ = false;
 };
 
 }  // namespace gradus::detail

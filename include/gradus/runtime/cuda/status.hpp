@@ -35,6 +35,9 @@ inline void check(device_id device, std::string_view call, cublasStatus_t status
   fail(failure_code::device_unavailable, device, ": ", call, " failed with ", cublasGetStatusName(status));
 }
 
+inline bool lacks_memory(cudaError_t status) { return status == cudaErrorMemoryAllocation; }
+inline bool lacks_memory(cublasStatus_t status) { return status == CUBLAS_STATUS_ALLOC_FAILED; }
+
 /// Where nothing can be thrown. An error that has ruined the context comes back from the next call.
 template <class Status>
 void disregard(Status status) noexcept {

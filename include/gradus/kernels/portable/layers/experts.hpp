@@ -40,19 +40,6 @@ struct route_kernel {
   }
 };
 
-/// Weights as a GPU holds them.
-template <class T>
-struct row_major_matrix {
-  const T* blocks;
-  index_t inputs;
-  index_t outputs;
-
-  template <class Visitor>
-  GRADUS_PORTABLE void for_each_weight(index_t output, const Visitor& visit) const {
-    for (index_t input = 0; input < inputs; ++input) visit(input, static_cast<float>(blocks[output * inputs + input]));
-  }
-};
-
 /// What a product with each slot's own expert does apart from the form of the weights.
 struct expert_task {
   index_t slots, slots_per_row;  ///< `x` has a row for each slot, or for each token.

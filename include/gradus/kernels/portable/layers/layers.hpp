@@ -62,9 +62,10 @@ struct activation_kernel {
 
   [[nodiscard]] index_t size() const { return rows * length; }
 
-  GRADUS_PORTABLE void operator()(index_t item) const {
-    const float value = x[item / length][item % length];
-    out[item] = value * gate(value) * (factor.data != nullptr ? factor[item / length][item % length] : 1);
+  GRADUS_PORTABLE void operator()(index_t item) const { out[item] = value_at(item / length, item % length); }
+
+  [[nodiscard]] GRADUS_PORTABLE float value_at(index_t row, index_t i) const {
+    return x[row][i] * gate(x[row][i]) * (factor.data != nullptr ? factor[row][i] : 1);
   }
 
  private:
