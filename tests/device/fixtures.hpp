@@ -1,6 +1,8 @@
 #pragma once
 
 // One body of tests serves `emulated` and gpu<0>, and `cpu` is the reference. The tests tagged [gpu] need that device.
+// Those tagged [blocks] reach every kernel in which threads work together, and [races] are the few of them that real
+// threads get through in a minute.
 
 #include <cmath>
 #include <filesystem>
@@ -35,6 +37,11 @@ inline std::vector<float> noise(index_t count, unsigned seed, float spread = 3) 
   std::vector<float> values(static_cast<std::size_t>(count));
   for (float& value : values) value = draw(engine);
   return values;
+}
+
+template <class X>
+X noisy(const extents& sizes, unsigned seed, float spread = 1) {
+  return from_values<X>(sizes, noise(detail::element_count(sizes), seed, spread));
 }
 
 template <class T>

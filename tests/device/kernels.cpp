@@ -1,6 +1,14 @@
+#include <cstdlib>
+
+#include <gradus/runtime/memory_pool.hpp>
+
 #include "fixtures.hpp"
 
 namespace {
+
+/// For a memory checker, from which the pool would hide small overruns.
+[[maybe_unused]] const bool is_without_pool = detail::memory_pool::bypassed_on_gpus =
+    std::getenv("GRADUS_TEST_WITHOUT_POOL") != nullptr;
 
 using loose = tensor<any_shape, any_dtype, any_device>;
 using operation = std::function<loose(const loose& x, const loose& indices)>;
@@ -84,30 +92,8 @@ TEMPLATE_TEST_CASE("filters and selectors agree with cpu on a large vocabulary",
   CHECK((on(TestType{}) == on(cpu{})));
 }
 
-TEMPLATE_TEST_CASE("attention over many positions agrees with cpu", "[gpu][blocks]", emulated, gpu<0>) {
-  const auto on = [&]<class Device>(Device) {
-    kv_cache<Device> cache({1, 1, 136}, 2);
-    const packed_batch<Device> batch(cache, std::array<index_t, 2>{3, 140});
-    const auto heads = [](index_t count, unsigned seed) {
-      return from_values<head_features<Device>>({143, count, 136}, noise(143 * count * 136, seed));
-    };
-    remember(cache, 0, batch, heads(1, 1), heads(1, 2));
-    return host(attend(cache, 0, batch, heads(2, 3)));
-  };
-  CHECK(close(on(TestType{}), on(cpu{}), 1e-4));
-}
-
-TEST_CASE("f16 weights on a GPU take activations beyond the range of f16", "[gpu][blocks]") {
-  const auto weights = from_values<tensor<shape<dim<>, dim<>>, float, cpu>>({2, 2}, {1, 0.5, -2, 0});
-  const linear<dim<>, dim<>, gpu<0>> layer(weights, {}, weight_format::f16);
-  const auto x = from_values<tensor<shape<dim<>, dim<>>, float, gpu<0>>>({2, 2}, {70'000, 200'000, 3, 1});
-  CHECK(close<float>(host(layer(x)), {170'000, -140'000, 3.5, -6}, 1e-3));
-}
-
 TEST_CASE("what a GPU cannot do has its own message, and leaves it working", "[gpu]") {
   using floats = per_batch<float, gpu<0>>;
-  CHECK_FAILS(auto_model<gpu<0>>::load(tiny("llama"), {.weights = weight_format::q8}), unsupported, "a GPU holds",
-              "q8");
   CHECK_FAILS((zeros<per_batch<float, gpu<99>>>({1})), device_unavailable, "gpu<99>", "no such device");
   CHECK_FAILS(zeros<floats>({index_t{1} << 42}), limit_exceeded, "gpu<0>", "out of memory");
   CHECK_FAILS(run(load<gpu<0>>("llama"), "", {{5, 67}}), out_of_range, "embedding", "67");

@@ -5,8 +5,10 @@
 
 TEMPLATE_TEST_CASE("every family and strategy gives cpu's tokens, with and without static shapes and graphs", "[gpu]",
                    emulated, gpu<0>) {
-  const std::string name = GENERATE("gpt2", "llama", "mistral", "qwen2", "qwen3", "t5", "flan-t5", "bart", "pegasus",
-                                    "qwen3.5-moe-wrapped", "gemma2", "gemma4", "gpt-oss-mxfp4", "lfm2");
+  const std::string name =
+      GENERATE("gpt2", "llama", "mistral", "qwen2", "qwen3", "t5", "flan-t5", "bart", "pegasus", "qwen3.5-moe-wrapped",
+               "gemma2", "gemma3-wrapped", "gemma4", "gemma4-moe-wrapped", "gpt-oss-mxfp4", "lfm2", "gpt-neox",
+               "granite", "granite-moe", "ministral3-fp8-wrapped", "mixtral", "phi3", "qwen3-moe", "smollm3");
   const auto reference = load<cpu>(name);
   const auto model = load<TestType>(name);
   for (const std::string strategy :
@@ -60,6 +62,52 @@ TEMPLATE_TEST_CASE("the smaller formats of weights and of the cache stay near cp
     CAPTURE(format, options);
     CHECK(close(logprobs(TestType{}, format, options), logprobs(cpu{}, format, options), tolerance));
   }
+}
+
+TEST_CASE("long prompts give cpu's tokens, also where the rope depends on the length", "[gpu]") {
+  const std::string name =
+      GENERATE("llama", "mistral", "t5", "bart", "gemma4", "gpt-oss", "llama-dynamic", "phi3-long");
+  const auto reference = load<cpu>(name);
+  std::vector<ids> prompts{ids(std::min<index_t>(300, reference.position_limit().value_or(400) - 8)), {5, 6}, ids(70)};
+  for (ids& prompt : prompts) {
+    for (std::size_t i = 0; i < prompt.size(); ++i) prompt[i] = static_cast<token_id>(4 + i * 7 % 59);
+  }
+  if (prompts[0].size() < 70) prompts.pop_back();
+  CAPTURE(name);
+  check_same(run(load<gpu<0>>(name), "max_new_tokens=4", prompts), run(reference, "max_new_tokens=4", prompts));
+}
+
+// `emulated` multiplies the same weights by floats, with loops that anyone can read. A GPU differs by the rounding of
+// what it gives to cuBLAS: to 8 bits with bf16 weights, and to 11 with the others.
+TEST_CASE("bf16, integer and packed weights stay within their bounds", "[gpu]") {
+  using enum weight_format;
+  const std::string name = GENERATE("llama", "gpt2", "mixtral", "gpt-oss-mxfp4");
+  const auto check_near = [&](const std::filesystem::path& folder, weight_format format, double bound) {
+    ids text(48);
+    for (std::size_t i = 0; i < text.size(); ++i) text[i] = static_cast<token_id>(4 + i * 7 % 59);
+    const auto logprobs = [&]<class Device>(Device) {
+      const auto model = auto_model<Device>::load(folder, {.weights = format});
+      std::vector<float> all;
+      for (const std::size_t length : {1, 3, 20, 48}) {
+        const auto some = score(model, sequences<Device>{{5}}, {ids(text.begin(), text.begin() + length)})[0].logprobs;
+        all.insert(all.end(), some.begin(), some.end());
+      }
+      return all;
+    };
+    CAPTURE(folder, format);
+    const std::vector<float> actual = logprobs(gpu<0>{});
+    const std::vector<float> expected = logprobs(emulated{});
+    int beyond = 0;
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      beyond += close<float>({actual.at(i)}, {expected[i]}, bound) ? 0 : 1;
+    // That rounding can tip a near tie in a router, and a token then takes another expert.
+    CHECK(beyond <= (name == "mixtral" ? 1 : 0));
+  };
+  check_near(tiny(name), bf16, 0.03);
+  for (const weight_format format : {q8, q6, q4}) check_near(tiny(name), format, 0.01);
+  const std::string packed = name == "gpt2" ? "gpt2-f16-scaled" : name;
+  check_near("tests/api/packed_1/" + packed, stored, 0.01);
+  if (name == "llama") check_near("tests/api/packed_1/llama-bf16-tied", stored, 0.03);
 }
 
 namespace {

@@ -33,10 +33,11 @@ class DeviceCuda(unittest.TestCase):
         self.assertEqual(tokens(run), expected, run.stderr)
         self.assertIn("graphs 3", run.stderr)  # The prompt's, and two buckets for rows of 3 to 7 tokens.
 
-    def test_quantised_weights_are_refused(self):
+    def test_integer_weights_give_the_tokens_of_emulated(self):
+        expected = tokens(generate(PROGRAMS[0], "emulated", "--weights", "q4"))
+        self.assertNotEqual(expected, tokens(generate(PROGRAMS[0], "emulated")))
         run = generate(PROGRAMS[0], "cuda", "--weights", "q4")
-        self.assertEqual(run.returncode, 1)
-        self.assertIn("a GPU holds f32, f16 or bf16", run.stderr)
+        self.assertEqual(tokens(run), expected, run.stderr)
 
     @unittest.skipIf(len(PROGRAMS) < 2, "needs nvcc")
     def test_without_a_gpu_it_says_so(self):

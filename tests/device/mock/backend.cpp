@@ -1,0 +1,3 @@
+// All that <gradus/cuda.hpp> holds, for the host compiler.
+
+#include <gradus/kernels/gpu/cuda/backend.hpp>
