@@ -32,6 +32,12 @@ endif()
 # The kernels. This is an object file, since a linker would take nothing from an archive.
 add_library(gradus_kernels OBJECT EXCLUDE_FROM_ALL ${gradus_INCLUDE_DIR}/gradus/compiled/cuda.cu)
 target_link_libraries(gradus_kernels PUBLIC gradus::cuda gradus::compiled)
+if(GRADUS_BUILD_TESTS)
+  # A test reads the PTX.
+  set(gradus_kept_by_nvcc ${PROJECT_BINARY_DIR}/nvcc)
+  file(MAKE_DIRECTORY ${gradus_kept_by_nvcc})
+  target_compile_options(gradus_kernels PRIVATE --keep --keep-dir=${gradus_kept_by_nvcc})
+endif()
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL 80)
   # Making both from one PTX takes half the time. Later GPUs compile that PTX as the program starts.
   target_compile_options(gradus_kernels PRIVATE --generate-code=arch=compute_80,code=sm_90)

@@ -33,6 +33,7 @@ gradus::backend_options bounds_from(const arguments& given, const gradus::genera
   return {.max_batch = static_cast<gradus::index_t>(given.batch_size),
           .max_queued = static_cast<gradus::index_t>(answerer::window(given)),
           .max_cache_bytes = cache_bytes(given),
+          .prefill_tokens = prefill_tokens(given),
           .threads = options.threads.value_or(given.threads)};
 }
 

@@ -34,6 +34,7 @@ gradus::server_options server_options_of(const arguments& given) {
   options.backend.max_batch = static_cast<gradus::index_t>(given.batch_size);
   options.backend.max_queued = own.max_queued.value_or(options.backend.max_queued);
   options.backend.max_cache_bytes = cache_bytes(given);
+  options.backend.prefill_tokens = prefill_tokens(given);
   options.backend.threads = given.threads;
   return options;
 }

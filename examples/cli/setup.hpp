@@ -72,6 +72,10 @@ inline gradus::index_t cache_bytes(const arguments& given) {
   return given.device == "cuda" ? std::numeric_limits<gradus::index_t>::max() / 2 : gradus::usable_memory() / 2;
 }
 
+inline gradus::index_t prefill_tokens(const arguments& given) {
+  return given.device == "cuda" ? 2048 : gradus::backend_options().prefill_tokens;
+}
+
 inline void write_first_sequence(const gradus::streamed_text& chunk) { write(chunk.sequence == 0 ? chunk.text : ""); }
 
 inline json top_logprobs_json(const std::vector<std::vector<gradus::token_logprob>>& places) {

@@ -21,9 +21,15 @@ else()
 endif()
 
 if(TARGET mock_backend_for_races)
-  add_executable(test_races)
+  add_executable(test_races planted_races.cpp)
+  target_compile_options(test_races PRIVATE -O1 -fsanitize=thread)
+  target_include_directories(test_races PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_races PRIVATE mock_backend_for_races device_suite)
   add_test(NAME device_races COMMAND test_races [races] WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  foreach(race within_a_block between_blocks)
+    add_test(NAME device_race_${race} COMMAND test_races [${race}])
+    set_tests_properties(device_race_${race} PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+  endforeach()
 endif()
 
 if(TARGET gradus_kernels)
@@ -32,6 +38,16 @@ if(TARGET gradus_kernels)
   gradus_find_libraries_in_bundle(test_cuda)
   add_test(NAME cuda_without_a_gpu COMMAND test_cuda [registry],[no-gpu] WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(cuda_without_a_gpu PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+
+  add_test(NAME cuda_kernels COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_kernels.py
+           ${CMAKE_CUDA_COMPILER} ${gradus_kept_by_nvcc} ${GRADUS_HANA_INCLUDE_DIR})
+  if(TARGET mock_backend)
+    add_executable(bench_gpu_on_mock)
+    target_link_libraries(bench_gpu_on_mock PRIVATE mock_backend mock_with_fibers gpu_benchmark)
+    add_test(NAME cuda_bundle COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_bundle.py
+             ${PROJECT_BINARY_DIR})
+    set_tests_properties(cuda_bundle PROPERTIES RUN_SERIAL ON) # It calls the build tool.
+  endif()
 
   # The lesson that a host compiler builds for `cpu`. It needs a GPU to run.
   set(lesson ${PROJECT_SOURCE_DIR}/examples/lessons/thrust_step.cpp)

@@ -1,5 +1,7 @@
 // What the back end makes of CUDA's errors, and that the mock finds what it is there to find.
 
+#include <thread>
+
 #include <cublas_v2.h>
 
 #include "mock/mock.hpp"
@@ -127,6 +129,26 @@ TEST_CASE("a backend's cache is held to what the GPU has free") {
   const single_worker_backend backend(model);
   ticket pending = backend.submit(ids(400, 5));
   CHECK_FAILS(answer_of(pending), limit_exceeded, "max_cache_bytes", "the limit is 102400");
+}
+
+TEST_CASE("a launch that was held back fails the thread that asked for it, whoever makes it") {
+  const floats x = ones<floats>({2});
+  host(x);
+  const floats y = x + x;
+  mock::inject("cudaLaunchKernelEx", cudaErrorMemoryAllocation);
+  std::jthread([&] { host(x); }).join();
+  CHECK_FAILS(host(y), limit_exceeded, "a kernel's launch");
+  check_still_works();
+}
+
+TEST_CASE("the program may free its own memory as soon as CUDA allows") {
+  check_still_works();
+  void* own = nullptr;
+  REQUIRE(cudaMalloc(&own, 8) == cudaSuccess);
+  detail::upload(gpu<0>::id, own, std::array{1.0F, 2.0F}.data(), 8);
+  const floats twice = borrow<floats>(static_cast<const float*>(own), {2}) * 2;
+  REQUIRE(cudaFree(own) == cudaSuccess);
+  CHECK(host(twice) == std::vector<float>{2, 4});
 }
 
 TEST_CASE("the mock refuses a kernel that leaves its memory") {

@@ -51,12 +51,9 @@ struct thrust_system {
 using stream_policy = decltype(thrust::cuda::par_nosync.on(nullptr));
 
 /// Holds the stream until the algorithm has been queued, which keeps it out of another thread's graph.
-class queue_policy : public stream_policy {
+class queue_policy : cuda_queue::turn, public stream_policy {
  public:
-  explicit queue_policy(cuda_queue& queue) : stream_policy(thrust::cuda::par_nosync.on(queue.stream())), turn_(queue) {}
-
- private:
-  cuda_queue::turn turn_;
+  explicit queue_policy(cuda_queue& queue) : turn(queue), stream_policy(thrust::cuda::par_nosync.on(queue.stream())) {}
 };
 
 template <int Index>

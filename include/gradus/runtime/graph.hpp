@@ -27,6 +27,9 @@ class graph {
 
   void add(launcher run, const void* kernel, std::size_t bytes);
 
+  /// Of the temporaries that it holds.
+  [[nodiscard]] std::size_t bytes() const noexcept { return memory_.bytes(); }
+
   /// Device memory that no replay writes to.
   std::byte* constant(std::size_t bytes) { return memory_.reserve(bytes); }
 

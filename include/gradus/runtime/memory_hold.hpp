@@ -18,6 +18,13 @@ class memory_hold {
 
   void close() noexcept;
 
+  /// Of the blocks that were taken.
+  [[nodiscard]] std::size_t bytes() const noexcept {
+    std::size_t all = 0;
+    for (const allocation* block = taken_; block != nullptr; block = block->next) all += block->bytes;
+    return all;
+  }
+
   /// Memory that nothing else is ever given.
   std::byte* reserve(std::size_t bytes);
 

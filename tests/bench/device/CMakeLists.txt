@@ -1,4 +1,7 @@
 if(TARGET gradus_kernels)
-  gradus_benchmark(gpu SOURCES gpu.cpp LIBRARIES gradus_gpu gradus_kernels)
+  add_library(gpu_benchmark OBJECT gpu.cpp)
+  target_link_libraries(gpu_benchmark PUBLIC gradus_gpu gradus::serving)
+  add_executable(bench_gpu)
+  target_link_libraries(bench_gpu PRIVATE gpu_benchmark gradus_kernels)
   gradus_find_libraries_in_bundle(bench_gpu)
 endif()

@@ -17,9 +17,13 @@ struct [[gnu::may_alias]] alignas(Bytes < 16 ? Bytes : 16) wide_words {
 
 /// `first` is aligned to the elements' size together, or to 16 bytes.
 template <std::size_t Count, class T>
+GRADUS_PORTABLE wide_words<sizeof(T) * Count> load_words(const T* first) {
+  return *reinterpret_cast<const wide_words<sizeof(T) * Count>*>(first);
+}
+
+template <std::size_t Count, class T>
 GRADUS_PORTABLE std::array<T, Count> load_wide(const T* first) {
-  const wide_words<sizeof(T) * Count> loaded = *reinterpret_cast<const wide_words<sizeof(T) * Count>*>(first);
-  return bits_as<std::array<T, Count>>(loaded);
+  return bits_as<std::array<T, Count>>(load_words<Count>(first));
 }
 
 template <std::size_t Count, class T>

@@ -20,16 +20,16 @@ inline constexpr int quads_per_block = turn_length / 4;
 
 /// Multiplies by the Hadamard matrix of ones and minus ones. Doing so twice multiplies by `turn_length`.
 GRADUS_PORTABLE inline void turn(std::array<float, turn_length>& values) {
+  constexpr int stages = 6;
+  static_assert(1 << stages == turn_length);
   GRADUS_UNROLLED()
-  for (int distance = 1; distance < turn_length; distance *= 2) {
+  for (int stage = 0; stage < stages; ++stage) {
     GRADUS_UNROLLED()
-    for (int first = 0; first < turn_length; first += 2 * distance) {
-      GRADUS_UNROLLED()
-      for (int i = first; i < first + distance; ++i) {
-        const float difference = values[i] - values[i + distance];
-        values[i] += values[i + distance];
-        values[i + distance] = difference;
-      }
+    for (int pair = 0; pair < turn_length / 2; ++pair) {
+      const int i = pair + (pair >> stage << stage);
+      const float difference = values[i] - values[i + (1 << stage)];
+      values[i] += values[i + (1 << stage)];
+      values[i + (1 << stage)] = difference;
     }
   }
 }

@@ -60,8 +60,8 @@ class recorded_pass {
   }
 
  private:
-  /// Each row of a graph holds a token's temporaries.
-  static constexpr index_t most_kept_rows = 1024;
+  /// Of the temporaries in all that a thread keeps. A pass that needs half of this is too long to gain from a graph.
+  static constexpr std::size_t most_bytes = std::size_t{512} << 20U;
 
   recorded_pass(const network& net, index_t rows, cache_format format) : net_(net), rows_(rows), format_(format) {}
 
@@ -83,9 +83,9 @@ class recorded_pass {
     const auto same =
         std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.is_for_batch_of(wanted); });
     same != all.end() ? all.splice(all.begin(), all, same) : all.push_front(std::move(wanted));
-    index_t rows = 0;
-    const auto is_too_many = [&](const recorded_pass& each) { return (rows += each.rows_) > most_kept_rows; };
-    all.erase(std::find_if(std::next(all.begin()), all.end(), is_too_many), all.end());
+    std::size_t bytes = 0;
+    const auto is_too_much = [&](const recorded_pass& each) { return (bytes += each.bytes_) > most_bytes; };
+    all.erase(std::find_if(std::next(all.begin()), all.end(), is_too_much), all.end());
     return all.front();
   }
 
@@ -107,10 +107,14 @@ class recorded_pass {
     try {
       graph_ = std::make_unique<graph>(Device::id, [&] { result_ = net_.lock()->decode(own); });
     } catch (const failure& error) {
-      if (error.code() != failure_code::unsupported) throw;
+      if (error.code() != failure_code::unsupported && error.code() != failure_code::limit_exceeded) throw;
     }
-    is_replayable_ = graph_ && !graph_->has_host_length();
-    if (!is_replayable_) graph_.reset();
+    is_replayable_ = graph_ && !graph_->has_host_length() && graph_->bytes() <= most_bytes / 2;
+    if (is_replayable_) {
+      bytes_ += graph_->bytes();
+    } else {
+      graph_.reset();
+    }
     return is_replayable_;
   }
 
@@ -121,6 +125,7 @@ class recorded_pass {
   std::array<token_indices<Device>, 3> inputs_{};  ///< The tokens, their rows and their positions.
   token_features<Device> result_{};
   std::unique_ptr<graph> graph_;
+  std::size_t bytes_ = std::size_t{1} << 20U;  ///< At least, for its tables and the driver's own.
   bool is_replayable_ = true;
 };
 

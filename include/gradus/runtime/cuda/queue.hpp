@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <exception>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -37,7 +40,7 @@ class cuda_queue final : public gpu_queue {
     if (index < 0 || index >= count) {
       fail(failure_code::device_unavailable, id_, ": no such device; the number of GPUs is ", count);
     }
-    const turn mine(*this);
+    check("cudaSetDevice", cudaSetDevice(index));
     cudaStream_t stream = nullptr;
     check("cudaStreamCreateWithFlags", cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     stream_.reset(stream);
@@ -72,8 +75,22 @@ class cuda_queue final : public gpu_queue {
     return blas_.get();
   }
 
-  /// A launch that waits for more work to join it.
+  /// A launch that waits for more work to join it. Any thread may come to make it, so it does not throw.
   std::function<void()> held_back;
+
+  /// Where this thread's launches that were held back leave their failure, for its next wait to throw.
+  const std::shared_ptr<std::exception_ptr>& late_failure() {
+    thread_local std::map<int, std::shared_ptr<std::exception_ptr>> all;
+    auto& mine = all[id_.index];
+    if (!mine) mine = std::make_shared<std::exception_ptr>();
+    return mine;
+  }
+
+  /// Whether this queue has allocated that byte. Other memory may be freed without its knowledge.
+  [[nodiscard]] bool owns(std::uintptr_t address) const {
+    const auto after = allocations_.upper_bound(address);
+    return after != allocations_.begin() && address - std::prev(after)->first < std::prev(after)->second;
+  }
 
   /// cuBLAS's workspace, which other work on the stream may borrow between its calls.
   [[nodiscard]] std::span<std::byte> workspace() const noexcept {
@@ -93,7 +110,9 @@ class cuda_queue final : public gpu_queue {
     const turn mine(*this);
     for (bool is_first = true;; is_first = false) {
       try {
-        return allocator{}.allocate(bytes).get();
+        std::byte* const data = allocator{}.allocate(bytes).get();
+        allocations_[reinterpret_cast<std::uintptr_t>(data)] = bytes;
+        return data;
       } catch (const std::bad_alloc&) {
         wait();  // Thrust calls every error that, so a failed kernel must be ruled out.
         if (is_first && make_room()) continue;
@@ -114,6 +133,7 @@ class cuda_queue final : public gpu_queue {
   void deallocate(std::byte* data, std::size_t bytes) noexcept override {
     quietly([&] {
       wait();
+      allocations_.erase(reinterpret_cast<std::uintptr_t>(data));
       allocator{}.deallocate(allocator::pointer(data), bytes);
     });
   }
@@ -146,6 +166,7 @@ class cuda_queue final : public gpu_queue {
     wait();
     if (bytes > 0 && is_staged) std::memcpy(target, pinned_->downloads.data(), bytes);
     if (pinned_->met.kind != fault::none) clear(faults());
+    throw_late_failure();
     return pinned_->met;
   }
 
@@ -167,7 +188,10 @@ class cuda_queue final : public gpu_queue {
   }
 
   void drop_fault() noexcept override {
-    quietly([&] { clear(faults()); });
+    quietly([&] {
+      clear(faults());
+      *late_failure() = nullptr;
+    });
   }
 
   std::function<void()> capture(const std::function<void()>& submit) override {
@@ -183,6 +207,7 @@ class cuda_queue final : public gpu_queue {
     try {
       submit();
       static_cast<void>(stream());
+      throw_late_failure();
     } catch (...) {
       held_back = nullptr;
       disregard(end_capture());
@@ -232,6 +257,10 @@ class cuda_queue final : public gpu_queue {
     check("cublasSetWorkspace", cublasSetWorkspace(blas, workspace_.get(), workspace_bytes));
   }
 
+  void throw_late_failure() {
+    if (*late_failure()) std::rethrow_exception(std::exchange(*late_failure(), nullptr));
+  }
+
   /// Freeing waits for the device, which a capture does not allow.
   bool make_room() {
     const auto free_kept = reclaim.load();
@@ -267,6 +296,7 @@ class cuda_queue final : public gpu_queue {
   owned<pinned_memory*, cudaFreeHost> pinned_;
   owned<void*, cudaFree> workspace_;
   owned<cublasHandle_t, cublasDestroy> blas_;
+  std::map<std::uintptr_t, std::size_t> allocations_;
   std::size_t staged_ = 0;
   bool is_capturing_ = false;
 };

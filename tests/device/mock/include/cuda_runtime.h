@@ -13,7 +13,7 @@ inline constexpr int CUDART_VERSION = 13000;
 #define __global__
 #define __shared__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __syncthreads mock::wait_for_block
 // NOLINTEND(bugprone-reserved-identifier)
 

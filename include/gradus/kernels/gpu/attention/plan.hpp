@@ -21,8 +21,8 @@ attention_kernel<T> for_tokens(attention_kernel<T> work, index_t begin, index_t 
   return work;
 }
 
-/// The largest GPUs have about 128 processors, and each needs four blocks to keep the memory busy. Splits of less than
-/// a round are only worth it while some would otherwise have none.
+/// The largest GPUs have about 128 processors, and each should have as many blocks as it holds at once. Splits of less
+/// than a round are only worth it while some would otherwise have none.
 template <class T>
 index_t splits_for(const attention_kernel<T>& work) {
   constexpr index_t processors = 128;
@@ -30,8 +30,8 @@ index_t splits_for(const attention_kernel<T>& work) {
   index_t blocks = work.cache.blocks_per_row;
   if (work.causal && work.window > 0) blocks = std::min(blocks, divide_up(work.window, block_length) + 1);
   const index_t rounds = divide_up(blocks * block_length, split_attention_kernel<T>::threads);
-  return std::max(
-      {index_t{1}, std::min(divide_up(4 * processors, items), rounds), std::min(divide_up(processors, items), blocks)});
+  return std::max({index_t{1}, std::min(split_attention_kernel<T>::resident_blocks * processors / items, rounds),
+                   std::min(divide_up(processors, items), blocks)});
 }
 
 template <class T>

@@ -94,6 +94,7 @@ struct gather_queries_kernel {
 template <class T>
 struct attention_weights_kernel {
   static constexpr int threads = 128;
+  static constexpr int resident_blocks = 8;
 
   query_rows rows;
   const std::int32_t* lengths;

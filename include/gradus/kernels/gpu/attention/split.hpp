@@ -14,6 +14,7 @@ namespace gradus::detail {
 template <class T>
 struct split_attention_kernel {
   static constexpr int threads = 128;  ///< And so many positions in a round.
+  static constexpr int resident_blocks = 3;
   static constexpr int heads_at_once = 4;
   static constexpr int largest_head = 512;
 
@@ -89,11 +90,28 @@ class split_attention {
     }
   };
 
-  GRADUS_PORTABLE static void add_products(run_sums& sums, const per_head factors, const T* elements) {
-    const std::array<T, run> loaded = load_wide<run>(elements);
-    for (int k = 0; k < run; ++k) {
-      const float element = loaded[k];
-      for (int head = 0; head < heads; ++head) sums[head][k] += factors[head] * element;
+  /// Adds factors[i] * elements_at(i) for every `step`th i in a range. The memory is only kept busy by several loads
+  /// before the first use, and a compiler will not move one above the loop's test.
+  template <class Elements>
+  GRADUS_PORTABLE static void add_products(run_sums& sums, int begin, int end, int step, const per_head* factors,
+                                           Elements elements_at) {
+    constexpr int loads = sizeof(T) < 4 ? 8 : 4;
+    GRADUS_ROLLED
+    for (int first = begin; first < end; first += loads * step) {
+      const auto nth = [=](int n) { return first + n * step < end ? first + n * step : first; };
+      std::array<wide_words<run * sizeof(T)>, loads> loaded;
+      GRADUS_UNROLLED()
+      for (int n = 0; n < loads; ++n) loaded[n] = load_words<run>(elements_at(nth(n)));
+      GRADUS_UNROLLED()
+      for (int n = 0; n < loads; ++n) {
+        per_head factor = factors[nth(n)];
+        for (float& each : factor) each = first + n * step < end ? each : 0;
+        const auto elements = bits_as<std::array<T, run>>(loaded[n]);
+        for (int k = 0; k < run; ++k) {
+          const float element = elements[k];
+          for (int head = 0; head < heads; ++head) sums[head][k] += factor[head] * element;
+        }
+      }
     }
   }
 
@@ -116,9 +134,8 @@ class split_attention {
       const T* keys = task_.cache.keys(task_.tokens.rows[token_], shared_head_, first / block_length + block);
       if (rank() % block_length == 0) room_.values[block] = keys + task_.cache.padded_size() * block_length;
       run_sums sums{};
-      GRADUS_UNROLLED(8)
-      for (int i = slice; i < size(); i += slices)
-        add_products(sums, room_.queries[i], keys + i * block_length + half * run);
+      add_products(sums, slice, size(), slices, room_.queries.data(),
+                   [=](int i) { return keys + i * block_length + half * run; });
       for (int head = 0; head < heads; ++head) {
         for (int k = 0; k < run; ++k)
           key_part(slice, head, block * static_cast<int>(block_length) + half * run + k) = sums[head][k];
@@ -161,11 +178,9 @@ class split_attention {
     const int sharers = threads / runs();
     if (rank() >= sharers * runs()) return;
     const int first_feature = rank() % runs() * run;
-    GRADUS_UNROLLED(8)
-    for (int place = begin + rank() / runs(); place < end; place += sharers) {
-      const T* value = room_.values[place / block_length] + place % block_length * runs() * run;
-      add_products(sums_, room_.weights[place], value + first_feature);
-    }
+    add_products(sums_, begin + rank() / runs(), end, sharers, room_.weights.data(), [&](int place) {
+      return room_.values[place / block_length] + place % block_length * runs() * run + first_feature;
+    });
   }
 
   GRADUS_PORTABLE void write() {

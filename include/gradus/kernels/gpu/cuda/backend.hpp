@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <exception>
+#include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <gradus/kernels/gpu/cuda/block.hpp>
@@ -80,24 +83,33 @@ class cuda_backend {
   /// memory cannot be tried again after freeing those.
   struct open_chain {
     cuda_queue* queue;
+    std::shared_ptr<std::exception_ptr> failure;
     chain_builder kernels{};
 
-    void operator()() {
+    void operator()() noexcept try {
       kernels.finish([this]<class Kernel>(const Kernel& work) {
-        queue->check(launch_name,
-                     launch(shape_of(*queue, work.size(), Kernel::threads), run_alone<Kernel>, {work, work.size()}));
+        const cudaLaunchConfig_t shape = shape_of(*queue, work.size(), Kernel::threads);
+        queue->check(launch_name, launch(shape, run_alone<Kernel>, {work, work.size()}));
       });
+    } catch (...) {
+      *failure = std::current_exception();
     }
   };
 
+  /// A chain has one thread's kernels. It ends at one that touches the program's own memory, which may not last.
   template <class Kernel>
   static void fuse(cuda_queue& queue, const Kernel& work) {
-    if (footprint_of(work).cost == 0) return;
-    if (auto* open = queue.held_back.target<open_chain>(); open != nullptr && open->kernels.add(work)) return;
-    static_cast<void>(queue.stream());
-    open_chain fresh{&queue};
-    fresh.kernels.add(work);
-    queue.held_back = fresh;
+    const footprint touched = footprint_of(work);
+    if (touched.cost == 0) return;
+    auto* open = queue.held_back.target<open_chain>();
+    if (open == nullptr || open->failure != queue.late_failure() || !open->kernels.add(work)) {
+      static_cast<void>(queue.stream());
+      open_chain fresh{&queue, queue.late_failure()};
+      fresh.kernels.add(work);
+      queue.held_back = std::move(fresh);
+    }
+    const auto is_foreign = [&](const row_memory& each) { return each.bytes > 0 && !queue.owns(each.first); };
+    if (std::any_of(touched.memory.begin(), touched.memory.end(), is_foreign)) static_cast<void>(queue.stream());
   }
 
   /// Their arguments go by way of the workspace.

@@ -2,6 +2,8 @@
 
 // The entry points of every kernel, and the block of threads that they give it.
 
+#include <type_traits>
+
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
@@ -76,14 +78,15 @@ concept sized_block = requires { Kernel::threads; };
 
 /// Such kernels are the busy ones, so their arguments stay in constant memory.
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::threads) run_alone(const __grid_constant__ sized_kernel<Kernel> one) {
+__global__ void __launch_bounds__(Kernel::threads, Kernel::resident_blocks)
+    run_alone(const __grid_constant__ sized_kernel<Kernel> one) {
   GRADUS_ROLLED
   for (index_t item = blockIdx.x; item < one.items; item += gridDim.x)
     run_in_block(cuda_block<Kernel::threads>{}, one.work, item);
 }
 
 template <int Size, class Kernel>
-__global__ void __launch_bounds__(Size) run_in_blocks(const __grid_constant__ kernel_choice<Kernel> choice) {
+__global__ void __launch_bounds__(Size, 1) run_in_blocks(const __grid_constant__ kernel_choice<Kernel> choice) {
   const sized_kernel<Kernel>& mine = choice.mine();
   GRADUS_ROLLED
   for (index_t item = blockIdx.x; item < mine.items; item += gridDim.x)
@@ -93,7 +96,9 @@ __global__ void __launch_bounds__(Size) run_in_blocks(const __grid_constant__ ke
 /// Not `thrust::for_each`, which gives each thread its own copy of the kernel's arguments, up to 900 bytes of them.
 template <class Kernel>
 __global__ void run_in_threads(const __grid_constant__ kernel_choice<Kernel> choice) {
-  const sized_kernel<Kernel>& mine = choice.mine();
+  // In registers a small kernel's arguments need not be read again after each store.
+  std::conditional_t<sizeof(Kernel) <= 160, const sized_kernel<Kernel>, const sized_kernel<Kernel>&> mine =
+      choice.mine();
   const index_t threads = index_t{gridDim.x} * blockDim.x;
   GRADUS_ROLLED
   for (index_t item = index_t{blockIdx.x} * blockDim.x + threadIdx.x; item < mine.items; item += threads)

@@ -34,6 +34,7 @@ struct affine_kernel {
   affine_operand factor{.scalar = 1};
   affine_operand term{.scalar = -0.0F};
   dtype out_type = dtype::f32;  ///< Or bf16.
+  bool rounds = false;          ///< To bf16, though the result is held as floats.
 
   [[nodiscard]] index_t size() const { return rows * length; }
 };
@@ -53,7 +54,7 @@ GRADUS_PORTABLE void run_rows(ThreadBlock /*block*/, const affine_kernel& work, 
       [&](index_t row, index_t i) { return work.x.at(row, i) * work.factor.at(row, i) + work.term.at(row, i); },
       [&](index_t row, index_t i, float value) {
         if (work.out_type == dtype::f32) {
-          static_cast<float*>(work.out)[row * work.out_stride + i] = value;
+          static_cast<float*>(work.out)[row * work.out_stride + i] = work.rounds ? float{bf16(value)} : value;
         } else {
           static_cast<bf16*>(work.out)[row * work.out_stride + i] = bf16(value);
         }

@@ -43,6 +43,7 @@ struct kernel_chain {
 template <int Threads>
 struct fused_kernel : kernel_chain {
   static constexpr int threads = Threads;
+  static constexpr int resident_blocks = 512 / Threads;
 
   [[nodiscard]] index_t size() const { return divide_up(parts, parts_per_block); }
 };

@@ -17,7 +17,6 @@ struct few_rows_task {
   index_t inputs, outputs;
   const float* bias;  ///< Null, or [expert][output].
   float* out;
-  activation_format activations;
   index_t tiles = 0;
   const std::int32_t* order = nullptr;  ///< The row at each place of each tile, or -1. By default they come in order.
 };
@@ -25,6 +24,7 @@ struct few_rows_task {
 template <class Matrix, int Rows>
 struct few_rows_kernel : few_rows_task {
   static constexpr int threads = 256;
+  static constexpr int resident_blocks = Rows == 1 ? 3 : 2;
 
   /// Blocks that run at the same time then read the same weights, and all but one find them in the cache.
   [[nodiscard]] index_t size() const { return tiles * divide_up(outputs, panel_width); }
@@ -53,17 +53,15 @@ GRADUS_PORTABLE void run_in_block(ThreadBlock /*block*/, const few_rows_kernel<M
   const Matrix matrix{reinterpret_cast<decltype(Matrix::blocks)>(work.rows.matrix(first_row)), work.inputs,
                       work.outputs};
   const reader weights(matrix, first_output + index_t{4} * quarter);
-  const bool rounds = std::same_as<Matrix, row_major_matrix<bf16>> && work.activations == activation_format::bf16;
 
   std::array<std::array<float, 4>, Rows> sums{};
   const auto steps = static_cast<int>(divide_up(work.inputs, reader::depth));
-  GRADUS_UNROLLED(reader::unrolled)
+  GRADUS_ROLLED
   for (int step = slice; step < steps; step += slices) {
     weights.read(step, [&](int input, const weight_square& square) {
       GRADUS_UNROLLED()
       for (int row = 0; row < Rows; ++row) {
-        std::array<float, 4> values = load_wide<4>(x[row] + index_t{step} * reader::depth + input);
-        for (float& value : values) value = rounds ? static_cast<float>(bf16(value)) : value;
+        const std::array<float, 4> values = load_wide<4>(x[row] + index_t{step} * reader::depth + input);
         for (int i = 0; i < 16; ++i) sums[row][i / 4] += square[i / 4][i % 4] * values[i % 4];
       }
     });

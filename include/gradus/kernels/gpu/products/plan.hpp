@@ -29,12 +29,14 @@ void with_gpu_matrix(const packed_weights& weights, const Visitor& visit) {
 
 /// Points `rows` at what the reader of a matrix needs, and gives the memory for that, if any was taken.
 template <class Matrix>
-storage prepare_rows(device_id gpu, product_rows& rows, const Matrix& matrix) {
+storage prepare_rows(device_id gpu, product_rows& rows, const Matrix& matrix, bool rounds) {
   const index_t padded = round_up(matrix.inputs, matrix_reader<Matrix>::depth);
-  if (padded == matrix.inputs && reinterpret_cast<std::uintptr_t>(rows.x) % 16 == 0) return {};
+  if (!rounds && padded == matrix.inputs && reinterpret_cast<std::uintptr_t>(rows.x) % 16 == 0) return {};
   const index_t count = rows.count / rows.repeats;
   storage copy = storage_for<float>(gpu, count * padded);
-  launch_on_gpu(gpu, affine_kernel{count, matrix.inputs, copy.data(), padded, {rows.x, rows.stride, 1}});
+  affine_kernel copying{count, matrix.inputs, copy.data(), padded, {rows.x, rows.stride, 1}};
+  copying.rounds = rounds;
+  launch_on_gpu(gpu, copying);
   launch_on_gpu(gpu, affine_kernel{count, padded - matrix.inputs, copy.data<float>() + matrix.inputs, padded, {}});
   rows.x = copy.data<float>();
   rows.stride = padded;
@@ -42,7 +44,8 @@ storage prepare_rows(device_id gpu, product_rows& rows, const Matrix& matrix) {
 }
 
 template <int Bits>
-storage prepare_rows(device_id gpu, product_rows& rows, const packed_matrix<integer_block<Bits>>& matrix) {
+storage prepare_rows(device_id gpu, product_rows& rows, const packed_matrix<integer_block<Bits>>& matrix,
+                     bool /*rounds*/) {
   turn_inputs_kernel turning{rows, matrix.inputs, matrix.block_count() * index_t{sizeof *matrix.blocks}, nullptr};
   storage turned = storage_for<float>(gpu, rows.count * turning.padded_inputs());
   rows.x = turning.out = turned.data<float>();
@@ -53,9 +56,10 @@ storage prepare_rows(device_id gpu, product_rows& rows, const packed_matrix<inte
 }
 
 template <class Matrix>
-void multiply_few_rows(device_id gpu, few_rows_task task, const Matrix& matrix, index_t experts = 1) {
+void multiply_few_rows(device_id gpu, few_rows_task task, const Matrix& matrix, activation_format activations,
+                       index_t experts = 1) {
   constexpr int tile = tile_by_expert_kernel::tile;
-  const storage prepared = prepare_rows(gpu, task.rows, matrix);
+  const storage prepared = prepare_rows(gpu, task.rows, matrix, activations == activation_format::bf16);
   task.tiles = task.rows.count;
   if (task.rows.count <= experts) return launch_on_gpu(gpu, few_rows_kernel<Matrix, 1>{task});
 
@@ -141,7 +145,7 @@ inline void plan(device_id gpu, const gpu_projection& task) {
     const index_t few = is_plain(weights.format) ? 4 : 32;
     if (task.rows > few && weights.inputs > 0) return multiply_many_rows(gpu, task, matrix);
     const product_rows rows{task.rows, task.x, weights.inputs, 1, weights.data};
-    multiply_few_rows(gpu, {rows, weights.inputs, weights.outputs, task.bias, task.out, weights.activations}, matrix);
+    multiply_few_rows(gpu, {rows, weights.inputs, weights.outputs, task.bias, task.out}, matrix, weights.activations);
   });
 }
 
@@ -149,7 +153,7 @@ inline void plan(device_id gpu, const gpu_experts& task) {
   const expert_task& work = task.work;
   const product_rows rows{work.slots, work.x, work.inputs, work.slots_per_row, nullptr, work.matrices, work.ids};
   const auto multiply = [&](const auto& matrix) {
-    multiply_few_rows(gpu, {rows, work.inputs, work.outputs, work.bias, work.out, work.activations}, matrix,
+    multiply_few_rows(gpu, {rows, work.inputs, work.outputs, work.bias, work.out}, matrix, work.activations,
                       work.experts);
   };
   task.any.is_mxfp4 ? multiply(task.any.as<mxfp4_block>()) : with_gpu_matrix(task.any, multiply);

@@ -23,7 +23,6 @@ template <class T>
 struct matrix_reader<row_major_matrix<T>> {
   static constexpr int depth = row_major_matrix<T>::alignment;
   static constexpr bool neighbours_share_outputs = true;
-  static constexpr int unrolled = 4;
 
   const T* first;
   index_t stride;
@@ -50,7 +49,6 @@ template <class Block>
 struct matrix_reader<packed_matrix<Block>> {
   static constexpr int depth = Block::depth;
   static constexpr bool neighbours_share_outputs = false;
-  static constexpr int unrolled = 1;
 
   const Block* panel;
   index_t lane;
