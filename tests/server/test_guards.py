@@ -1,6 +1,7 @@
 """Who may call, the limits, and how requests and the server end."""
 
 import json
+import re
 import socket
 import subprocess
 import tempfile
@@ -78,6 +79,33 @@ class Guards(unittest.TestCase):
             self.refused(response_on(self.send(server, b"\x16\x03\x01 hello\r\n\r\n")), 400, "HTTP")
             self.doCleanups()
 
+    def test_headers_are_bounded_wherever_they_stand_and_however_they_arrive(self):
+        with serve(MODEL) as server:
+            head = b"POST /tokenize HTTP/1.1\r\nHost: localhost\r\n"
+            chunked = head + b"Transfer-Encoding: chunked\r\n\r\n"
+            body = b'f\r\n{"prompt": "a"}\r\n0\r\n'
+            for size, status in [(30_000, 200), (70_000, 431)]:
+                trailer = chunked + body + b"Long: " + b"a" * size + b"\r\n\r\n"
+                extension = chunked + b"f;" + b"a" * size + body[1:] + b"\r\n"
+                self.assertEqual([response_on(self.send(server, x))[0] for x in (trailer, extension)], [status] * 2)
+
+            for size, status in [(32_768, 200), (32_769, 431)]:
+                start = b"GET /health HTTP/1.1\r\n"
+                connection = self.send(server, start)
+                for line in [b"Some: ".ljust(9998, b"a")] * 3 + [b"Last: ".ljust(size - 30_004 - len(start), b"a")]:
+                    server.call("/health")  # By its answer, the server has read the line before.
+                    connection.sendall(line + b"\r\n")
+                connection.sendall(b"\r\n")
+                self.assertEqual(response_on(connection)[0], status)
+            self.doCleanups()
+
+    def test_a_body_of_unknown_length_is_not_taken_for_a_request(self):
+        with serve(MODEL) as server:
+            inner = b"GET /health HTTP/1.0\r\n\r\n"
+            connection = self.send(server, b"GET /health HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\n" + inner)
+            self.assertEqual(re.findall(rb"HTTP/1.1 (\d+)", connection.makefile("rb").read()), [b"400"])
+            self.doCleanups()
+
     def test_connections_are_bounded(self):
         with serve(MODEL, "--max-connections", "2") as server:
             held = [self.send(server, raw_post("/v1/completions", SHORT)) for _ in range(2)]
@@ -106,6 +134,8 @@ class Guards(unittest.TestCase):
             self.assertIn(b" 100 ", connection.recv(100))
             connection.sendall(body)
             self.assertEqual(response_on(connection)[0], 200)
+            older = head.replace(b"HTTP/1.1", b"HTTP/1.0") + b"\r\nExpect: 100-continue\r\n\r\n" + body
+            self.assertIn(b" 200 ", self.send(server, older).makefile("rb").readline())
 
     def test_a_full_queue_is_a_429_and_a_closed_connection_cancels(self):
         with serve(MODEL, "--batch-size", "1", "--max-queued", "1") as server:

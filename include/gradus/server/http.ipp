@@ -16,6 +16,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/read_size.hpp>
 #include <boost/beast/http/chunk_encode.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
@@ -30,6 +31,29 @@ namespace gradus::detail {
 
 namespace asio = boost::asio;
 namespace http = boost::beast::http;
+
+/// What a connection has received and not yet parsed. Beast's `header_limit` leaves out the lines that its parser has
+/// already taken, and Beast has no limit at all for a chunk's first line or for trailers. So the limit is kept here: a
+/// read that needs more room fails with `buffer_overflow`.
+class http_input : public boost::beast::flat_buffer {
+ public:
+  /// Beast throws for a field of 64 KiB, so this must stay below that.
+  static constexpr std::uint32_t limit = 32 << 10;
+
+  /// Within a head, the bytes that are parsed go on counting.
+  void expect_head(bool is_head) {
+    is_head_ = is_head;
+    max_size(limit);
+  }
+
+  void consume(std::size_t count) noexcept {
+    boost::beast::flat_buffer::consume(count);
+    if (is_head_) max_size(max_size() - count);
+  }
+
+ private:
+  bool is_head_ = false;
+};
 
 class http_listener::state {
  public:
@@ -105,7 +129,6 @@ class http_listener::connection final : public http_client, public std::enable_s
  private:
   enum class stage { reading, answering, flushing, lingering, closed };
 
-  static constexpr std::uint32_t max_head_bytes = 32 << 10;
   static constexpr std::chrono::seconds linger_time{2};
 
   template <class Member>
@@ -119,7 +142,8 @@ class http_listener::connection final : public http_client, public std::enable_s
     stage_ = stage::reading;
     request_ = {};
     parser_.emplace();
-    parser_->header_limit(max_head_bytes);
+    input_.expect_head(true);
+    parser_->header_limit(http_input::limit);
     parser_->body_limit(shared_.limits.body_bytes);
     set_deadline(shared_.limits.idle_time);
     http::async_read_header(socket_, input_, *parser_, then(&connection::on_head));
@@ -138,9 +162,14 @@ class http_listener::connection final : public http_client, public std::enable_s
                 std::string(head[http::field::authorization]),
                 std::string(head[http::field::access_control_request_headers])};
     if (error) return on_read_error(error);
+    input_.expect_head(false);
     version_ = head.version();
+    // Beast passes over any other encoding, and would then take the body for the next request.
+    if (field(http::field::transfer_encoding) && !parser_->chunked())
+      return on_read_error(http::error::bad_transfer_encoding);
     if (const auto refusal = shared_.service.screen(request_)) return refuse(*refusal);
-    if (boost::beast::iequals(head[http::field::expect], "100-continue")) queue("HTTP/1.1 100 Continue\r\n\r\n");
+    if (version_ >= 11 && boost::beast::iequals(head[http::field::expect], "100-continue"))
+      queue("HTTP/1.1 100 Continue\r\n\r\n");
     http::async_read(socket_, input_, *parser_, then(&connection::on_request));
   }
 
@@ -168,8 +197,8 @@ class http_listener::connection final : public http_client, public std::enable_s
     if (stage_ != stage::reading || !is_protocol_error || error == http::error::end_of_stream) return close();
     if (error == http::error::body_limit)
       return refuse(413, concat("max_body_bytes: the body is longer than ", shared_.limits.body_bytes, " bytes"));
-    if (error == http::error::header_limit)
-      return refuse(431, concat("the headers are longer than ", max_head_bytes, " bytes"));
+    if (error == http::error::header_limit || error == http::error::buffer_overflow)
+      return refuse(431, concat("the headers are longer than ", http_input::limit, " bytes"));
     if (shared_.stopping) return refuse(503, "the server is shutting down");
     if (is_overdue())
       return refuse(408, concat("idle_time: the request was not whole after ", shared_.limits.idle_time.count(), " s"));
@@ -178,11 +207,13 @@ class http_listener::connection final : public http_client, public std::enable_s
 
   /// Learns that the client has gone while nothing is written to it. A next request that comes early is kept.
   void watch() {
-    socket_.async_wait(tcp::socket::wait_read, [self = shared_from_this(), turn = turn_](error_code error) {
+    const std::size_t room = boost::beast::read_size(input_, 4096);
+    if (room == 0) return;
+    socket_.async_wait(tcp::socket::wait_read, [self = shared_from_this(), turn = turn_, room](error_code error) {
       if (turn != self->turn_ || self->stage_ != stage::answering) return;
-      if (!error) self->input_.commit(self->socket_.read_some(self->input_.prepare(4096), error));
+      if (!error) self->input_.commit(self->socket_.read_some(self->input_.prepare(room), error));
       if (error && error != asio::error::would_block) return self->close();
-      if (self->input_.size() < max_head_bytes) self->watch();
+      self->watch();
     });
   }
 
@@ -256,12 +287,13 @@ class http_listener::connection final : public http_client, public std::enable_s
     stage_ = stage::lingering;
     socket_.shutdown(tcp::socket::shutdown_send, ignored_);  // NOLINT(bugprone-unused-return-value)
     set_deadline(linger_time);
+    input_ = {};
     discard_input({}, 0);
   }
 
   void discard_input(const error_code& error, std::size_t /*count*/) {
     if (error) return close();
-    socket_.async_read_some(input_.prepare(max_head_bytes), then(&connection::discard_input));
+    socket_.async_read_some(input_.prepare(http_input::limit), then(&connection::discard_input));
   }
 
   void set_deadline(std::chrono::duration<double> time) {
@@ -292,7 +324,7 @@ class http_listener::connection final : public http_client, public std::enable_s
   bool is_admitted_ = false;
   std::size_t turn_ = 0;  ///< How many requests were answered.
 
-  boost::beast::flat_buffer input_;
+  http_input input_;
   std::optional<http::request_parser<http::string_body>> parser_;
   http_request request_;
   unsigned version_ = 11;
