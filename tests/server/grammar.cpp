@@ -128,6 +128,16 @@ TEST_CASE("whatever the grammar allows is read as calls that fit") {
   }
 }
 
+TEST_CASE("a tool that is described without parameters takes none") {
+  const reply_options rules{.tools = json::parse(R"([{"function": {"name": "f"}}])")};
+  check(formats::qwen, rules,
+        {R"(<tool_call>{"name": "f", "arguments": {}}</tool_call>)", R"(<tool_call>{"name": "f", "arguments": {^"x)"});
+  check(formats::qwen3_5, rules,
+        {"<tool_call>\n<function=f>\n</function>\n</tool_call>", "<tool_call>\n<function=f>\n<^parameter"});
+  check(formats::gemma, rules, {"<|tool_call>call:f{}<tool_call|>", "<|tool_call>call:f{^x"});
+  check(formats::lfm, rules, {"<|tool_call_start|>[f()]<|tool_call_end|>", "<|tool_call_start|>[f(^x"});
+}
+
 TEST_CASE("tools that cannot be offered are refused") {
   const auto with = [](const char* function) {
     return reply_grammar(formats::qwen, {.tools = json::array({{{"function", json::parse(function)}}})});

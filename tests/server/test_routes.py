@@ -193,6 +193,25 @@ class Others(unittest.TestCase):
         self.assertRaises(openai.NotFoundError, TINY.client.models.retrieve, "other")
         self.assertRaises(openai.NotFoundError, TINY.client.completions.create, model="other", prompt="a")
 
+    def test_a_model_is_found_under_a_name_that_its_address_must_escape(self):
+        name = "my models/café 100%"
+        with Server(BIN / "gradus", "serve", "--model", MODEL, "--name", name, "--port", "0") as server:
+            self.assertEqual(server.client.models.retrieve(name).id, name)
+
+    def test_every_chunk_has_a_usage_if_one_is_asked_for(self):
+        request = {"prompt": "a", "max_tokens": 3, "stream": True, "extra_body": {"ignore_eos": True}}
+        *chunks, last = (each.to_dict() for each in complete(stream_options={"include_usage": True}, **request))
+        self.assertEqual({chunk["usage"] for chunk in chunks}, {None})
+        self.assertEqual((last["choices"], last["usage"]["completion_tokens"]), ([], 3))
+        self.assertNotIn("usage", next(iter(complete(**request))).to_dict())
+
+    def test_bookkeeping_changes_nothing(self):
+        request = {"model": "model", "messages": user("a"), "seed": 1, "max_tokens": 5}
+        fields = {"user": "a", "store": False, "metadata": {"a": "b"}, "service_tier": "auto", "safety_identifier": "a"}
+        fields |= {"prompt_cache_key": "a", "prompt_cache_retention": "24h", "prompt_cache_options": {"ttl": "30m"}}
+        create = TINY.client.chat.completions.create
+        self.assertEqual(create(**request, **fields).choices, create(**request).choices)
+
     def test_the_tokenizer(self):
         self.assertEqual(TINY.call("/tokenizer_info")[1]["eos_token"], "</s>")
         ids = TINY.call("/tokenize", {"prompt": "aé</s>", "add_special_tokens": False})[1]["tokens"]
@@ -229,6 +248,7 @@ class Others(unittest.TestCase):
             ("chat/completions", chat | {"n": 65}, "max_choices"),
             ("chat/completions", chat | {"num_beams": 65}, "max_choices"),
             ("chat/completions", chat | {"tool_choice": "required"}, "no tools"),
+            ("chat/completions", chat | {"tool_choice": {"type": "allowed_tools"}}, "tool_choice.type"),
             ("chat/completions", chat | {"response_format": {"type": "json_schema"}}, "schema"),
             ("completions", {"prompt": ["a"] * 33, "n": 2}, "max_choices"),
             ("completions", {"prompt": [67]}, "token id"),

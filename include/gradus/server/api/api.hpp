@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include <gradus/io/hub/url.hpp>
 #include <gradus/server/api/chat.hpp>
 #include <gradus/server/api/completions.hpp>
 #include <gradus/server/api/tokens.hpp>
@@ -70,9 +71,7 @@ class service final : public http_service {
     if (path == "/v1/models") return json_response({{"object", "list"}, {"data", json::array({model_card()})}});
     constexpr std::string_view one_model = "/v1/models/";
     if (!path.starts_with(one_model)) throw refusal{404, concat("there is no route ", path), "", "unknown_url"};
-    std::string name;
-    tokenizing::append_replacing(name, path.substr(one_model.size()), "%2F", "/");
-    check_model_name(name, options_);
+    check_model_name(detail::hub::percent_decoded(path.substr(one_model.size())), options_);
     return json_response(model_card());
   }
 

@@ -81,6 +81,7 @@ class generation_call {
               {"created", std::time(nullptr)},
               {"model", shared.options.name}};
     if (samples(all)) frame_["seed"] = all.seed.value_or(0);
+    if (streams_usage_) frame_["usage"] = nullptr;
   }
 
   [[nodiscard]] bool streams() const noexcept { return streams_; }

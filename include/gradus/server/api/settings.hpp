@@ -58,8 +58,8 @@ void set_once(std::optional<Value>& option, std::optional<Value> value, const st
 
 /// Takes all that is left of a request. Whatever is not the API's must be one of the library's options.
 inline generation_options take_options(fields body) {
-  for (const char* bookkeeping :
-       {"user", "store", "metadata", "service_tier", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"})
+  for (const char* bookkeeping : {"user", "store", "metadata", "service_tier", "safety_identifier", "prompt_cache_key",
+                                  "prompt_cache_options", "prompt_cache_retention"})
     body.take(bookkeeping);
   const auto copies = body.integer("n", 1);
   const auto ignores_end = body.flag("ignore_eos");  // Load generators mean by it what vLLM does.
@@ -131,8 +131,9 @@ inline reply_options take_reply_options(fields& body) {
                         .schema = take_schema(body),
                         .thinking_budget = body.integer("thinking_budget", 0)};
   if (json choice = body.take("tool_choice"); choice.is_object()) {
-    options.tool_name =
-        fields(std::move(choice), "tool_choice", "tool_choice.").object("function").required("name", &fields::text);
+    fields named(std::move(choice), "tool_choice", "tool_choice.");
+    if (named.text("type").value_or("function") != "function") reject("tool_choice.type", "must be function");
+    options.tool_name = named.object("function").required("name", &fields::text);
     options.tool_choice = tool_choice::required;
     options.parallel_calls = false;
   } else if (choice == "required" || choice == "none") {

@@ -28,7 +28,7 @@ inline callable_tool read_tool(const nlohmann::ordered_json& tool, std::size_t p
   if (name == nullptr || !is_tool_name(*name)) reject("a name is 1 to 128 letters, digits or any of _-.:/");
 
   nlohmann::ordered_json parameters = function.value("parameters", nlohmann::ordered_json());
-  if (parameters.is_null()) parameters["properties"] = nlohmann::ordered_json::object();
+  if (parameters.is_null()) parameters["additionalProperties"] = false;
   if (!parameters.is_object() || parameters.emplace("type", "object").first.value() != "object")
     reject("the parameters must be the schema of an object");
   return {*name, std::move(parameters)};
