@@ -191,13 +191,24 @@ TEST_CASE("an adapter's tensors for a part that reads images are left out") {
   CHECK(largest_difference(expected.logits_of(model), expected.logits) < 1e-3);
 }
 
+TEST_CASE("how an adapter began does not matter, if that left the base as it was") {
+  const edited_checkpoint adapter("lora");
+  adapter.edit("adapter_config.json",
+               {{"init_lora_weights", GENERATE("gaussian", "eva", "orthogonal", "mica", "nora")}});
+  const reference_run expected("lora");
+  const auto model = auto_model<cpu>::load(tiny("llama"), {.adapter = adapter.path()});
+  CHECK(largest_difference(expected.logits_of(model), expected.logits) < 1e-3);
+}
+
 TEST_CASE("an adapter that cannot be merged as it is meant is refused") {
   const edited_checkpoint adapter("lora");
   const auto onto = [&](const char* base) { return auto_model<cpu>::load(tiny(base), {.adapter = adapter.path()}); };
   CHECK_FAILS(onto("gpt2"), not_found, "lora_A", "down_proj.weight");
   CHECK_FAILS(onto("qwen3"), shape_mismatch, "lora_B", "[48, 3]", "[80, 3]");
-  const auto [key, value] = GENERATE(table<std::string, json>(
-      {{"peft_type", "IA3"}, {"init_lora_weights", "pissa"}, {"alora_invocation_tokens", {5, 6}}}));
+  const auto [key, value] = GENERATE(table<std::string, json>({{"peft_type", "IA3"},
+                                                               {"init_lora_weights", "pissa"},
+                                                               {"alora_invocation_tokens", {5, 6}},
+                                                               {"kasa_config", {{"beta", 0.5}}}}));
   adapter.edit("adapter_config.json", {{key, value}});
   CHECK_FAILS(onto("llama"), unsupported, key);
   std::filesystem::rename(adapter.path() / "adapter_model.safetensors", adapter.path() / "adapter_model.bin");

@@ -94,13 +94,14 @@ class lora_adapter {
 
   void check_settings() const {
     if (settings_.get<std::string>("peft_type") != "LORA") settings_.unsupported("peft_type");
+    // The other starts change the base's weights, which the adapter then needs as they were changed.
+    constexpr std::array<std::string_view, 7> plain_starts{
+        "true", "false", R"("gaussian")", R"("eva")", R"("orthogonal")", R"("mica")", R"("nora")"};
     for (const auto& [key, json] : settings_.entries()) {
-      // These starts change the base's weights, which the adapter then needs as they were changed.
-      const bool is_plain_start = json == "true" || json == "false" || json == R"("gaussian")" || json == R"("eva")" ||
-                                  json == R"("orthogonal")";
-      if (key == "init_lora_weights" && !is_plain_start) settings_.unsupported(key);
-      for (const char* foreign : {"lora_bias", "layer_replication", "alora_invocation_tokens", "target_parameters",
-                                  "trainable_token_indices", "use_qalora", "use_bdlora", "arrow_config"}) {
+      if (key == "init_lora_weights" && std::ranges::count(plain_starts, json) == 0) settings_.unsupported(key);
+      for (const char* foreign :
+           {"lora_bias", "layer_replication", "alora_invocation_tokens", "target_parameters", "trainable_token_indices",
+            "use_qalora", "use_bdlora", "arrow_config", "kasa_config", "velora_config", "monteclora_config"}) {
         if (key == foreign && json != "false" && settings_.has_items(key)) settings_.unsupported(key);
       }
     }
