@@ -127,6 +127,16 @@ TEST_CASE("the limits of cgroup v1, where a container mounts only its own group"
   files.write("cg/cpu,cpuacct/cpu.cfs_quota_us", "400000\n");
   files.write("cg/the memory/memory.limit_in_bytes", "536870912\n");
   CHECK(files.limits() == std::array<index_t, 2>{4, 536870912});
+  files.write("cg/the memory/memory.stat", "rss 8192\nhierarchical_memory_limit 268435456\ntotal_rss 8192\n");
+  CHECK(files.limits() == std::array<index_t, 2>{4, 268435456});
+}
+
+TEST_CASE("the top of a namespace does not limit a process that was moved out of it") {
+  const cgroup_files files("0::/..inside\n", "30 22 0:26 / /cg rw - cgroup2 cgroup2 rw\n");
+  files.write("cg/memory.max", "4096\n");
+  CHECK(files.limits() == std::array<index_t, 2>{0, 4096});
+  files.write("proc/self/cgroup", "0::/../outside\n");
+  CHECK(files.limits() == std::array<index_t, 2>{0, 0});
 }
 
 TEST_CASE("a system without control groups sets no limit") {

@@ -88,6 +88,8 @@ inline std::optional<index_t> amount_in(std::string_view text) {
     std::string top = unescaped(take_field(line, ' '));
     if (top == "/") top.clear();
     if (!(group + '/').starts_with(top + '/')) continue;
+    // A group that lies outside the reader's namespace is written as a path up from that namespace's top.
+    if ((group + '/').starts_with(top + "/../")) continue;
     folders.push_back(root + unescaped(take_field(line, ' ')));
     for (std::string_view below = std::string_view(group).substr(top.size()); !below.empty();) {
       if (const auto name = take_field(below, '/'); !name.empty()) folders.push_back(concat(folders.back(), '/', name));
@@ -100,6 +102,15 @@ inline std::optional<index_t> amount_in(std::string_view text) {
   const std::optional<index_t> allowed = amount_in(quota);
   const std::optional<index_t> whole = amount_in(period);
   return allowed && whole ? std::optional((*allowed - 1) / *whole + 1) : std::nullopt;
+}
+
+/// Version 1 tells the tightest limit of all ancestors, even of those that are not mounted.
+[[gnu::cold]] inline std::optional<index_t> inherited_bytes(std::string_view statistics) {
+  while (!statistics.empty()) {
+    std::string_view line = take_field(statistics, '\n');
+    if (take_field(line, ' ') == "hierarchical_memory_limit") return amount_in(line);
+  }
+  return std::nullopt;
 }
 
 inline void tighten(std::optional<index_t>& limit, std::optional<index_t> other) {
@@ -121,9 +132,12 @@ GRADUS_DEFINITION container_limits read_container_limits(const std::string& root
     tighten(limits.cores,
             cores_for(contents_of(folder + "/cpu.cfs_quota_us"), contents_of(folder + "/cpu.cfs_period_us")));
   }
-  for (const std::string& folder : folders_of(root, "memory")) {
+  const std::vector<std::string> memory_folders = folders_of(root, "memory");
+  for (const std::string& folder : memory_folders) {
     tighten(limits.bytes, amount_in(contents_of(folder + "/memory.limit_in_bytes")));
   }
+  if (!memory_folders.empty())
+    tighten(limits.bytes, inherited_bytes(contents_of(memory_folders.back() + "/memory.stat")));
   return limits;
 }
 
