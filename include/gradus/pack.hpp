@@ -17,7 +17,8 @@ template <class Family = detail::exposed::any_family>
 void pack(const std::filesystem::path& name_or_folder, const std::filesystem::path& output,
           const pack_options& options = {}, const hub::options& fetching = {}) {
   using namespace detail;
-  const model_folders source = fetch_model(name_or_folder, {.adapter = options.adapter}, fetching);
+  const model_folders source =
+      fetch_model(name_or_folder, {.adapter = options.adapter}, fetching, files_only_for_packing);
   pack_with({source.weights, source.loading.adapter, source.text}, output, options, [&](const packing_load& load) {
     const auto model = access::make<pretrained<Family>>(load.folder, load.options, load.store);
     if (load.calibrates) write_samples(model, config_file(load.folder / "config.json"), options);

@@ -5,11 +5,13 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
+from safetensors import safe_open
 
 TESTS = Path(__file__).resolve().parents[1]
 HADAMARD = np.array([[(-1) ** (i & j).bit_count() for j in range(64)] for i in range(64)])
@@ -114,6 +116,29 @@ class PackedFormat(unittest.TestCase):
         for line in Path(__file__).with_name("packed_tensors.txt").read_text().splitlines():
             name = line.split()[0]
             self.assertEqual(f"{name} {digest_of_layout(name)}", line)
+
+    def test_a_model_of_the_hub_keeps_its_licence_and_safetensors_reads_the_result(self):
+        sys.path.append(str(TESTS / "hub"))
+        from mock_hub import NAME, Hub
+
+        hub = Hub()
+        self.addCleanup(hub.close)
+        files = {path.name: path.read_bytes() for path in (TESTS / "parity" / "checkpoints" / "llama").iterdir()}
+        kept = {"LICENSE.txt": b"Terms", "NOTICE": b"Credits", "additional_chat_templates/tool_use.jinja": b"a"}
+        hub.publish(files | kept | {"README.md": b"Not needed"})
+        home = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        environment = {name: value for name, value in os.environ.items() if "SAN_" in name or "LD_" in name}
+        environment |= {"HOME": str(home), "HF_ENDPOINT": hub.front.url}
+        command = [Path(os.environ["GRADUS_BIN"], "gradus"), "pack", "--model", NAME, "--samples", "0"]
+        subprocess.run([*command, "--output", home / "packed"], env=environment, check=True, capture_output=True)
+        self.assertEqual({name: (home / "packed" / name).read_bytes() for name in kept}, kept)
+        self.assertFalse((home / "packed" / "README.md").exists())
+
+        metadata, tensors, _ = read(home / "packed")
+        with safe_open(home / "packed" / "model.safetensors", "np") as file:
+            self.assertEqual((file.metadata(), file.keys()), (metadata, sorted(tensors)))
+            for name, values in tensors.items():
+                np.testing.assert_array_equal(file.get_tensor(name), values)
 
 
 if __name__ == "__main__":

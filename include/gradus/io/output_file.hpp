@@ -3,14 +3,17 @@
 // Writing that is whole or not at all.
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -19,33 +22,63 @@
 
 namespace gradus::detail {
 
-/// A new file.
+enum class when_present { refuse, append };
+
+/// A file to write, which is made with its folders if need be. A link in its place is refused: a cache may be shared.
 class output_file {
  public:
-  explicit output_file(std::filesystem::path path)
-      : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
-    if (descriptor_ < 0) fail_on_file(path_, errno);
+  explicit output_file(std::filesystem::path path, when_present present = when_present::refuse)
+      : path_(std::move(path)) {
+    std::error_code error;
+    if (create_directories(path_.parent_path(), error); error) fail_on_file(path_.parent_path(), error.value());
+    const int exclusive = present == when_present::refuse ? O_EXCL : 0;
+    descriptor_ = check(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | exclusive, 0666));
+    const off_t end = ::lseek(descriptor_, 0, SEEK_END);
+    size_ = end > 0 ? static_cast<std::uint64_t>(end) : 0;
   }
   output_file(const output_file&) = delete;
   output_file& operator=(const output_file&) = delete;
   ~output_file() { ::close(descriptor_); }
 
+  [[nodiscard]] const std::filesystem::path& path() const noexcept { return path_; }
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+  [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
+
+  [[nodiscard]] bool is_deleted() const {
+    struct stat status{};
+    check(::fstat(descriptor_, &status));
+    return status.st_nlink == 0;
+  }
+
+  /// Each byte goes to its own offset, so two processes that write the same content without a lock do no harm.
   void write(std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
-      const auto written = ::write(descriptor_, bytes.data(), bytes.size());
-      if (written < 0 && errno != EINTR) fail_on_file(path_, errno);
-      if (written > 0) bytes = bytes.subspan(static_cast<std::size_t>(written));
+      const auto count = ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(size_));
+      if (count < 0 && errno == EINTR) continue;
+      bytes = bytes.subspan(static_cast<std::size_t>(check(count)));
+      size_ += static_cast<std::uint64_t>(count);
     }
+  }
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+
+  void clear() {
+    check(::ftruncate(descriptor_, 0));
+    size_ = 0;
   }
 
   /// Returns once all of it is on the disk.
-  void finish() {
-    if (::fsync(descriptor_) != 0) fail_on_file(path_, errno);
-  }
+  void sync() const { check(::fsync(descriptor_)); }
 
  private:
+  template <class Result>
+  Result check(Result result) const {
+    if (result < 0) fail_on_file(path_, errno);
+    return result;
+  }
+
   std::filesystem::path path_;
-  int descriptor_;
+  int descriptor_ = -1;
+  std::uint64_t size_ = 0;
 };
 
 /// A folder that is filled under another name, and is removed unless it is finished. A new one is filled beside its

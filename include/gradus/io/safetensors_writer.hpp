@@ -38,13 +38,13 @@ inline void write_safetensors(output_file& out, std::span<const tensor_to_write>
   const std::uint64_t length = round_up(std::ssize(header) + index_t{sizeof length}, 64) - sizeof length;
   header.resize(length, ' ');
   out.write(std::as_bytes(std::span(&length, 1)));
-  out.write(std::as_bytes(std::span(header)));
+  out.write(header);
   for (index_t done = 0; const tensor_to_write& tensor : tensors) {
     progress(done, total);
     out.write(tensor.bytes);
     done += std::ssize(tensor.bytes);
   }
-  out.finish();
+  out.sync();
   progress(total, total);
 }
 

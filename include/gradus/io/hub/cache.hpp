@@ -68,13 +68,14 @@ class repository_cache {
   }
 
   /// Waits until no other thread or process writes this blob. Closing the file lets the next one in.
-  [[nodiscard]] std::unique_ptr<open_file> lock(std::string_view etag, const std::stop_token& stop) const {
+  [[nodiscard]] std::unique_ptr<output_file> lock(std::string_view etag, const std::stop_token& stop) const {
     tag_as_cache();
     for (;; pause(std::chrono::milliseconds(50), stop)) {
-      auto file = std::make_unique<open_file>(root_ / ".locks" / folder_name_ / concat(etag, ".lock"));
+      auto file =
+          std::make_unique<output_file>(root_ / ".locks" / folder_name_ / concat(etag, ".lock"), when_present::append);
       ::fchmod(file->descriptor(), 0664);  // Whatever the umask, a group that shares the cache must be able to lock it.
       if (::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) {
-        if (file->status().st_nlink > 0) return file;  // Python may delete a lock file as it lets go of it.
+        if (!file->is_deleted()) return file;  // Python may delete a lock file as it lets go of it.
       } else if (errno != EWOULDBLOCK && errno != EINTR) {
         return file;  // This file system has no locks. The hash still keeps a damaged blob out.
       }
@@ -107,7 +108,7 @@ class repository_cache {
   static void try_to_write(const std::filesystem::path& path, std::string_view text) {
     const std::filesystem::path draft = draft_of(path);
     try {
-      open_file(draft).write_at(0, text);
+      output_file(draft).write(text);
       std::filesystem::rename(draft, path);
     } catch (const std::runtime_error&) {
       ::unlink(draft.c_str());

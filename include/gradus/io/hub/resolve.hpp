@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
+#include <string_view>
 
 #include <gradus/io/hub/options.hpp>
 #include <gradus/types/failure.hpp>
@@ -13,6 +15,14 @@ namespace gradus::hub {
 std::filesystem::path resolve(const std::filesystem::path& name_or_folder, const options& how = {});
 
 }  // namespace gradus::hub
+
+namespace gradus::detail::hub {
+
+/// `resolve`, which also fetches those of `extras` that a repository has. Offline, it does without them.
+std::filesystem::path resolve_with(std::span<const std::string_view> extras,
+                                   const std::filesystem::path& name_or_folder, const gradus::hub::options& how);
+
+}  // namespace gradus::detail::hub
 
 #if !defined(GRADUS_COMPILED)
 #include <gradus/io/hub/resolve.ipp>

@@ -2,12 +2,12 @@
 
 // Which files make a checkpoint, and how the cache and the Hub together supply them.
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,18 +22,14 @@
 #include <gradus/io/hub/options.hpp>
 #include <gradus/io/hub/settings.hpp>
 #include <gradus/io/json.hpp>
+#include <gradus/io/model_files.hpp>
 #include <gradus/types/failure.hpp>
 
 namespace gradus::detail::hub {
 
 inline constexpr std::string_view config_file = "config.json";
-inline constexpr std::string_view tokenizer_file = "tokenizer.json";
-inline constexpr std::string_view tiktoken_file = "qwen.tiktoken";
 inline constexpr std::string_view weights_file = "model.safetensors";
 inline constexpr std::string_view index_file = "model.safetensors.index.json";
-inline constexpr std::array<std::string_view, 6> optional_files{
-    "generation_config.json",  "tokenizer_config.json", "added_tokens.json",
-    "special_tokens_map.json", "chat_template.jinja",   "additional_chat_templates/tool_use.jinja"};
 
 inline std::set<std::string> shards_in(const std::filesystem::path& index) {
   const nlohmann::json content = read_json_file(index);
@@ -55,7 +51,8 @@ inline std::optional<std::string> gather(const std::filesystem::path& folder, bo
                                          const std::function<bool(std::string_view)>& obtain,
                                          const std::function<bool()>& has_pickled_adapter) {
   const bool has_config = obtain(config_file);
-  for (const std::string_view file : optional_files) obtain(file);
+  obtain("generation_config.json");
+  for (const std::string_view file : files_beside_tokenizer) obtain(file);
   const bool has_tokenizer = obtain(tokenizer_file) || obtain(tiktoken_file);
   if (!weights) return has_config || has_tokenizer ? std::nullopt : std::optional<std::string>(tokenizer_file);
 
@@ -81,7 +78,7 @@ class snapshot_fetcher {
   snapshot_fetcher(std::string_view name, const gradus::hub::options& how, const repository_cache& cache, client& hub)
       : name_(name), how_(how), cache_(cache), hub_(hub), commit_(find_commit()) {}
 
-  std::filesystem::path fetch() {
+  std::filesystem::path fetch(std::span<const std::string_view> extras) {
     std::filesystem::path folder = cache_.snapshot(commit_);
     const auto missing = gather(
         folder, how_.fetch_weights, [this](std::string_view file) { return obtain(file); },
@@ -93,6 +90,7 @@ class snapshot_fetcher {
            "convert them to safetensors, or choose a revision that has them");
     }
     if (missing) fail(failure_code::not_found, name_, ": revision \"", how_.revision, "\" has no ", *missing);
+    for (const std::string_view file : extras) obtain(file);
     // The branch moves on only now, so an update that fails leaves the last whole snapshot in use.
     cache_.set_commit_of(how_.revision, commit_);
     return folder;
@@ -175,7 +173,8 @@ inline std::optional<std::string> missing_from(const repository_cache& cache, st
                 [&] { return may_have(adapter_weights_file) || may_have(pickled_adapter_file); });
 }
 
-inline std::filesystem::path find_snapshot(std::string_view name, const gradus::hub::options& how) {
+inline std::filesystem::path find_snapshot(std::string_view name, const gradus::hub::options& how,
+                                           std::span<const std::string_view> extras) {
   const repository_cache cache(name);
   const std::optional<std::string> commit = cache.commit_of(how.revision);
   const std::optional<std::string> missing =
@@ -189,7 +188,7 @@ inline std::filesystem::path find_snapshot(std::string_view name, const gradus::
 
   client hub(name, how, /*has_fallback=*/!missing);
   try {
-    return snapshot_fetcher(name, how, cache, hub).fetch();
+    return snapshot_fetcher(name, how, cache, hub).fetch(extras);
   } catch (const failure& error) {
     const bool hub_is_silent = !hub.has_answered() && error.code() != failure_code::cancelled;
     const bool falls_back = hub_is_silent || error.code() == failure_code::io;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <gradus/kernels/weights/smoothing.hpp>
 #include <gradus/models/packed/format.hpp>
 
 namespace gradus::detail {
@@ -19,14 +20,13 @@ using powers_by_matrix = std::map<std::string, std::shared_ptr<input_powers>>;
 /// Empty for a matrix that has seen nothing. Eight imagined rows of the median steady an expert that has seen little.
 inline std::vector<float> importance_from(const input_powers& seen) {
   if (seen.rows == 0 || seen.sums.empty()) return {};
-  std::vector<double> sorted = seen.sums;
-  if (!std::all_of(sorted.begin(), sorted.end(), [](double sum) { return std::isfinite(sum); }))
-    fail(failure_code::invalid_argument, "pack: the model's activations are not finite");
-  std::sort(sorted.begin(), sorted.end());
-  const double imagined = 8 * sorted[sorted.size() / 2] / static_cast<double>(seen.rows);
-  std::vector<float> importance(sorted.size());
-  std::transform(seen.sums.begin(), seen.sums.end(), importance.begin(),
-                 [&](double sum) { return static_cast<float>(sum + imagined); });
+  std::vector<float> importance(seen.sums.size());
+  std::transform(seen.sums.begin(), seen.sums.end(), importance.begin(), [](double sum) {
+    if (!std::isfinite(sum)) fail(failure_code::invalid_argument, "pack: the model's activations are not finite");
+    return static_cast<float>(sum);
+  });
+  const float imagined = 8 * median_of(importance) / static_cast<float>(seen.rows);
+  for (float& each : importance) each += imagined;
   return importance;
 }
 

@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include <gradus/io/hub/options.hpp>
+#include <gradus/io/model_files.hpp>
 #include <gradus/models/loading/weight_source.hpp>
 
 namespace gradus {

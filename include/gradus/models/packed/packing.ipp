@@ -20,34 +20,27 @@ namespace gradus::detail {
 /// By their names in the packed folder.
 using files_to_copy = std::map<std::filesystem::path, std::filesystem::path>;
 
-inline void add_present(files_to_copy& files, const std::filesystem::path& folder,
-                        std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (std::error_code ignored; is_regular_file(folder / name, ignored)) files[name] = folder / name;
-  }
-}
-
 /// The settings, the tokenizer and the terms of use.
 inline files_to_copy files_beside_weights(const packing_source& source) {
   files_to_copy files;
-  add_present(files, source.weights,
-              {"config.json", "generation_config.json", "preprocessor_config.json", "LICENSE", "LICENSE.txt",
-               "LICENSE.md", "NOTICE"});
-  add_present(files, source.text,
-              {"tokenizer.json", "qwen.tiktoken", "tokenizer_config.json", "added_tokens.json",
-               "special_tokens_map.json", "chat_template.jinja", "additional_chat_templates/tool_use.jinja"});
+  const auto add_present = [&](const std::filesystem::path& folder, const auto& names) {
+    for (const std::string_view name : names) {
+      if (std::error_code ignored; is_regular_file(folder / name, ignored)) files[name] = folder / name;
+    }
+  };
+  add_present(source.weights, std::array{"config.json", "generation_config.json"});
+  add_present(source.weights, files_only_for_packing);
+  add_present(source.text, std::array{tokenizer_file, tiktoken_file});
+  add_present(source.text, files_beside_tokenizer);
   return files;
 }
 
 inline void copy_into(const std::filesystem::path& folder, const files_to_copy& files) {
   for (const auto& [name, source] : files) {
-    std::error_code error;
-    if (create_directories((folder / name).parent_path(), error); error) fail_on_file(folder / name, error.value());
     const input_file in(source);
-    const std::string content = in.read(0, in.size());
     output_file out(folder / name);
-    out.write(std::as_bytes(std::span(content)));
-    out.finish();
+    out.write(in.read(0, in.size()));
+    out.sync();
   }
 }
 
