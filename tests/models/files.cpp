@@ -271,3 +271,7 @@ TEST_CASE("generation settings come from their own file, or else from config.jso
   std::filesystem::remove(copy.path() / "generation_config.json");
   CHECK((copy.load().default_options().num_beams == 3 && copy.load().special_tokens().eos == ids{1}));
 }
+
+TEST_CASE("a model's name with a NUL byte is refused in a whole message") {
+  CHECK_FAILS(hub::resolve(std::string("\0owner/model", 12)), not_found, "NUL byte");
+}

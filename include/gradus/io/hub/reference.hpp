@@ -95,6 +95,8 @@ inline model_reference reference_at(std::string_view path) {
 /// For a text that is known not to name a folder.
 inline model_reference reference_in(std::string_view text) {
   if (text.empty()) fail(failure_code::invalid_argument, "hub::resolve: the name of the model is empty");
+  if (text.find('\0') != std::string_view::npos)
+    fail(failure_code::not_found, "hub::resolve: the name of the model has a NUL byte");
   if (const std::optional<std::string> address = as_address(text)) return reference_at(path_on_hub(*address));
   if (std::filesystem::exists(text)) {
     fail(failure_code::invalid_argument, text, ": this is a file; give the folder that holds the checkpoint");
