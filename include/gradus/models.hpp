@@ -9,15 +9,16 @@
 
 namespace gradus {
 
-/// The models of one family: any in `families`, or your own.
+/// A model of one family: any in `families`, or your own. Make one with `load(folder)`.
 template <class Family, known_device Device = cpu, pinned Sizes = pinned{}>
 using pretrained = detail::exposed::basic_model<Device, Sizes.vocab, Sizes.embed, Family>;
 
-/// Whichever family config.json names, ours or one that was registered. It takes longer to compile than one family
-/// does.
+/// A model of whichever family config.json names, ours or one that was registered. Make one with `load(folder)`. It
+/// takes longer to compile than one family does.
 template <known_device Device = cpu, pinned Sizes = pinned{}>
 using auto_model = detail::exposed::basic_model<Device, Sizes.vocab, Sizes.embed, detail::exposed::any_family>;
 
+/// GPT-2.
 template <known_device Device = cpu, pinned Sizes = pinned{}>
 using gpt2 = detail::exposed::basic_model<Device, Sizes.vocab, Sizes.embed, families::gpt2>;
 

@@ -12,7 +12,11 @@
 namespace gradus {
 
 /// Packs a checkpoint, named as for a pipeline, into the folder `output`. That must be new or empty, and is written
-/// whole or not at all. It loads like any other model, but by mapping. Name a `Family` to compile that one alone.
+/// whole or not at all. It loads like any other model, but by mapping. Name a `Family` to compile that one alone. It
+/// also fails as a pipeline's constructor does.
+/// \throws invalid_argument if `output` is in use, the model is packed already, or `samples` is out of its range.
+/// \throws unsupported if the family cannot be packed, or cannot write the samples.
+/// \throws cancelled if `options.cancel` asks for it.
 template <class Family = detail::exposed::any_family>
 void pack(const std::filesystem::path& name_or_folder, const std::filesystem::path& output,
           const pack_options& options = {}, const hub::options& fetching = {}) {

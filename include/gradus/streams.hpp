@@ -23,11 +23,13 @@ namespace gradus {
 namespace detail {
 namespace exposed {
 
+/// What `token_stream` gives: a single-pass view of `token_id`, with `begin()` and `end()`. Copies share one stream.
 template <class Model, class Selector, known_device Device>
 class token_range : public ranges::view_facade<token_range<Model, Selector, Device>, ranges::unknown> {
  public:
   token_range() = default;
 
+  /// \private
   token_range(Model model, const sequences<Device>& prompt, Selector select, any_stop<Device> stop) {
     if (prompt.size() != 1) {
       detail::fail(failure_code::invalid_argument, "token_stream: takes one prompt, but ", prompt.size(), " are given");
@@ -86,11 +88,13 @@ class token_range : public ranges::view_facade<token_range<Model, Selector, Devi
   std::shared_ptr<loop> loop_;
 };
 
+/// What `generation_stream` gives: a single-pass view of `streamed_token`, with `begin()` and `end()`.
 template <class Model, known_device Device>
 class generation_range : public ranges::view_facade<generation_range<Model, Device>, ranges::unknown> {
  public:
   generation_range() = default;
 
+  /// \private
   generation_range(Model model, const sequences<Device>& prompts, const generation_options& options,
                    generation_hooks<Device> hooks)
       : call_(std::make_shared<call>(std::move(model), prompts, options, std::move(hooks))) {}
@@ -170,6 +174,7 @@ class chunk_reader {
 /// The tokens that a model generates for one prompt, as a single-pass range. The model runs only when a token is
 /// read, so `ranges::views::take` bounds the work. The range ends after an end token, at the model's position limit, or
 /// when `stop` says so.
+/// \throws invalid_argument unless there is exactly one prompt, with tokens.
 template <class Model, class Device = detail::device_of_model<Model>, class Selector = greedy>
 auto token_stream(Model model, const sequences<Device>& prompt, Selector select = {},
                   std::type_identity_t<any_stop<Device>> stop = {}) {
@@ -179,7 +184,8 @@ auto token_stream(Model model, const sequences<Device>& prompt, Selector select 
                                                                std::move(stop));
 }
 
-/// What `generate` would give to `on_token`, as a single-pass range. The model runs only while no token is waiting.
+/// What `generate` would give to `on_token`, as a single-pass range. The model runs only while no token is waiting. It
+/// fails as `generate` does.
 template <class Model, class Device = detail::device_of_model<Model>>
 auto generation_stream(Model model, const sequences<Device>& prompts, const generation_options& options = {},
                        std::type_identity_t<generation_hooks<Device>> hooks = {}) {

@@ -20,8 +20,10 @@ GRADUS_COMPILED_FUNCTION(generate_with)
 
 }  // namespace detail
 
-/// Refuses a value out of its range, and an option that would have no effect. `generate` does so too, and checks more
-/// once it has the prompts and hooks.
+/// Checks options against a model, without generating. `generate` does so too, and checks more once it has the prompts
+/// and hooks.
+/// \throws invalid_argument if a value is out of its range, or an option would have no effect.
+/// \throws limit_exceeded if a count is past its limit, such as 1024 beams.
 template <class Model>
 void check_options(const Model& model, const generation_options& options) {
   using namespace detail;
@@ -31,7 +33,14 @@ void check_options(const Model& model, const generation_options& options) {
   processors_from<device_of_model<Model>>(resolved);
 }
 
-/// Generates for each prompt what transformers' `generate` would for that prompt alone.
+/// Generates tokens after each prompt: those that transformers' `generate` would for that prompt alone.
+/// \throws invalid_argument if a prompt is empty or leaves no room within `max_length`, or an option is out of its
+/// range or would have no effect.
+/// \throws limit_exceeded if a prompt is past `max_input_length` or the model's positions, or a count is past its
+/// limit.
+/// \throws out_of_range if a token id is outside the vocabulary.
+/// \throws invalid_scores if a row's scores hold a NaN, or leave no token to choose.
+/// \throws unsupported if the model lacks what an option or a hook needs.
 template <class Model, class Device = detail::device_of_model<Model>>
 generation_result generate(const Model& model, const sequences<Device>& prompts, const generation_options& options = {},
                            const std::type_identity_t<generation_hooks<Device>>& hooks = {}) {

@@ -16,8 +16,9 @@
 
 namespace gradus {
 
+/// What `score` gives for one continuation.
 struct continuation_score {
-  std::vector<float> logprobs;  ///< Of each token, given the prompt and the tokens before it.
+  std::vector<float> logprobs;  ///< The log-probability of each token, given the prompt and the tokens before it.
   double perplexity = 0;        ///< e to the minus mean of those.
   std::vector<std::vector<token_logprob>> top_logprobs{};  ///< If asked for: the model's best tokens at each place.
 };
@@ -126,6 +127,10 @@ GRADUS_COMPILED_FUNCTION(score_with)
 
 /// How likely the model finds each continuation after its prompt. There is a prompt for each, or one for all, and equal
 /// prompts are read once. Of the options, `top_logprobs`, `threads`, `kv_cache_f16` and `kv_cache_fp8` may be set.
+/// \throws invalid_argument if a prompt or a continuation is empty, or another option is set.
+/// \throws shape_mismatch if there are several prompts, but not one for each continuation.
+/// \throws limit_exceeded if a text is past the model's positions, or `top_logprobs` is above 256.
+/// \throws out_of_range if a token id is outside the vocabulary.
 template <class Model, class Device = detail::device_of_model<Model>>
 std::vector<continuation_score> score(const Model& model, const sequences<Device>& prompts,
                                       const std::vector<std::vector<token_id>>& continuations,
@@ -136,7 +141,9 @@ std::vector<continuation_score> score(const Model& model, const sequences<Device
   return {};
 }
 
-/// The same for the prompts themselves. Nothing comes before a first token, so each has one value fewer than tokens.
+/// How likely the model finds the prompts themselves. Nothing comes before a first token, so each has one value fewer
+/// than tokens. It fails as `score` does.
+/// \throws unsupported if the model has an encoder.
 template <class Model, class Device = detail::device_of_model<Model>>
 std::vector<continuation_score> score_prompts(const Model& model, const sequences<Device>& prompts,
                                               const generation_options& options = {}) {

@@ -22,17 +22,19 @@ struct text_progress;
 
 /// What became of a token or some bytes. All but the first two leave the matcher as it was.
 enum class match_status {
-  ongoing,
-  finished,
+  ongoing,           ///< It was taken, and the text goes on.
+  finished,          ///< It was taken, and the text has ended.
   rejected,          ///< No text of the grammar goes on like this.
   unknown_token,     ///< The id is outside the vocabulary, or unused.
   already_finished,  ///< The text had ended before.
 };
 
+/// Whether the status is `ongoing` or `finished`.
 constexpr bool is_accepted(match_status status) noexcept {
   return status == match_status::ongoing || status == match_status::finished;
 }
 
+/// The status's name, such as `rejected`.
 constexpr std::string_view to_string(match_status status) noexcept {
   switch (status) {
     case match_status::ongoing: return "ongoing";
@@ -50,6 +52,7 @@ constexpr std::string_view to_string(match_status status) noexcept {
 /// different threads. So to serve many requests, keep one matcher and copy it for each.
 class grammar_matcher {
  public:
+  /// Stands at the start of a text.
   grammar_matcher(const grammar& language, const token_index& index);
 
   /// A fork for what is generated after `prompt`. If no token of that stands for text, the next token opens the text,
@@ -66,9 +69,11 @@ class grammar_matcher {
   [[nodiscard]] token_mask mask() const;
 
   /// Sets the logits of all other tokens to minus infinity. There may be more logits than tokens, but not fewer.
+  /// \throws shape_mismatch if there are fewer.
   void mask_logits(std::span<float> logits) const;
 
   /// Takes a token, and masks the logits for the next one if the text goes on. Otherwise they are left as they are.
+  /// \throws shape_mismatch if there are fewer logits than tokens.
   [[nodiscard]] match_status update_logits(token_id token, std::span<float> logits);
 
   /// Whether the text so far is a whole text of the grammar.
@@ -81,10 +86,13 @@ class grammar_matcher {
   [[nodiscard]] std::size_t steps() const noexcept;
 
   /// Undoes the last `count` steps.
+  /// \throws out_of_range if fewer were taken.
   void rollback(std::size_t count);
 
+  /// Goes back to the start of the text.
   void reset() noexcept { last_.reset(); }
 
+  /// The tokens that it was made with.
   [[nodiscard]] const token_index& index() const noexcept;
 
   /// Empty, unless every text of the grammar needs a byte that no token holds. Then it has such bytes.

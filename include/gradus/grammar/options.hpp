@@ -12,8 +12,9 @@ enum class grammar_ending {
   end_token,  ///< With an end token, which is allowed wherever the text is complete.
 };
 
+/// How a grammar is compiled.
 struct grammar_options {
-  /// By default `eager` for KBNF, and `end_token` for the other languages.
+  /// When a text ends. By default `eager` for KBNF, and `end_token` for the other languages.
   std::optional<grammar_ending> ending = std::nullopt;
 
   /// The rule to start from. By default `start` in KBNF and `root` in GBNF.

@@ -19,14 +19,21 @@ enum class token_place { opening, later };
 /// to copy and shareable between threads.
 class token_index {
  public:
-  /// `end_tokens` are the ids that end a text (EOS). No other special token is ever allowed.
+  /// From a tokenizer's vocabulary. `end_tokens` are the ids that end a text (EOS). No other special token is ever
+  /// allowed.
+  /// \throws out_of_range if an end token is outside the vocabulary.
   explicit token_index(gradus::vocabulary tokens, std::vector<token_id> end_tokens = {});
 
   /// For a tokenizer that decodes the first token of a text differently: `opening` is its `opening_vocabulary()`.
   /// `grammar_matcher::following` says where that applies.
+  /// \throws invalid_argument if the two vocabularies differ in size.
+  /// \throws out_of_range if an end token is outside them.
   token_index(gradus::vocabulary tokens, std::vector<token_id> end_tokens, gradus::vocabulary opening);
 
+  /// The vocabulary that it was made from.
   [[nodiscard]] const gradus::vocabulary& vocabulary() const noexcept;
+
+  /// The ids that end a text.
   [[nodiscard]] std::span<const token_id> end_tokens() const noexcept;
 
  private:

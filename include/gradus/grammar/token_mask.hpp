@@ -32,22 +32,31 @@ class token_mask {
 
   /// The size of the vocabulary.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// How many words of 32 bits hold it.
   [[nodiscard]] std::size_t word_count() const noexcept { return (size() + 31) / 32; }
 
   /// Sets bit `id % 32` of `words[id / 32]` for each allowed token, and clears all the others, spare words included.
+  /// \throws shape_mismatch if there are fewer words than `word_count()`.
   void write(std::span<std::uint32_t> words) const;
+
+  /// What `write` writes, as a vector.
   [[nodiscard]] std::vector<std::uint32_t> words() const;
 
+  /// Whether a token may come next.
   [[nodiscard]] bool allows(token_id token) const noexcept;
 
   /// Whether it allows no token at all.
   [[nodiscard]] bool empty() const noexcept;
 
-  /// In ascending order.
+  /// The tokens that may come next, in ascending order.
   [[nodiscard]] std::vector<token_id> allowed_ids() const { return ids_where(true); }
+
+  /// The others, in ascending order.
   [[nodiscard]] std::vector<token_id> disallowed_ids() const { return ids_where(false); }
 
   /// Sets to minus infinity the logits of the other tokens, and any logits past the end of the vocabulary.
+  /// \throws shape_mismatch if there are fewer logits than tokens.
   void apply(std::span<float> logits) const;
 
  private:

@@ -17,12 +17,12 @@
 
 namespace gradus {
 
-/// Members are only ever added.
+/// How llama.cpp holds a `gguf_model`. Members are only ever added.
 struct gguf_options {
   index_t cache_tokens = 8192;             ///< The size of llama.cpp's cache, for all rows together.
   index_t max_rows = 64;                   ///< The rows that it holds at once, up to 256. Any more take turns.
   cache_format cache = cache_format::f32;  ///< f32 or f16. Only f16 lets llama.cpp use flash attention.
-  index_t gpu_layers = 0;
+  index_t gpu_layers = 0;                  ///< How many layers llama.cpp puts on a GPU.
   bool capture_log = true;  ///< Silences llama.cpp in the whole process, and puts its errors into the failures.
 };
 
@@ -35,9 +35,14 @@ class gguf_state {
   gguf_state& operator=(const gguf_state&) = delete;
   ~gguf_state() = default;
 
+  /// A copy, which goes on by itself from the same past.
   [[nodiscard]] gguf_state fork() const { return *this; }
+
+  /// Row i becomes what row `parents[i]` was.
+  /// \throws out_of_range if a parent is not a row.
   void reorder(std::span<const index_t> parents) { detail::reorder_rows("gguf_state", rows_, parents); }
 
+  /// Forgets each row's tokens past its length.
   void truncate(std::span<const index_t> lengths) {
     detail::require_one_per_row("gguf_state: truncate", lengths.size(), std::ssize(rows_));
     for (std::size_t i = 0; i < rows_.size(); ++i)
@@ -53,15 +58,21 @@ class gguf_state {
   std::vector<detail::llama_cpp::row> rows_;
 };
 
-/// It is cheap to copy, and shareable between threads, whose calls take turns. Unlike a built-in model's, its logits
-/// can differ in their last bits from one batch to another.
+/// A GGUF file as a model, run by llama.cpp. It is cheap to copy, and shareable between threads, whose calls take
+/// turns. Unlike a built-in model's, its logits can differ in their last bits from one batch to another.
 class gguf_model {
  public:
-  using device_type = cpu;
-  using input = model_input<sequences<cpu>, gguf_state>;
-  using logits = logit_tensor<cpu>;
-  using output = model_output<logits, sequences<cpu>, gguf_state>;
+  using device_type = cpu;                                          ///< Its logits are on the host.
+  using input = model_input<sequences<cpu>, gguf_state>;            ///< What it is called on.
+  using logits = logit_tensor<cpu>;                                 ///< [batch, seq, vocab].
+  using output = model_output<logits, sequences<cpu>, gguf_state>;  ///< What it gives.
 
+  /// Opens a file, and makes llama.cpp's cache.
+  /// \throws not_found if there is no such file.
+  /// \throws bad_format if llama.cpp cannot load it.
+  /// \throws unsupported if it is no decoder with an attention cache, or `cache` is fp8.
+  /// \throws invalid_argument if an option is out of its range.
+  /// \throws limit_exceeded if llama.cpp cannot make the cache.
   [[nodiscard]] static gguf_model load(const std::filesystem::path& file, const gguf_options& options = {}) {
     const llama_context_params settings = settings_from(options);
     if (options.capture_log) detail::llama_cpp::capture_log();
@@ -69,17 +80,26 @@ class gguf_model {
         std::make_shared<parts>(detail::llama_cpp::open(file, options.gpu_layers), settings, options.cache));
   }
 
+  /// Its sizes.
   [[nodiscard]] const model_config& config() const noexcept { return parts_->config; }
+
+  /// Its end and padding tokens.
   [[nodiscard]] const special_token_ids& special_tokens() const noexcept { return parts_->special; }
+
+  /// None are set.
   [[nodiscard]] generation_options default_options() const { return {}; }
+
+  /// The longest row that it reads.
   [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return config().max_positions; }
 
-  /// llama.cpp's own, with the vocabulary that grammars and stop strings need. Each call builds that anew.
+  /// llama.cpp's own tokenizer, if the file has one, with the vocabulary that grammars and stop strings need. Each call
+  /// builds that anew.
   [[nodiscard]] std::optional<gradus::tokenizer> tokenizer() const {
     if (!detail::llama_cpp::has_tokenizer(tokens())) return std::nullopt;
     return detail::llama_cpp::tokenizer_of(parts_->model);
   }
 
+  /// The file's chat template, if it has one. It fails as that class's constructor does.
   [[nodiscard]] std::optional<gradus::chat_template> chat_template() const {
     const char* const source = llama_model_chat_template(parts_->model.get(), nullptr);
     if (source == nullptr || !detail::llama_cpp::has_tokenizer(tokens())) return std::nullopt;
@@ -88,7 +108,10 @@ class gguf_model {
         source, {{"bos_token", text_of(llama_vocab_bos(tokens()))}, {"eos_token", text_of(llama_vocab_eos(tokens()))}});
   }
 
-  /// The cache was made at loading, so `cache` cannot ask for a smaller format than that, and its limit is not used.
+  /// The input of the first step. The cache was made at loading, so `cache` cannot ask for a smaller format than that,
+  /// and its limit is not used.
+  /// \throws unsupported if it does ask for another.
+  /// \throws invalid_argument if a prompt is empty.
   [[nodiscard]] input start(const sequences<cpu>& prompts, const cache_options& cache = {}) const {
     detail::require_tokens(prompts);
     if (cache.format != cache_format::f32 && cache.format != parts_->format) {
@@ -97,6 +120,13 @@ class gguf_model {
     return {prompts, gguf_state(prompts.size())};
   }
 
+  /// Reads the tokens that are new to the state, and gives the logits at the last positions.
+  /// \throws limit_exceeded if a row is past the position limit, or the cache has no room for it.
+  /// \throws out_of_range if a token id is outside the vocabulary.
+  /// \throws invalid_argument if `options.positions` is not between 1 and a row's length.
+  /// \throws unsupported if hidden states are asked for.
+  /// \throws cancelled if `options.cancel` asks for it.
+  /// \throws foreign if llama.cpp fails.
   output operator()(input in, const forward_options& options = {}) const {
     if (options.hidden_states || options.last_hidden_state)
       detail::fail(failure_code::unsupported, "gguf_model: it gives no hidden states");
@@ -104,7 +134,7 @@ class gguf_model {
     return {std::move(each.front()), std::move(in.tokens), std::move(in.state)};
   }
 
-  /// See `batching_model`.
+  /// Reads several inputs in one pass: see `batching_model`. It fails as a call does.
   [[nodiscard]] std::vector<logits> read_together(std::span<const joint_call<input>> calls) const {
     return read(calls, {});
   }
@@ -115,7 +145,7 @@ class gguf_model {
     return length * config().layers * config().kv_heads * config().head_size * 2 * element;
   }
 
-  /// The whole of it. A backend admits no more than this holds.
+  /// The bytes of the whole cache. A backend admits no more than this holds.
   [[nodiscard]] index_t cache_capacity() const { return cache_bytes(parts_->context.cells()); }
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// Views between gradus and Thrust that copy nothing. A GPU's tensors need a file that nvcc compiles.
+/// These views copy nothing. A GPU's tensors need a file that nvcc compiles.
 
 #include <concepts>
 #include <memory>
@@ -89,29 +89,40 @@ using system_mistake =
 
 namespace exposed {
 
+/// \cond
 /// From an element's place in row-major order to its offset.
 struct offset_of_element {
   strided_walk<1> walk;
 
   GRADUS_PORTABLE index_t operator()(index_t element) const { return walk.offsets(element)[0]; }
 };
+/// \endcond
 
+/// What `as_thrust` gives: a tensor's elements, for Thrust's algorithms.
 template <class Pointer, class Device>
 class thrust_range {
  public:
+  /// A random-access iterator over the elements, in row-major order.
   using iterator =
       thrust::permutation_iterator<Pointer,
                                    thrust::transform_iterator<offset_of_element, thrust::counting_iterator<index_t>>>;
 
+  /// The first element.
   [[nodiscard]] iterator begin() const {
     return iterator(Pointer(elements_.as<std::remove_reference_t<decltype(*thrust::raw_pointer_cast(Pointer()))>>()),
                     thrust::make_transform_iterator(thrust::counting_iterator<index_t>(0),
                                                     offset_of_element{walk_over(elements_)}));
   }
+
+  /// One past the last.
   [[nodiscard]] iterator end() const { return begin() + size(); }
+
+  /// The number of elements.
   [[nodiscard]] index_t size() const noexcept { return elements_.count(); }
 
-  /// For one call of an algorithm, which then runs on the tensor's device, in order with gradus's own work.
+  /// The execution policy for one call of an algorithm, which then runs on the tensor's device, in order with gradus's
+  /// own work.
+  /// \throws unsupported while a step is being recorded as a graph.
   [[nodiscard]] auto policy() const {
     if (graph::recording(elements_.device) != nullptr) {
       fail(failure_code::unsupported, elements_.device, ": a step that is being recorded cannot call Thrust");
@@ -147,7 +158,7 @@ detail::thrust_range_of<X> as_thrust(const X& x) {
   return detail::wrap<detail::thrust_range_of<X>>(detail::array_of(x));
 }
 
-/// A tensor over what one of Thrust's pointers points to, as `borrow` gives for a plain one.
+/// A tensor over what one of Thrust's pointers points to, as `borrow` gives for a plain one. It fails as that does.
 template <any_tensor X, class Pointer>
   requires detail::concrete<X> && requires(Pointer first) {
     { first.get() } -> std::convertible_to<const typename X::value_type*>;
@@ -159,6 +170,7 @@ X from_thrust(Pointer first, const extents& sizes = detail::declared_sizes<X>, b
 
 /// A tensor over all of a vector. One size may be `dynamic`, and is then inferred. A temporary is kept alive; anything
 /// else must outlive the result.
+/// \throws shape_mismatch if the sizes do not hold as many elements as the vector.
 template <any_tensor X, class Vector, class Stored = std::remove_cvref_t<Vector>>
   requires detail::concrete<X> && requires(const Stored& vector) { thrust::raw_pointer_cast(vector.data()); }
 X from_thrust(Vector&& vector, const extents& sizes = detail::declared_or_flat<X>) {

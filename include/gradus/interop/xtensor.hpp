@@ -26,6 +26,8 @@ namespace gradus {
 
 /// An xtensor expression over the elements of a `tensor`, or a writable one over those of a `tensor_ref`.
 /// It keeps the storage alive.
+/// \throws device_mismatch if the tensor is not on `cpu`.
+/// \throws unsupported if a stride is negative.
 template <tensor_or_ref X>
 auto as_xtensor(const X& x) {
   const std::vector<std::size_t> sizes(x.sizes().begin(), x.sizes().end());
@@ -44,6 +46,7 @@ auto as_xtensor(const X& x) {
 
 /// A tensor over an xtensor container or strided view. A temporary is kept alive; anything else must outlive the
 /// result.
+/// \throws shape_mismatch if its sizes do not suit `Shape`.
 template <class Shape = any_shape, class Container>
 auto from_xtensor(Container&& container) {
   using stored = std::remove_cvref_t<Container>;
@@ -63,6 +66,8 @@ auto from_xtensor(Container&& container) {
   }
 }
 
+/// Writes a tensor as one of NumPy's npy files.
+/// \throws io if the file cannot be written.
 template <class Shape, class T>
 void save_npy(const std::filesystem::path& path, const tensor<Shape, T, cpu>& x) {
   std::ofstream file(path, std::ios::binary);
@@ -70,7 +75,10 @@ void save_npy(const std::filesystem::path& path, const tensor<Shape, T, cpu>& x)
   if (!file) detail::fail(failure_code::io, path, ": cannot be written");
 }
 
-/// Reads a file whose dtype is that of `X`, and whose shape suits it.
+/// Reads an npy file whose dtype is that of `X`, and whose shape suits it.
+/// \throws not_found if it cannot be opened.
+/// \throws bad_format if it is damaged, or has another dtype.
+/// \throws shape_mismatch if its shape does not suit `X`.
 template <any_tensor X>
 X load_npy(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);

@@ -11,12 +11,13 @@
 
 namespace gradus {
 
+/// How a `conversation` makes its prompts.
 struct conversation_options {
-  std::optional<std::string> system{};  ///< If there is none, the template may supply its own.
+  std::optional<std::string> system{};  ///< The system message. If there is none, the template may supply its own.
 
   /// The most tokens in a prompt. By default, the model's positions less the room for a reply, up to half of them.
   std::optional<index_t> max_context_length{};
-  chat_options chat{};
+  chat_options chat{};  ///< For the chat template.
 };
 
 namespace detail {

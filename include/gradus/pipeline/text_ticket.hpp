@@ -7,14 +7,18 @@
 
 namespace gradus {
 
-/// A backend's `ticket`, wrapped in text by `pipeline::submit`.
+/// A request that `pipeline::submit` has queued: a backend's `ticket`, with text.
 template <class Ticket>
 class [[nodiscard]] text_ticket {
  public:
+  /// Whether the request has ended, so that `get` will not wait.
   [[nodiscard]] bool ready() const { return tokens_.ready(); }
+
+  /// Asks the backend to end the request.
   void cancel() const noexcept { tokens_.cancel(); }
 
-  /// Streams to `on_text` on this thread, and gives the result or throws the failure, as the pipeline's own calls do.
+  /// Waits for the result. It streams to `on_text` on this thread, and throws the request's failure, as the pipeline's
+  /// own calls do.
   text_result get() && {
     while (const auto token = tokens_.next()) writer_.push(*token);
     auto answer = tokens_.wait();

@@ -49,6 +49,7 @@ inline array spread_over(array source, const per_axis<int>& places, const extent
 }  // namespace detail
 
 /// One axis as several, of which the first is the outermost. One of `sizes` may be `dynamic`, and is then inferred.
+/// \throws shape_mismatch if `sizes` do not multiply to the axis's size, or cannot be inferred.
 template <class Axis, class... Dims, tensor_or_ref X>
   requires(sizeof...(Dims) > 0)
 auto split_axis(const X& x, const extents& sizes) {
@@ -81,7 +82,7 @@ auto merge_axes(const X& x) {
                                 permuted(array_of(x), order_with(x.rank(), result.axes, result.axis)), result.sizes));
 }
 
-/// All the axes, in another order.
+/// All the axes in another order, without copying: `permute<axis::seq, axis::batch>(x)`.
 template <class... Axes, tensor_or_ref X>
 auto permute(const X& x) {
   using namespace detail;
@@ -98,15 +99,19 @@ auto broadcast_like(const X& x, const Like& like) {
   return view_as<X>(result, spread_over(array_of(x), result.axes, result.sizes));
 }
 
+/// Whether `split_axis<Axis, Dims...>(x, sizes)` compiles.
 template <class X, class Axis, class... Dims>
 concept axis_splittable = detail::obeys<detail::rules::split_axis, X, Axis, shape<Dims...>>;
 
+/// Whether `merge_axes<Name, Axes...>(x)` compiles.
 template <class X, class... Axes>
 concept axes_mergeable = detail::obeys<detail::rules::merge_axes, X, shape<dim<>>, Axes...>;
 
+/// Whether `permute<Axes...>(x)` compiles.
 template <class X, class... Axes>
 concept axes_permutable = detail::obeys<detail::rules::permute, X, Axes...>;
 
+/// Whether `broadcast_like(x, like)` compiles.
 template <class X, class Like>
 concept broadcastable_like =
     tensor_or_ref<Like> && detail::obeys<detail::rules::broadcast_like, X, typename Like::shape_type>;

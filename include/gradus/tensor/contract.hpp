@@ -82,6 +82,7 @@ auto contract(const A& a, const B& b) {
       contracted<T, Device>(array_of(a), array_of(b), axes, inferred.sizes));
 }
 
+/// Whether `contract<Names...>(a, b)` compiles.
 template <class A, class B, class... Names>
 concept contractible = any_tensor<A> && any_tensor<B> && detail::no_mistake<detail::contract_mistake<A, B, Names...>>;
 

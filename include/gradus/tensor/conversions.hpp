@@ -49,7 +49,10 @@ array cast_array(dtype type, const array& source) {
 
 }  // namespace detail
 
-/// Learns what the type of `x` does not say, or throws with what was expected and what was found. It copies nothing.
+/// `x` as a type that may know more of its shape, dtype or device. It copies nothing.
+/// \throws shape_mismatch if the sizes are not those of `To`.
+/// \throws dtype_mismatch if the dtype is not.
+/// \throws device_mismatch if the device is not.
 template <tensor_or_ref To, tensor_or_ref From>
   requires(any_tensor<To> == any_tensor<From>)
 To checked(const From& x) {
@@ -63,6 +66,7 @@ tensor<Shape, To, Device> cast(const tensor<Shape, T, Device>& x) {
   return detail::wrap<tensor<Shape, To, Device>>(detail::cast_array<To, T, Device>(dtype_of<To>, detail::array_of(x)));
 }
 
+/// Converts to a dtype that is chosen at run time.
 template <class Shape, class T, class Device>
 tensor<Shape, any_dtype, Device> cast(const tensor<Shape, T, Device>& x, dtype type) {
   return detail::wrap<tensor<Shape, any_dtype, Device>>(
@@ -79,6 +83,7 @@ tensor<Shape, T, To> to(const tensor<Shape, T, Device>& x) {
   }
 }
 
+/// Copies to a device that is chosen at run time.
 template <class Shape, class T, class Device>
 tensor<Shape, T, any_device> to(const tensor<Shape, T, Device>& x, device_id device) {
   return detail::wrap<tensor<Shape, T, any_device>>(detail::moved_to<T, Device>(device, detail::array_of(x)));
@@ -97,6 +102,7 @@ tensor<Shape, T, Device> clone(const tensor<Shape, T, Device>& x) {
 }
 
 /// The elements of a tensor on the host, in row-major order.
+/// \throws device_mismatch if it is on another device than `cpu`.
 template <class Shape, class T, class Device>
 std::vector<T> to_vector(const tensor<Shape, T, Device>& x) {
   const auto packed = contiguous(x);

@@ -1,7 +1,8 @@
 #pragma once
 
-// Each function takes the tensor type to make, with a known dtype and device, and the sizes. Sizes that the type
-// knows may be given as `dynamic`, and the whole list left out if it knows them all.
+/// A function that takes a tensor type `X` makes one of that type, whose dtype and device must be known. Sizes that the
+/// type knows may be given as `dynamic`, and the whole list left out if it knows them all. Sizes that contradict the
+/// type are a `shape_mismatch`, and one that is negative or missing is an `invalid_argument`.
 
 #include <initializer_list>
 #include <iterator>
@@ -52,6 +53,7 @@ const typename X::value_type* device_data(const X& x) noexcept {
 
 }  // namespace detail
 
+/// A tensor with `value` in every element.
 template <any_tensor X, detail::scalar Scalar>
 X full(const extents& sizes, Scalar value) {
   static_assert(sizeof(detail::scalar_mistake<Scalar, typename X::value_type>));
@@ -60,11 +62,13 @@ X full(const extents& sizes, Scalar value) {
   return detail::wrap<X>(std::move(result));
 }
 
+/// A tensor of zeros.
 template <any_tensor X>
 X zeros(const extents& sizes = detail::declared_sizes<X>) {
   return full<X>(sizes, 0);
 }
 
+/// A tensor of ones.
 template <any_tensor X>
 X ones(const extents& sizes = detail::declared_sizes<X>) {
   return full<X>(sizes, 1);
@@ -83,6 +87,8 @@ X arange(const extents& sizes = detail::declared_sizes<X>) {
 }
 
 /// A copy of host values, which are in row-major order.
+/// \throws shape_mismatch if there are more or fewer values than elements.
+/// \throws dtype_mismatch if a value does not fit the dtype.
 template <any_tensor X, class Values = std::initializer_list<typename X::value_type>>
   requires requires(const Values& values) { std::size(values); }
 X from_values(const extents& sizes, const Values& values) {
@@ -102,12 +108,15 @@ X from_values(const extents& sizes, const Values& values) {
   return detail::wrap<X>(std::move(on_host));
 }
 
+/// The layout and the owner of memory that `borrow` is given.
 struct borrow_options {
   extents strides{};                    ///< In elements. Row-major if empty.
   std::shared_ptr<const void> owner{};  ///< Held by the tensor and its views. Without it, the memory must outlive them.
 };
 
 /// A tensor over memory that belongs to someone else and lies on `X`'s device. gradus never writes to it.
+/// \throws shape_mismatch if there is not one stride for each axis.
+/// \throws invalid_argument if `data` is null and there are elements.
 template <any_tensor X>
   requires detail::concrete<X>
 X borrow(const typename X::value_type* data, const extents& sizes, borrow_options options = {}) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Reading and writing through tensors of indices, which are int32 or int64 and never negative. An index outside its
-// axis throws: at once on `cpu`, and elsewhere at the next transfer to the host.
+/// Indices are tensors of int32 or int64, and never negative. One that is outside its axis throws `out_of_range`: at
+/// once on `cpu`, and elsewhere at the next transfer to the host.
 
 #include <concepts>
 #include <span>
@@ -61,7 +61,9 @@ array scattered_values(std::string_view operation, const array& target, const In
 
 }  // namespace detail
 
-/// Along the last axis of a matrix: result[i, j] = x[i, indices[i, j]]. The other axes must agree.
+/// Picks elements along an axis. Along the last axis of a matrix, result[i, j] = x[i, indices[i, j]]. The other axes
+/// must agree.
+/// \throws out_of_range if an index is outside the axis.
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
 auto gather(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
   using namespace detail;
@@ -77,6 +79,7 @@ auto gather(const tensor<Shape, T, Device>& x, const Indices& indices, std::inte
 
 /// The inverse of `gather`: `x` with result[i, indices[i, j]] = values[i, j]. `values` is a scalar, or broadcasts to
 /// the shape of `indices`. Of two writes to one place, the later wins on the host's devices.
+/// \throws out_of_range if an index is outside the axis.
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices, class Values>
   requires any_tensor<Values> || detail::scalar<Values>
 auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& values, std::integral auto... position) {
@@ -94,6 +97,7 @@ auto scatter(tensor<Shape, T, Device> x, const Indices& indices, const Values& v
 }
 
 /// Whole slices by index, as in an embedding table: the axis gives way to the dimensions of `indices`.
+/// \throws out_of_range if an index is outside the axis.
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices>
 auto index_select(const tensor<Shape, T, Device>& x, const Indices& indices, std::integral auto... position) {
   using namespace detail;

@@ -26,12 +26,14 @@ auto cat(const A& a, const B& b, std::integral auto... position) {
   return wrap<tensor<typename decltype(inferred)::type, T, Device>>(std::move(result));
 }
 
+/// How many elements `pad` adds.
 struct padding {
-  index_t before = 0;
-  index_t after = 0;
+  index_t before = 0;  ///< At the start of the axis.
+  index_t after = 0;   ///< At its end.
 };
 
 /// `x` with `value` added at both ends of an axis.
+/// \throws invalid_argument if an amount is negative, or the size overflows.
 template <class Axis = detail::no_axis, class Shape, class T, class Device, detail::scalar Scalar>
 auto pad(const tensor<Shape, T, Device>& x, padding amount, Scalar value, std::integral auto... position) {
   using namespace detail;

@@ -12,7 +12,9 @@
 
 namespace gradus {
 
-/// `slice<axis::seq, 0, 4>(x)`, or `slice<axis::seq, -4>(x)` for the last four. An end outside the axis is an error.
+/// A slice whose ends the compiler knows, and so its size: `slice<axis::seq, 0, 4>(x)`, or `slice<axis::seq, -4>(x)`
+/// for the last four.
+/// \throws shape_mismatch if an end is outside the axis.
 template <class Axis, index_t Begin, index_t End = interval{}.end, index_t Step = 1, tensor_or_ref X>
   requires(Step > 0)
 auto slice(const X& x) {
@@ -21,6 +23,7 @@ auto slice(const X& x) {
   return view_as<X>(result, sliced(array_of(x), result.axis, {Begin, End, Step}));
 }
 
+/// Pads by amounts that the compiler knows, so that a known size stays known.
 template <class Axis, index_t Before, index_t After, any_tensor X, detail::scalar Scalar>
   requires(Before >= 0 && After >= 0)
 auto pad(const X& x, Scalar value) {
@@ -32,6 +35,7 @@ auto pad(const X& x, Scalar value) {
 }
 
 /// The `K` largest, largest first, along an axis with a new name: its positions are no longer those of `Axis`.
+/// \throws shape_mismatch if the axis has fewer than `K` elements.
 template <class Axis, index_t K, class Name = axis::top, class Shape, class T, class Device>
   requires(K >= 0)
 auto topk(const tensor<Shape, T, Device>& x) {

@@ -35,7 +35,8 @@ array lower_triangle(const array& like, int row_axis, int column_axis, index_t d
 
 }  // namespace detail
 
-/// The shape and device of `x`, and its dtype unless another is given: `full_like<bool>(x, true)`.
+/// A tensor of `value` with the shape and device of `x`, and its dtype unless another is given:
+/// `full_like<bool>(x, true)`.
 template <class To = detail::same_dtype, tensor_or_ref X, detail::scalar Scalar>
   requires element<To> || std::same_as<To, detail::same_dtype>
 auto full_like(const X& x, Scalar value) {
@@ -49,17 +50,19 @@ auto full_like(const X& x, Scalar value) {
   return wrap<tensor<typename X::shape_type, T, typename X::device_type>>(std::move(result));
 }
 
+/// As `full_like`, with zeros.
 template <class To = detail::same_dtype, tensor_or_ref X>
 auto zeros_like(const X& x) {
   return full_like<To>(x, 0);
 }
 
+/// As `full_like`, with ones.
 template <class To = detail::same_dtype, tensor_or_ref X>
 auto ones_like(const X& x) {
   return full_like<To>(x, 1);
 }
 
-/// `x` where column <= row + diagonal, and zero elsewhere.
+/// The lower triangle: `x` where column <= row + diagonal, and zero elsewhere.
 template <class Row = nth<-2>, class Column = nth<-1>, any_tensor X>
 X tril(const X& x, index_t diagonal = 0) {
   using namespace detail;
@@ -73,6 +76,8 @@ X tril(const X& x, index_t diagonal = 0) {
 }
 
 /// A new last axis, which holds 1 at each index and 0 elsewhere: `one_hot<dim<axis::vocab>>(ids, 100)`.
+/// \throws invalid_argument if `classes` is negative.
+/// \throws out_of_range if an index is not below it.
 template <class Dim = dim<>, element T = float, class Shape, class Index, class Device>
 auto one_hot(const tensor<Shape, Index, Device>& indices, index_t classes) {
   using namespace detail;
@@ -90,6 +95,7 @@ auto one_hot(const tensor<Shape, Index, Device>& indices, index_t classes) {
   return wrap<tensor<typename decltype(inferred)::type, T, Device>>(std::move(result));
 }
 
+/// The same where `Dim` gives the number of classes.
 template <class Dim, element T = float, any_tensor Indices>
 auto one_hot(const Indices& indices) {
   static_assert(sizeof(detail::unless < Dim::size != dynamic, sizes_needed < Dim >>));

@@ -37,7 +37,7 @@ array multiply_matrices(array a, array b, const extents& result_sizes) {
 
 }  // namespace detail
 
-/// NumPy's matmul. The two inner dimensions must agree in name as well as in size.
+/// The matrix product, as NumPy's `matmul` has it. The two inner dimensions must agree in name as well as in size.
 template <any_tensor A, any_tensor B>
 auto matmul(const A& a, const B& b) {
   using namespace detail;

@@ -71,7 +71,7 @@ auto next_piece(const X& x, int axis, index_t& next) {
 
 }  // namespace detail
 
-/// Three or more, one after another along an axis. Known sizes add up.
+/// Three or more tensors, one after another along an axis. Known sizes add up.
 template <class Axis, any_tensor... Parts>
   requires(sizeof...(Parts) > 2)
 auto cat(const Parts&... parts) {
@@ -82,6 +82,8 @@ auto cat(const Parts&... parts) {
                                      infer<rules::concatenate_all>("cat", chosen_axis<Axis>{}, shape_of(parts)...));
 }
 
+/// The same for a number of tensors that is known at run time.
+/// \throws invalid_argument if there are none.
 template <class Axis = detail::no_axis, any_tensor X>
 auto cat(const std::vector<X>& parts, std::integral auto... position) {
   using namespace detail;
@@ -110,6 +112,8 @@ auto stack(const Parts&... parts) {
       infer<rules::stack>("stack", sized<added>{{sizeof...(Parts)}}, chosen_axis<Position>{}, shape_of(parts)...));
 }
 
+/// The same for a number of tensors that is known at run time.
+/// \throws invalid_argument if there are none.
 template <class Position = nth<0>, class Name = unnamed, any_tensor X>
 auto stack(const std::vector<X>& parts) {
   using namespace detail;
@@ -121,6 +125,7 @@ auto stack(const std::vector<X>& parts) {
 }
 
 /// A tuple of views whose sizes add up to the axis: `auto [q, k, v] = split<axis::hidden, 64, 16, 16>(x)`.
+/// \throws shape_mismatch if they do not add up to it.
 template <class Axis, index_t... Sizes, tensor_or_ref X>
   requires(sizeof...(Sizes) > 0 && ((Sizes >= 0) && ...))
 auto split(const X& x) {
@@ -133,6 +138,7 @@ auto split(const X& x) {
 }
 
 /// The same with sizes that are known at run time, as a vector.
+/// \throws shape_mismatch if one is negative, or they do not add up to the axis.
 template <class Axis = detail::no_axis, tensor_or_ref X>
 auto split(const X& x, const std::vector<index_t>& sizes, std::integral auto... position) {
   using namespace detail;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Arithmetic, comparisons and functions, element by element. Operands broadcast as in NumPy, and one of two may be a
-// scalar, which takes the tensor's dtype.
+/// In the operations on each element, operands broadcast as in NumPy, and one of two may be a scalar, which takes the
+/// tensor's dtype. Arithmetic takes any dtype but bool, and integers wrap. Comparisons give bool. Powers, roots,
+/// logarithms and the like take floating-point dtypes.
 
 #include <string_view>
 #include <utility>
@@ -106,44 +107,78 @@ auto binary(std::string_view operation, const A& a, const B& b) {
     return detail::binary<detail::functions::function>(#function, a, b);                          \
   }
 
+/// Adds, element by element.
 GRADUS_BINARY(operator+, add)
+/// Subtracts, element by element.
 GRADUS_BINARY(operator-, subtract)
+/// Multiplies, element by element.
 GRADUS_BINARY(operator*, multiply)
+/// Divides, element by element. Integers round towards zero, and give zero when divided by zero.
 GRADUS_BINARY(operator/, divide)
+/// True where the elements are equal.
 GRADUS_BINARY(operator==, equal)
+/// True where they differ.
 GRADUS_BINARY(operator!=, not_equal)
+/// True where `a` is less than `b`.
 GRADUS_BINARY(operator<, less)
+/// True where `a` is at most `b`.
 GRADUS_BINARY(operator<=, less_equal)
+/// True where `a` is greater than `b`.
 GRADUS_BINARY(operator>, greater)
+/// True where `a` is at least `b`.
 GRADUS_BINARY(operator>=, greater_equal)
+/// True where both masks are.
 GRADUS_BINARY(operator&&, logical_and)
+/// True where either mask is.
 GRADUS_BINARY(operator||, logical_or)
+/// The lesser of each pair, or NaN if either is.
 GRADUS_BINARY(minimum, minimum)
+/// The greater of each pair, or NaN if either is.
 GRADUS_BINARY(maximum, maximum)
+/// `a` to the power of `b`.
 GRADUS_BINARY(pow, pow)
 
+/// Negates each element.
 GRADUS_UNARY(operator-, negate)
+/// True where the mask is false.
 GRADUS_UNARY(operator!, logical_not)
+/// The absolute value of each element.
 GRADUS_UNARY(abs, abs)
+/// `x` with zero in place of its negative elements.
 GRADUS_UNARY(relu, relu)
+/// e to the power of each element.
 GRADUS_UNARY(exp, exp)
+/// The natural logarithm of each element.
 GRADUS_UNARY(log, log)
+/// log(1 + x), accurate for small x.
 GRADUS_UNARY(log1p, log1p)
+/// The square root of each element.
 GRADUS_UNARY(sqrt, sqrt)
+/// 1 / sqrt(x).
 GRADUS_UNARY(rsqrt, rsqrt)
+/// The sine of each element, in radians.
 GRADUS_UNARY(sin, sin)
+/// The cosine of each element, in radians.
 GRADUS_UNARY(cos, cos)
+/// The hyperbolic tangent of each element.
 GRADUS_UNARY(tanh, tanh)
+/// The error function of each element.
 GRADUS_UNARY(erf, erf)
+/// Rounds each element down.
 GRADUS_UNARY(floor, floor)
+/// 1 / (1 + exp(-x)).
 GRADUS_UNARY(sigmoid, sigmoid)
+/// log(1 + exp(x)), without overflow.
 GRADUS_UNARY(softplus, softplus)
+/// True where an element is NaN.
 GRADUS_UNARY(isnan, isnan)
+/// True where an element is neither infinite nor NaN.
 GRADUS_UNARY(isfinite, isfinite)
 
 #undef GRADUS_BINARY
 #undef GRADUS_UNARY
 
+/// `x` with each element brought into the range from `low` to `high`.
 template <any_tensor X, detail::scalar Low, detail::scalar High>
 X clamp(const X& x, Low low, High high) {
   using namespace detail;

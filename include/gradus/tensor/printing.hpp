@@ -30,7 +30,8 @@ void print_elements(std::string& text, const array& x, const T* first, int axis)
 
 }  // namespace detail
 
-/// The elements, then the dtype, sizes and device. Past 1,000 elements only the ends of each axis are shown.
+/// A tensor as text: the elements, then the dtype, sizes and device. Past 1,000 elements only the ends of each axis are
+/// shown.
 template <class Shape, class T, class Device>
 std::string to_string(const tensor<Shape, T, Device>& x) {
   const detail::array on_host = detail::moved_to<T, Device>(cpu::id, detail::array_of(x));
@@ -40,6 +41,7 @@ std::string to_string(const tensor<Shape, T, Device>& x) {
   return detail::concat(text, ' ', x.dtype(), x.sizes(), " on ", x.device());
 }
 
+/// Writes `to_string(x)`.
 template <class Traits, any_tensor X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const X& x) {
   return stream << to_string(x);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Random tensors. An element depends only on the seed, the dtype and its place in row-major order.
+/// An element of a random tensor depends only on the seed, the dtype and its place in row-major order.
 
 #include <cstdint>
 #include <string_view>
@@ -42,7 +42,7 @@ X drawn(std::string_view operation, const extents& sizes, const auto& make) {
 
 }  // namespace detail
 
-/// Uniform between 0 and 1, which do not occur themselves.
+/// Random numbers, uniform between 0 and 1, which do not occur themselves.
 template <any_tensor X>
 X random_uniform(std::uint64_t seed, const extents& sizes = detail::declared_sizes<X>) {
   using namespace detail;
@@ -52,7 +52,7 @@ X random_uniform(std::uint64_t seed, const extents& sizes = detail::declared_siz
   });
 }
 
-/// Normal, with mean 0 and variance 1.
+/// Random numbers from the normal distribution, with mean 0 and variance 1.
 template <any_tensor X>
 X random_normal(std::uint64_t seed, const extents& sizes = detail::declared_sizes<X>) {
   using namespace detail;
@@ -67,7 +67,9 @@ X random_normal(std::uint64_t seed, const extents& sizes = detail::declared_size
   });
 }
 
-/// Uniform from 0 up to `bound`, which does not occur.
+/// Random integers, uniform from 0 up to `bound`, which does not occur.
+/// \throws invalid_argument if `bound` is not positive.
+/// \throws dtype_mismatch if the numbers below it do not fit the dtype.
 template <any_tensor X>
 X random_integers(std::uint64_t seed, index_t bound, const extents& sizes = detail::declared_sizes<X>) {
   using namespace detail;

@@ -1,7 +1,7 @@
 #pragma once
 
-// A reduction drops its axes: sum<axis::seq, axis::embed>(x), or sum(x, 1, 2). With none it takes all the elements, and
-// gives a tensor of no dimensions.
+/// A reduction drops its axes: `sum<axis::seq, axis::embed>(x)`, or `sum(x, 1, 2)`. With none it takes all the
+/// elements, and gives a tensor of no dimensions.
 
 #include <concepts>
 #include <cstdint>
@@ -128,16 +128,26 @@ auto find_along(std::string_view operation, const tensor<Shape, T, Device>& x, A
                                                                     average));                                         \
   }
 
+/// The sum along some axes.
 GRADUS_REDUCTION(sum, add, numbers, false)
+/// The mean along some axes, of a floating-point tensor.
 GRADUS_REDUCTION(mean, add, floating_point, true)
+/// The largest element along some axes.
+/// \throws shape_mismatch if one of them has no elements.
 GRADUS_REDUCTION(max, maximum, numbers, false)
+/// The smallest element along some axes.
+/// \throws shape_mismatch if one of them has no elements.
 GRADUS_REDUCTION(min, minimum, numbers, false)
+/// Whether any element of a mask is true, along some axes.
 GRADUS_REDUCTION(any, logical_or, boolean, false)
+/// Whether all elements of a mask are true, along some axes.
 GRADUS_REDUCTION(all, logical_and, boolean, false)
 
 #undef GRADUS_REDUCTION
 
 /// The position of the first NaN, or else of the first largest element, as int32.
+/// \throws shape_mismatch if the axis has no elements.
+/// \throws limit_exceeded if its size does not fit int32.
 template <class Axis = detail::no_axis, class Shape, class T, class Device>
 auto argmax(const tensor<Shape, T, Device>& x, std::integral auto... position) {
   static_assert(
@@ -146,6 +156,8 @@ auto argmax(const tensor<Shape, T, Device>& x, std::integral auto... position) {
 }
 
 /// The position of the first NaN, or else of the first smallest element, as int32.
+/// \throws shape_mismatch if the axis has no elements.
+/// \throws limit_exceeded if its size does not fit int32.
 template <class Axis = detail::no_axis, class Shape, class T, class Device>
 auto argmin(const tensor<Shape, T, Device>& x, std::integral auto... position) {
   static_assert(

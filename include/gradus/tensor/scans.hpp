@@ -16,11 +16,15 @@ namespace gradus {
 /// Values in order, and where each came from along the axis.
 template <class Shape, class T, class Device>
 struct ranking {
-  tensor<Shape, T, Device> values;
-  tensor<Shape, std::int32_t, Device> indices;
+  tensor<Shape, T, Device> values;              ///< In order.
+  tensor<Shape, std::int32_t, Device> indices;  ///< The position that each had.
 };
 
-enum class order { ascending, descending };
+/// The direction of `sort`.
+enum class order {
+  ascending,  ///< Smallest first.
+  descending  ///< Largest first.
+};
 
 namespace detail {
 
@@ -64,6 +68,7 @@ ranking<Shape, T, Device> rank_along(const char* operation, const array& x, int 
 
 }  // namespace detail
 
+/// The running sum along an axis.
 template <class Axis = detail::no_axis, any_tensor X>
 X cumsum(const X& x, std::integral auto... position) {
   static_assert(
@@ -71,6 +76,7 @@ X cumsum(const X& x, std::integral auto... position) {
   return detail::scan<detail::cumsum_kernel, elements::numbers>("cumsum", x, detail::choose_axis<Axis>(position...));
 }
 
+/// exp(x) / sum(exp(x)) along an axis: logits as probabilities.
 template <class Axis = detail::no_axis, any_tensor X>
 X softmax(const X& x, std::integral auto... position) {
   static_assert(
@@ -79,6 +85,7 @@ X softmax(const X& x, std::integral auto... position) {
                                                                         detail::choose_axis<Axis>(position...), false);
 }
 
+/// The logarithm of `softmax`: logits as log-probabilities.
 template <class Axis = detail::no_axis, any_tensor X>
 X log_softmax(const X& x, std::integral auto... position) {
   static_assert(
@@ -87,7 +94,8 @@ X log_softmax(const X& x, std::integral auto... position) {
                                                                         detail::choose_axis<Axis>(position...), true);
 }
 
-/// Equal values keep their order, and a NaN counts as the largest.
+/// Sorts along an axis, and gives a `ranking`. Equal values keep their order, and a NaN counts as the largest.
+/// \throws limit_exceeded if the axis's size does not fit int32.
 template <class Axis = detail::no_axis, class Shape, class T, class Device>
 auto sort(const tensor<Shape, T, Device>& x, order direction = order::ascending, std::integral auto... position) {
   using namespace detail;
@@ -95,7 +103,9 @@ auto sort(const tensor<Shape, T, Device>& x, order direction = order::ascending,
   return rank_along<Shape, T, Device>("sort", array_of(x), along, x.sizes()[along], direction);
 }
 
-/// The `k` largest, largest first.
+/// The `k` largest along an axis, largest first, as a `ranking`.
+/// \throws out_of_range if `k` is negative, or more than the axis holds.
+/// \throws limit_exceeded if the axis's size does not fit int32.
 template <class Axis = detail::no_axis, class Shape, class T, class Device>
 auto topk(const tensor<Shape, T, Device>& x, index_t k, std::integral auto... position) {
   using namespace detail;

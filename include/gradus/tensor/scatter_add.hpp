@@ -32,6 +32,7 @@ void add_indexed(const array& target, const array& values, const array& indices,
 }  // namespace detail
 
 /// As `scatter`, but result[i, indices[i, j]] += values[i, j]. Sums are taken in the order of j, on every device.
+/// \throws out_of_range if an index is outside the axis.
 template <class Axis = detail::no_axis, class Shape, class T, class Device, any_tensor Indices, class Values>
   requires any_tensor<Values> || detail::scalar<Values>
 auto scatter_add(tensor<Shape, T, Device> x, const Indices& indices, const Values& values,

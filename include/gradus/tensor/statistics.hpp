@@ -14,14 +14,15 @@
 
 namespace gradus {
 
+/// What `var` divides by.
 struct variance_options {
   index_t correction = 1;  ///< The squares are divided by their number less this. torch takes 1, and NumPy 0.
 };
 
-/// Two values are close if |a - b| <= atol + rtol * |b|.
+/// What `allclose` allows. Two values are close if |a - b| <= atol + rtol * |b|.
 struct tolerance_options {
-  double rtol = 1e-5;
-  double atol = 1e-8;
+  double rtol = 1e-5;  ///< The relative tolerance.
+  double atol = 1e-8;  ///< The absolute tolerance.
 };
 
 namespace detail {
@@ -68,7 +69,8 @@ auto variance(const X& x, const sized<Shape>& inferred, index_t correction) {
 
 }  // namespace detail
 
-/// The variance. A layer norm takes `{.correction = 0}`.
+/// The variance along some axes. A layer norm takes `{.correction = 0}`.
+/// \throws invalid_argument if the correction is negative.
 template <class... Axes, any_tensor X>
 auto var(const X& x, variance_options options, std::integral auto... position) {
   using namespace detail;
@@ -77,6 +79,7 @@ auto var(const X& x, variance_options options, std::integral auto... position) {
   return variance(x, infer_reduction<Axes...>("var", x, position...), options.correction);
 }
 
+/// The same with a correction of 1.
 template <class... Axes, any_tensor X>
 auto var(const X& x, std::integral auto... position) {
   return var<Axes...>(x, variance_options{}, position...);
@@ -99,6 +102,7 @@ auto logsumexp(const X& x, std::integral auto... position) {
 
 /// Whether all elements are close, after broadcasting. An infinity is close only to itself, and a NaN to nothing.
 /// It waits for the device.
+/// \throws invalid_argument if a tolerance is negative or NaN.
 template <any_tensor A, any_tensor B>
 bool allclose(const A& a, const B& b, tolerance_options tolerance = {}) {
   using namespace detail;

@@ -76,19 +76,33 @@ class tensor_base {
                 "gradus: a device is cpu, emulated, gpu<N> or any_device");
 
  public:
-  using shape_type = Shape;
-  using value_type = T;
-  using device_type = Device;
+  using shape_type = Shape;    ///< A `shape`, or `any_shape`.
+  using value_type = T;        ///< An element type, or `any_dtype`.
+  using device_type = Device;  ///< A device, or `any_device`.
 
+  /// The size of each axis.
   [[nodiscard]] const extents& sizes() const noexcept { return core_.sizes; }
+
+  /// How many elements apart the neighbours along each axis lie.
   [[nodiscard]] const extents& strides() const noexcept { return core_.strides; }
+
+  /// The number of axes.
   [[nodiscard]] int rank() const noexcept { return core_.rank(); }
+
+  /// The product of the sizes.
   [[nodiscard]] index_t element_count() const noexcept { return core_.count(); }
+
+  /// The element type, as a value.
   [[nodiscard]] gradus::dtype dtype() const noexcept { return core_.type; }
+
+  /// The device, as a value.
   [[nodiscard]] device_id device() const noexcept { return core_.device; }
+
+  /// Whether the elements lie in row-major order, without gaps.
   [[nodiscard]] bool is_contiguous() const noexcept { return core_.contiguous(); }
 
   /// The first element, in host memory. The others are found through `strides()`.
+  /// \throws device_mismatch if the tensor is not on `cpu`.
   [[nodiscard]] Element* data() const {
     static_assert(sizeof(unless<element<T>, must_be_known<T>>));
     require_host<Device>("data", device());
@@ -96,6 +110,9 @@ class tensor_base {
   }
 
   /// One element, in host memory. Positions are checked, and negative ones count from the end.
+  /// \throws out_of_range if a position is outside its axis.
+  /// \throws shape_mismatch if there is not one for each axis.
+  /// \throws device_mismatch if the tensor is not on `cpu`.
   template <std::integral... Position>
   Element& operator()(Position... position) const {
     static_assert(sizeof(shape_mistake<rules::same, Shape, shape<typename any_dim<Position>::type...>>));
@@ -133,8 +150,9 @@ array empty_array() {
 
 }  // namespace detail
 
-/// An immutable view of shared storage, cheap to copy. Each parameter is known, or one of `any_shape`, `any_dtype`
-/// and `any_device`. A tensor converts implicitly to any type that knows less; `checked` goes the other way.
+/// An array of numbers with any number of axes, up to eight. It is an immutable view of shared storage, and cheap to
+/// copy. Each parameter is known, or one of `any_shape`, `any_dtype` and `any_device`. A tensor converts implicitly to
+/// any type that knows less; `checked` goes the other way.
 template <class Shape, class T, class Device>
 class tensor : public detail::tensor_base<Shape, T, Device, const T> {
   using base = detail::tensor_base<Shape, T, Device, const T>;
@@ -145,6 +163,7 @@ class tensor : public detail::tensor_base<Shape, T, Device, const T> {
     requires detail::may_be_empty<Shape>
       : base(detail::empty_array<Shape, T, Device>()) {}
 
+  /// Converts from a type that knows more. It copies no elements.
   template <class FromShape, class FromT, class FromDevice>
     requires detail::forgets_to<FromShape, FromT, FromDevice, Shape, T, Device>
   tensor(const tensor<FromShape, FromT, FromDevice>& other) noexcept : base(detail::array_of(other)) {}
@@ -155,12 +174,13 @@ class tensor : public detail::tensor_base<Shape, T, Device, const T> {
   explicit tensor(detail::array&& data) noexcept : base(std::move(data)) {}
 };
 
-/// A view to write through, passed by value. `update` lends one.
+/// A view of a tensor to write through, passed by value. `update` lends one.
 template <class Shape, class T, class Device>
 class tensor_ref : public detail::tensor_base<Shape, T, Device, T> {
   using base = detail::tensor_base<Shape, T, Device, T>;
 
  public:
+  /// Converts from a type that knows more.
   template <class FromShape, class FromT, class FromDevice>
     requires detail::forgets_to<FromShape, FromT, FromDevice, Shape, T, Device>
   tensor_ref(const tensor_ref<FromShape, FromT, FromDevice>& other) noexcept : base(detail::array_of(other)) {}

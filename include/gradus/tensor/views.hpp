@@ -1,7 +1,7 @@
 #pragma once
 
-// Operations that share their operand's storage. An axis is chosen by name, op<axis::seq>(x), by position,
-// op<nth<-1>>(x), or at run time with a last argument, op(x, 1).
+/// A view shares its operand's storage. An axis is chosen by name, `op<axis::seq>(x)`, by position, `op<nth<-1>>(x)`,
+/// or at run time with a last argument, `op(x, 1)`.
 
 #include <algorithm>
 #include <concepts>
@@ -15,9 +15,9 @@ namespace gradus {
 
 /// A slice in Python's sense: negative ends count from the back, and ends outside the axis are clamped.
 struct interval {
-  index_t begin = 0;
-  index_t end = std::numeric_limits<index_t>::max();
-  index_t step = 1;
+  index_t begin = 0;                                  ///< The first index.
+  index_t end = std::numeric_limits<index_t>::max();  ///< One past the last.
+  index_t step = 1;                                   ///< At least 1.
 };
 
 namespace detail {
@@ -44,6 +44,7 @@ sized<Shape> requested(std::string_view operation, const extents& sizes) {
 
 }  // namespace detail
 
+/// The size of one axis: `size_of<axis::seq>(x)`.
 template <class Axis = detail::no_axis, tensor_or_ref X>
 index_t size_of(const X& x, std::integral auto... position) {
   return x.sizes()[detail::infer<detail::rules::keep_axis>("size_of", detail::shape_of(x),
@@ -52,6 +53,7 @@ index_t size_of(const X& x, std::integral auto... position) {
 }
 
 /// The elements at one index of an axis, which is dropped. A negative index counts from the end.
+/// \throws out_of_range if the index is outside the axis.
 template <class Axis = detail::no_axis, tensor_or_ref X>
 auto select(const X& x, index_t index, std::integral auto... position) {
   using namespace detail;
@@ -60,6 +62,8 @@ auto select(const X& x, index_t index, std::integral auto... position) {
   return view_as<X>(result, without_axis(narrowed(array_of(x), result.axis, at, 1), result.axis));
 }
 
+/// A part of an axis: `slice<axis::seq>(x, {.begin = -4})`.
+/// \throws invalid_argument if the step is not positive.
 template <class Axis = detail::no_axis, tensor_or_ref X>
 auto slice(const X& x, interval range, std::integral auto... position) {
   using namespace detail;
@@ -68,6 +72,7 @@ auto slice(const X& x, interval range, std::integral auto... position) {
 }
 
 /// Drops an axis of size 1.
+/// \throws shape_mismatch if it has another size.
 template <class Axis = detail::no_axis, tensor_or_ref X>
 auto squeeze(const X& x, std::integral auto... position) {
   using namespace detail;
@@ -92,6 +97,7 @@ auto rename(const X& x) {
                     array(array_of(x)));
 }
 
+/// Swaps two axes.
 template <class One, class Other, tensor_or_ref X>
 auto transpose(const X& x) {
   using namespace detail;
@@ -99,6 +105,7 @@ auto transpose(const X& x) {
   return view_as<X>(result, transposed(array_of(x), result.axes[0], result.axes[1]));
 }
 
+/// Swaps the axes at two positions that are known at run time.
 template <tensor_or_ref X>
 auto transpose(const X& x, int one, int other) {
   using namespace detail;
@@ -109,6 +116,7 @@ auto transpose(const X& x, int one, int other) {
 
 /// The same elements in another shape. One size may be `dynamic`, and is then inferred. The elements are copied only
 /// if no strides can describe the result.
+/// \throws shape_mismatch if the element counts differ, or a size cannot be inferred.
 template <class Shape = any_shape, class FromShape, class T, class Device>
 tensor<Shape, T, Device> reshape(const tensor<FromShape, T, Device>& x,
                                  const extents& sizes = detail::declared_shape<Shape>.sizes()) {
@@ -121,6 +129,7 @@ tensor<Shape, T, Device> reshape(const tensor<FromShape, T, Device>& x,
 }
 
 /// Repeats axes of size 1, and adds leading ones, without copying.
+/// \throws shape_mismatch if an axis of another size would have to change.
 template <class Shape = any_shape, class FromShape, class T, class Device>
 tensor<Shape, T, Device> expand(const tensor<FromShape, T, Device>& x,
                                 const extents& sizes = detail::declared_shape<Shape>.sizes()) {

@@ -39,6 +39,7 @@ void assign(tensor_ref<Shape, T, Device> target, const tensor<SourceShape, U, So
                                                                                              detail::array_of(source));
 }
 
+/// Writes `value` to every element.
 template <class Shape, class T, class Device, detail::scalar Scalar>
 void assign(tensor_ref<Shape, T, Device> target, Scalar value) {
   static_assert(sizeof(detail::scalar_mistake<Scalar, T>));

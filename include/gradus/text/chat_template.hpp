@@ -1,7 +1,5 @@
 #pragma once
 
-// Turns a conversation into the prompt that a model was trained on, by the model's own Jinja template.
-
 #include <concepts>
 #include <filesystem>
 #include <memory>
@@ -21,11 +19,13 @@ namespace detail::chatting {
 struct chat_programs;
 }
 
+/// One turn of a chat.
 struct chat_message {
-  std::string role;
-  std::string content;
+  std::string role;     ///< Such as `system`, `user` or `assistant`.
+  std::string content;  ///< Its text.
 };
 
+/// How a chat template renders a prompt.
 struct chat_options {
   bool add_generation_prompt = true;   ///< Whether the prompt ends with the start of the assistant's turn.
   nlohmann::ordered_json variables{};  ///< An object: `tools`, `enable_thinking`, `date_string` and the like.
@@ -37,29 +37,43 @@ struct chat_options {
   bool plain_content = false;
 };
 
-/// Renders as transformers' `apply_chat_template` does, byte for byte, or fails. Immutable: copies are cheap, and
-/// threads may share one.
+/// Turns a conversation into the prompt that a model was trained on, by the model's own Jinja template. It renders as
+/// transformers' `apply_chat_template` does, byte for byte, or fails. It is immutable: copies are cheap, and threads
+/// may share one.
 class chat_template {
  public:
-  /// `variables` is an object that every rendering sees, such as `{{"bos_token", "<s>"}}`.
+  /// Parses a template's source. `variables` is an object that every rendering sees, such as `{{"bos_token", "<s>"}}`.
+  /// \throws bad_format if it has a syntax error.
+  /// \throws unsupported if it uses a part of Jinja that gradus lacks.
+  /// \throws limit_exceeded if it is too long, or nested too deeply.
   explicit chat_template(std::string_view source, nlohmann::ordered_json variables = {});
 
-  /// The template of a checkpoint with its special tokens, or nothing if it has no template.
+  /// The template of a checkpoint with its special tokens, or nothing if it has no template. It also fails as the
+  /// constructor does.
+  /// \throws not_found if there is no such folder.
+  /// \throws bad_format if a file is damaged.
   static std::optional<chat_template> load(const std::filesystem::path& folder);
 
+  /// The prompt as text.
+  /// \throws invalid_argument if the messages or variables are malformed, or the template refuses them.
+  /// \throws unsupported if the template reaches a part of Jinja that gradus lacks.
+  /// \throws limit_exceeded if it takes too many steps, or its text grows too long.
   [[nodiscard]] std::string render(std::span<const chat_message> messages, const chat_options& options = {}) const;
 
-  /// For messages with more than a role and a text, such as tool calls. It is a template so that a braced list,
-  /// which JSON would read in a way of its own, does not convert.
+  /// The same for messages with more than a role and a text, such as tool calls. It is a template so that a braced
+  /// list, which JSON would read in a way of its own, does not convert.
   template <std::same_as<nlohmann::ordered_json> Json>
   [[nodiscard]] std::string render(const Json& messages, const chat_options& options = {}) const {
     return render_json(messages, options);
   }
 
-  /// The prompt's ids. The template writes its own special tokens, so `words` adds none.
+  /// The prompt's ids. The template writes its own special tokens, so `words` adds none. It also fails as `render` and
+  /// `tokenizer::encode` do.
+  /// \throws unsupported if `plain_content` is set, and the tokenizer cannot spell a control token as plain text.
   [[nodiscard]] std::vector<token_id> encode(const tokenizer& words, std::span<const chat_message> messages,
                                              const chat_options& options = {}) const;
 
+  /// The same for messages with more than a role and a text.
   template <std::same_as<nlohmann::ordered_json> Json>
   [[nodiscard]] std::vector<token_id> encode(const tokenizer& words, const Json& messages,
                                              const chat_options& options = {}) const {

@@ -16,13 +16,13 @@ class token_reader;
 /// chunks join to what `tokenizer::decode` gives for all the ids.
 class stream_decoder {
  public:
-  /// The text continues `prompt`, and so keeps a leading space that the start of a text would lose.
+  /// Starts a text that continues `prompt`. It then keeps a leading space that the start of a text would lose.
   explicit stream_decoder(tokenizer source, std::span<const token_id> prompt = {}, decode_options options = {});
 
-  /// The text that `id` makes final, which may be none.
+  /// Takes a token, and gives the text that it makes final, which may be none.
   [[nodiscard]] std::string push(token_id id);
 
-  /// What was still held back, with U+FFFD for a character that was cut off.
+  /// Ends the text, and gives what was still held back, with U+FFFD for a character that was cut off.
   [[nodiscard]] std::string finish();
 
  private:

@@ -19,11 +19,22 @@
 namespace gradus {
 
 /// An element type as a run-time value.
-enum class dtype : std::uint8_t { boolean, int8, uint8, int32, int64, f16, bf16, f32, f64 };
+enum class dtype : std::uint8_t {
+  boolean,  ///< `bool`
+  int8,     ///< `std::int8_t`
+  uint8,    ///< `std::uint8_t`
+  int32,    ///< `std::int32_t`
+  int64,    ///< `std::int64_t`
+  f16,      ///< `gradus::f16`
+  bf16,     ///< `gradus::bf16`
+  f32,      ///< `float`
+  f64       ///< `double`
+};
 
 /// In place of an element type: it is known only at run time.
 struct any_dtype {};
 
+/// The dtype's name, such as `int32` or `float`.
 constexpr std::string_view to_string(dtype type) noexcept {
   constexpr std::array names{"bool", "int8", "uint8", "int32", "int64", "f16", "bf16", "float", "double"};
   return names[static_cast<std::size_t>(type)];
@@ -55,10 +66,11 @@ inline constexpr int element_position = position_in<T, std::remove_const_t<declt
 
 }  // namespace detail
 
-/// A type that a tensor can hold.
+/// A type that a tensor can hold: one of those that `dtype` lists.
 template <class T>
 concept element = detail::element_position<T> >= 0;
 
+/// The `dtype` of an element type.
 template <element T>
 inline constexpr dtype dtype_of = static_cast<dtype>(detail::element_position<T>);
 

@@ -17,30 +17,32 @@ namespace gradus {
 
 /// Why a call failed. Codes are only ever added, at the end.
 enum class failure_code {
-  shape_mismatch = 1,
-  dtype_mismatch,
-  device_mismatch,
-  device_unavailable,
-  invalid_argument,
-  out_of_range,    ///< An index, a token id or a position that does not exist.
-  invalid_scores,  ///< Scores that hold a NaN, or leave no token to choose.
-  limit_exceeded,  ///< Input past a documented limit, or a full cache.
-  not_found,
-  io,
-  bad_format,   ///< A file or a text that breaks the rules of its format.
-  unsupported,  ///< Valid input that asks for something gradus lacks.
-  network,
-  access_denied,
-  cancelled,
-  busy,     ///< A backend's queue is full. The same request may succeed later.
+  shape_mismatch = 1,  ///< Sizes or numbers of axes that must agree do not.
+  dtype_mismatch,      ///< The wrong dtype, or a scalar that does not fit one.
+  device_mismatch,     ///< A tensor is on the wrong device.
+  device_unavailable,  ///< A GPU is missing, was not compiled in, or has failed.
+  invalid_argument,    ///< A value out of its range, or arguments that do not go together.
+  out_of_range,        ///< An index, a token id or a position that does not exist.
+  invalid_scores,      ///< Scores that hold a NaN, or leave no token to choose.
+  limit_exceeded,      ///< Input past a documented limit, or a full cache.
+  not_found,           ///< A file, a model or a part of one does not exist.
+  io,                  ///< Reading or writing a file failed.
+  bad_format,          ///< A file or a text that breaks the rules of its format.
+  unsupported,         ///< Valid input that asks for something gradus lacks.
+  network,             ///< The Hub could not be reached, or its answer is of no use.
+  access_denied,       ///< A model is gated, or the Hub refuses the token.
+  cancelled,           ///< The caller asked to stop, or a backend was shut down.
+  busy,                ///< A backend's queue is full. The same request may succeed later.
   foreign,  ///< Another kind of exception, from a callback, a step or a model, that a backend turned into a value.
 };
 
 /// The one exception that gradus throws. The message starts with the operation or the file, and gives the values.
 class failure : public std::runtime_error {
  public:
+  /// For your own steps and models to throw too.
   failure(failure_code code, const std::string& message) : std::runtime_error(message), code_(code) {}
 
+  /// The kind of failure. Test this, since the text of `what()` may change.
   [[nodiscard]] failure_code code() const noexcept { return code_; }
 
  private:

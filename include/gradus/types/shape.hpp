@@ -9,10 +9,10 @@ struct unnamed;
 
 /// Names for dimensions. Any type will do as a name, complete or not.
 namespace axis {
-struct batch;
-struct seq;
-struct vocab;
-struct embed;
+struct batch;     ///< The rows of a batch.
+struct seq;       ///< The positions in a row.
+struct vocab;     ///< The tokens of a vocabulary.
+struct embed;     ///< The features of a token.
 struct hidden;    ///< The inside of a feed-forward layer.
 struct head;      ///< Attention heads.
 struct head_dim;  ///< The features of one head.
@@ -24,10 +24,11 @@ struct top;       ///< The elements that `topk` keeps.
 template <class Name = unnamed, index_t Size = dynamic>
 struct dim {
   static_assert(Size >= 0 || Size == dynamic, "gradus: a dimension's size cannot be negative");
-  using name = Name;
-  static constexpr index_t size = Size;
+  using name = Name;                     ///< `unnamed` if it is not known.
+  static constexpr index_t size = Size;  ///< `dynamic` if it is not known.
 };
 
+/// A tensor's axes, each a `dim`: `shape<dim<axis::batch>, dim<axis::embed, 768>>`.
 template <class... Dims>
 struct shape {
   static_assert(sizeof...(Dims) <= max_rank, "gradus: a shape has at most 8 dimensions");

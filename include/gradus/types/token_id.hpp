@@ -4,6 +4,7 @@
 
 namespace gradus {
 
+/// A token's number in its vocabulary.
 using token_id = std::int32_t;
 
 }  // namespace gradus

@@ -17,9 +17,12 @@ namespace gradus {
 /// tokenizer. It is immutable, cheap to copy and shareable between threads.
 class vocabulary {
  public:
+  /// No tokens.
   vocabulary() : vocabulary(std::vector<std::string>{}) {}
 
-  /// `pieces[id]` holds the bytes of a token, and is empty for an unused id. `special` lists the control tokens.
+  /// From a table of tokens. `pieces[id]` holds the bytes of a token, and is empty for an unused id. `special` lists
+  /// the control tokens.
+  /// \throws out_of_range if a special id is not in the table.
   explicit vocabulary(std::vector<std::string> pieces, std::span<const token_id> special = {}) {
     std::vector<bool> marks(pieces.size());
     for (const token_id id : special) {
@@ -35,15 +38,18 @@ class vocabulary {
   /// One more than the highest id.
   [[nodiscard]] std::size_t size() const noexcept { return table_->pieces.size(); }
 
-  /// Empty for an id outside the vocabulary, since models often score more ids than their tokenizer has.
+  /// A token's bytes. They are empty for an id outside the vocabulary, since models often score more ids than their
+  /// tokenizer has.
   [[nodiscard]] std::string_view operator[](token_id id) const noexcept {
     return holds(id) ? std::string_view(table_->pieces[static_cast<std::size_t>(id)]) : std::string_view();
   }
 
+  /// Whether it is a control token, such as an end token.
   [[nodiscard]] bool is_special(token_id id) const noexcept {
     return holds(id) && table_->special[static_cast<std::size_t>(id)];
   }
 
+  /// Whether both have the same tokens, and the same special ones.
   friend bool operator==(const vocabulary& a, const vocabulary& b) {
     return a.table_ == b.table_ || (a.table_->pieces == b.table_->pieces && a.table_->special == b.table_->special);
   }

@@ -40,12 +40,13 @@ inline void require_same_vocabulary(index_t first, index_t second) {
 
 namespace exposed {
 
-/// Two models that generate the same tokens, as one. Special tokens, config and default options are the first's.
+/// What `combine` gives: two models that generate the same tokens, as one.
 template <class First, class Second, class Mix, class Prompts>
 class combined_model {
  public:
-  using device_type = device_of_model<First>;
+  using device_type = device_of_model<First>;  ///< The first model's.
 
+  /// \private
   combined_model(First first, Second second, Mix mix, Prompts prompts)
       : first_(std::move(first)), second_(std::move(second)), mix_(std::move(mix)), prompts_(std::move(prompts)) {
     if constexpr (requires { first_.config().vocab_size + second_.config().vocab_size; }) {
@@ -53,22 +54,28 @@ class combined_model {
     }
   }
 
+  /// The first model's end and padding tokens.
   [[nodiscard]] special_token_ids special_tokens() const { return first_.special_tokens(); }
 
+  /// The first model's sizes.
   [[nodiscard]] decltype(auto) config() const
     requires requires(const First& first) { first.config(); }
   {
     return first_.config();
   }
 
+  /// The first model's options.
   [[nodiscard]] generation_options default_options() const { return defaults_of(first_); }
 
+  /// The lesser of the two models' limits.
   [[nodiscard]] std::optional<index_t> position_limit() const {
     const auto first = detail::position_limit(first_);
     const auto second = detail::position_limit(second_);
     return first && second ? std::min(first, second) : std::max(first, second);
   }
 
+  /// Starts both models, and gives the input of the first step.
+  /// \throws shape_mismatch if the second model is not given one prompt for each of the first's.
   template <class Device>
     requires language_model<First, Device> && language_model<Second, Device>
   [[nodiscard]] auto start(const sequences<Device>& prompts) const {
@@ -79,6 +86,9 @@ class combined_model {
     return model_input{std::move(first.tokens), state{std::move(first.state), std::move(second)}};
   }
 
+  /// Calls both models, and mixes their scores.
+  /// \throws invalid_argument if the rows were truncated.
+  /// \throws shape_mismatch if the vocabularies differ in size.
   template <class Device, class State>
   auto operator()(model_input<sequences<Device>, State> input) const {
     auto& follower = input.state.second;
@@ -121,9 +131,11 @@ class combined_model {
 }  // namespace exposed
 }  // namespace detail
 
-/// `mix` takes both models' scores, [batch, vocab], and gives those of the pair. `prompts` makes the second model's
-/// prompts from the first's. Vocabulary sizes that differ are refused: at compile time if both are pinned.
-/// The position limit is judged on the first model's rows, so a longer row of the second that passes it is an error.
+/// Makes one model of two. `mix` takes both models' scores, [batch, vocab], and gives those of the pair. `prompts`
+/// makes the second model's prompts from the first's. Vocabulary sizes that differ are refused: at compile time if both
+/// are pinned. The position limit is judged on the first model's rows, so a longer row of the second that passes it is
+/// an error.
+/// \throws shape_mismatch if the vocabularies differ in size.
 template <class First, class Second, class Mix, class Prompts = std::identity>
 detail::exposed::combined_model<First, Second, Mix, Prompts> combine(First first, Second second, Mix mix,
                                                                      Prompts prompts = {}) {

@@ -13,6 +13,7 @@
 
 namespace gradus {
 
+/// The tokens that end and pad a model's rows.
 struct special_token_ids {
   std::vector<token_id> eos{};  ///< Any of these ends a row.
   token_id pad = 0;             ///< What follows the end.
@@ -20,19 +21,22 @@ struct special_token_ids {
 
 /// The state of a model that keeps none.
 struct no_state {
+  /// Does nothing.
   void reorder(std::span<const index_t> /*parents*/) {}
+
+  /// Does nothing.
   void truncate(std::span<const index_t> /*lengths*/) {}
 };
 
-/// The decoder's tokens so far, and all that the model carries from step to step: an encoder's output, a cache.
+/// What a model is called on: the decoder's tokens so far, and all that it carries from step to step.
 template <class Tokens, class State = no_state>
 struct model_input {
   static_assert(!known_device<Tokens>, "gradus: the tokens of a model_input are sequences<Device>, not a device");
 
-  Tokens tokens;
-  State state{};
+  Tokens tokens;  ///< The rows, as `sequences`.
+  State state{};  ///< Such as an encoder's output and a cache.
 
-  /// Forgets, as a tensor does.
+  /// Converts to a type that knows less, as a tensor does.
   template <class OtherTokens, class OtherState>
     requires std::convertible_to<Tokens, OtherTokens> && std::convertible_to<State, OtherState>
   operator model_input<OtherTokens, OtherState>() && {
@@ -40,11 +44,12 @@ struct model_input {
   }
 };
 
+/// What a model gives: its logits, and its input for the next step to build on.
 template <class Logits, class Tokens, class State = no_state>
 struct model_output {
-  Logits logits;
-  Tokens tokens;
-  State state{};
+  Logits logits;  ///< [batch, seq, vocab] or [batch, vocab].
+  Tokens tokens;  ///< The rows that were read.
+  State state{};  ///< The state after reading them.
 };
 
 template <class Tokens>
@@ -78,11 +83,13 @@ struct forward_options {
   std::stop_token cancel{};  ///< Checked between the chunks of a long prompt. The call then throws `cancelled`.
 };
 
+/// The type of a model's input, which its `start` gives.
 template <class Model, class Device = cpu>
 using input_of = decltype(std::declval<const Model&>().start(std::declval<const sequences<Device>&>()));
 
-/// `start(prompts)` gives a `model_input`. Calling the model on one reads the tokens that its state has not seen, and
-/// gives a `model_output` with logits [batch, seq, vocab] or [batch, vocab].
+/// A model that a loop can run. `special_tokens()` gives its `special_token_ids`, and `start(prompts)` a `model_input`.
+/// Calling the model on one reads the tokens that its state has not seen, and gives a `model_output` with logits
+/// [batch, seq, vocab] or [batch, vocab].
 template <class Model, class Device = cpu>
 concept language_model = requires(const Model& model, input_of<Model, Device> input) {
   { model.special_tokens() } -> std::convertible_to<special_token_ids>;
@@ -99,7 +106,8 @@ concept multi_position_model =
 /// One of several independent inputs that a model reads at once.
 template <class Input>
 struct joint_call {
-  Input* input;           ///< Its state is replaced by the new one. If the model throws, that state is of no more use.
+  /// The input, whose state is replaced by the new one. If the model throws, that state is of no more use.
+  Input* input;
   index_t positions = 1;  ///< As in `forward_options`.
 };
 
@@ -112,11 +120,11 @@ concept batching_model = language_model<Model, Device> &&
                            { model.read_together(calls)[0] } -> std::convertible_to<logit_tensor<Device>>;
                          };
 
-/// A state or a step that can follow beams.
+/// A state or a step that can follow beams. After `reorder(parents)`, row i is what row `parents[i]` was.
 template <class T>
 concept reorderable = requires(T& x, std::span<const index_t> parents) { x.reorder(parents); };
 
-/// A state or a step that can forget its latest tokens.
+/// A state or a step that can forget its latest tokens. After `truncate(lengths)`, row i holds at most `lengths[i]`.
 template <class T>
 concept truncatable = requires(T& x, std::span<const index_t> lengths) { x.truncate(lengths); };
 
@@ -148,6 +156,7 @@ void restart(const Model& model, Input& input) {
 }  // namespace detail
 
 /// Row i of `input` becomes what row `parents[i]` was. A state that cannot be reordered is started afresh.
+/// \throws out_of_range if a parent is not a row.
 template <class Model, class Input>
 void reorder(const Model& model, Input& input, std::span<const index_t> parents) {
   static_assert(sizeof(detail::row_changes_mistake<Input>));

@@ -17,29 +17,38 @@ concept logits_function = any_tensor<std::invoke_result_t<const Function&, token
 
 namespace exposed {
 
-/// A model made of a function that keeps no state. The function never sees padding: it is called once for each
-/// length among the rows, with those rows whole and contiguous.
+/// What `model_from` gives: a model made of a function that keeps no state.
 template <class Function, known_device Device>
 class function_model {
  public:
-  using device_type = Device;
-  using input = model_input<sequences<Device>>;
-  using output = model_output<logit_tensor<Device>, sequences<Device>>;
+  using device_type = Device;                                            ///< Where it runs.
+  using input = model_input<sequences<Device>>;                          ///< What it is called on.
+  using output = model_output<logit_tensor<Device>, sequences<Device>>;  ///< What it gives.
 
+  /// \private
   function_model(Function function, special_token_ids special, std::optional<index_t> position_limit)
       : function_(std::move(function)), special_(std::move(special)), position_limit_(position_limit) {}
 
+  /// Those that `model_from` was given.
   [[nodiscard]] const special_token_ids& special_tokens() const noexcept { return special_; }
+
+  /// The longest row that it reads, if there is a limit.
   [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return position_limit_; }
 
+  /// The input of the first step.
+  /// \throws invalid_argument if a prompt is empty.
   [[nodiscard]] input start(const sequences<Device>& prompts) const {
     require_tokens(prompts);
     return {prompts};
   }
 
+  /// The logits at each row's last position.
+  /// \throws limit_exceeded if a row is past the position limit.
+  /// \throws shape_mismatch if the function's logits have the wrong shape.
   output operator()(input in) const { return read(std::move(in), 1); }
 
-  /// A function that scores every position checks a guess, or scores a text, in one call.
+  /// The same at several positions, to check a guess or score a text in one call.
+  /// \throws invalid_argument if a row has fewer tokens than `options.positions`, or that is not positive.
   output operator()(input in, const forward_options& options) const
     requires(logits_function<Function, Device> &&
              static_rank<std::invoke_result_t<const Function&, token_matrix<Device>>> != 2)
@@ -114,6 +123,8 @@ class function_model {
 }  // namespace exposed
 }  // namespace detail
 
+/// Makes a model of a function from tokens [batch, seq] to logits, [batch, seq, vocab] or [batch, vocab]. The function
+/// never sees padding: it is called once for each length among the rows, with those rows whole and contiguous.
 template <known_device Device = cpu, class Function>
 detail::exposed::function_model<Function, Device> model_from(Function function, special_token_ids special = {},
                                                              std::optional<index_t> position_limit = {}) {

@@ -19,18 +19,28 @@ enum class early_stopping {
 
 /// The early layers for DoLa: a list, in which 0 is the embeddings, or every other layer of one half of the model.
 struct layer_choice {
-  enum half { listed, low, high };
+  /// Where the layers are taken from.
+  enum half {
+    listed,  ///< From `layers`.
+    low,     ///< From the first half of the model.
+    high     ///< From its second half.
+  };
 
-  half part = listed;
-  std::vector<index_t> layers{};
+  half part = listed;             ///< Which of the three.
+  std::vector<index_t> layers{};  ///< The list, if `part` is `listed`.
 
   layer_choice() = default;
+
+  /// From `low` or `high`.
   layer_choice(half of_model) : part(of_model) {}
+
+  /// From a list.
   layer_choice(std::vector<index_t> list) : layers(std::move(list)) {}
 };
 
 /// The options of `generate`, under transformers' names. One that is not set takes the model's value, and failing that
-/// the default. `option_help()` describes each. Members are only ever added.
+/// the default. `option_help()` describes each. Members are only ever
+/// added.
 struct generation_options {
   std::optional<index_t> max_new_tokens{};
   std::optional<index_t> max_length{};

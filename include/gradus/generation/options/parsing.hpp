@@ -1,6 +1,6 @@
 #pragma once
 
-// Options as text: `key=value`, `key:type=value`, `flag` and `!flag`, with commas between them.
+/// As text, options are `key=value`, `key:type=value`, `flag` and `!flag`, with commas between them.
 
 #include <string>
 #include <string_view>
@@ -15,7 +15,8 @@ bool set_option(generation_options& options, std::string_view key, std::string_v
 
 }  // namespace detail
 
-/// Reads options such as `do_sample,temperature=0.8,top_k:int=40,!use_cache,stop_strings=["\n","END"]`.
+/// Reads options from text, such as `do_sample,temperature=0.8,top_k:int=40,!use_cache,stop_strings=["\n","END"]`.
+/// \throws invalid_argument if an option is unknown, is given twice, or has a value of the wrong type.
 generation_options parse_options(std::string_view text);
 
 /// The syntax of `parse_options`, and two lines for each option.

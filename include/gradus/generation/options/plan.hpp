@@ -16,20 +16,23 @@
 
 namespace gradus {
 
-/// What one call's options and hooks come to.
+/// The parts of the loop that one call's options and hooks come to.
 template <known_device Device = cpu>
 struct generation_plan {
-  generation_options options;  ///< The caller's over the model's, with the end tokens and the seed settled.
-  any_strategy<Device> strategy;
-  step_options step;
-  record_options record;
-  std::optional<static_options> shapes;
-  any_drafter<Device> draft;
-  std::vector<token_id> eos;  ///< The tokens that end a row.
-  std::vector<prompt_payload> payloads{};
+  generation_options options;              ///< The caller's over the model's, with the end tokens and the seed settled.
+  any_strategy<Device> strategy;           ///< Chooses the tokens.
+  step_options step;                       ///< For `step_of`.
+  record_options record;                   ///< For the record.
+  std::optional<static_options> shapes;    ///< Set if the step should keep static shapes.
+  any_drafter<Device> draft;               ///< For `speculating`. It may be empty.
+  std::vector<token_id> eos;               ///< The tokens that end a row.
+  std::vector<prompt_payload> payloads{};  ///< Those of the hooks.
 
   /// Checks the prompts against the options, and starts the model. `cache` gives the limit and the counter of its
   /// cache.
+  /// \throws invalid_argument if a prompt is empty, or leaves no room within `max_length`.
+  /// \throws limit_exceeded if one is past `max_input_length`.
+  /// \throws unsupported if the model has no cache of the options' format.
   template <class Model>
   [[nodiscard]] input_of<Model, Device> start(const Model& model, const sequences<Device>& prompts,
                                               cache_options cache = {}) const {
@@ -142,7 +145,10 @@ GRADUS_COMPILED_FUNCTION(plan_resolved)
 
 }  // namespace detail
 
-/// Refuses a value out of its range, and an option that would have no effect.
+/// Turns options and hooks into the parts of a loop, as `generate` does first.
+/// \throws invalid_argument if a value is out of its range, or an option or a hook would have no effect.
+/// \throws limit_exceeded if a count is past its limit, such as 1024 beams.
+/// \throws unsupported if `dola_layers` does not suit the model.
 template <class Model, class Device>
 generation_plan<Device> plan_generation(const Model& model, const sequences<Device>& prompts,
                                         const generation_options& options,

@@ -15,6 +15,7 @@
 
 namespace gradus {
 
+/// How far a `draft_model` guesses.
 struct draft_options {
   index_t max_tokens = 7;        ///< The longest guess.
   double min_probability = 0.4;  ///< A guess ends after a token that the draft model itself finds less likely.
@@ -106,23 +107,28 @@ GRADUS_COMPILED_CLASS(draft_row)
 
 }  // namespace detail
 
-/// Guesses with a smaller model of the same vocabulary. It chooses through a copy of the call's own steps, so it obeys
-/// the same penalties and grammar, and samples with the same noise. A copy of it starts with an empty cache.
+/// A drafter that guesses with a smaller model of the same vocabulary. It chooses through a copy of the call's own
+/// steps, so it obeys the same penalties and grammar, and samples with the same noise.
 template <class Model, known_device Device = cpu>
 class draft_model {
  public:
+  /// From the smaller model.
+  /// \throws invalid_argument if `max_tokens` is not positive, or `min_probability` is not between 0 and 1.
   explicit draft_model(Model model, draft_options options = {}) : model_(std::move(model)), options_(options) {
     static_assert(sizeof(detail::unless<language_model<Model, Device>, not_a_model<Model>>));
     detail::valid("draft_model: max_tokens", options.max_tokens, options.max_tokens > 0, "positive");
     detail::valid("draft_model: min_probability", options.min_probability,
                   options.min_probability >= 0 && options.min_probability <= 1, "between 0 and 1");
   }
+
+  /// A copy starts with an empty cache.
   draft_model(const draft_model& other) : model_(other.model_), options_(other.options_) {}
   draft_model(draft_model&&) noexcept = default;
   draft_model& operator=(const draft_model&) = delete;
   draft_model& operator=(draft_model&&) = delete;
   ~draft_model() = default;
 
+  /// The guess for a row.
   std::vector<token_id> operator()(const draft_request<Device>& request) {
     if constexpr (language_model<Model, Device>)
       return row_.guess(detail::erased_as<Model, Device>(model_), options_, request);

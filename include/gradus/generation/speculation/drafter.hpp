@@ -12,14 +12,14 @@ namespace gradus {
 /// What a drafter is told.
 template <known_device Device = cpu>
 struct draft_request {
-  const sequences<Device>& context;    ///< One row. From one request to the next it only grows.
+  const sequences<Device>& context;    ///< The one row to guess for. From one request to the next it only grows.
   const any_selector<Device>& choose;  ///< The call's processors and selector. A copy draws with the same noise.
   std::span<const token_id> eos;       ///< The tokens that end the row.
   index_t most;                        ///< The longest guess that is of use. At least 1.
   hidden_request hidden{};             ///< What `choose` reads of `scores::hidden()`.
 };
 
-/// Guesses the tokens that come next. It may guess none.
+/// A drafter: a function that guesses the tokens that come next. It may guess none.
 template <known_device Device = cpu>
 using any_drafter = std::function<std::vector<token_id>(const draft_request<Device>&)>;
 

@@ -9,20 +9,25 @@
 
 namespace gradus {
 
+/// When a `prompt_lookup` guesses, and how far.
 struct lookup_options {
   index_t min_match = 3;    ///< How many of the row's last tokens must have occurred before.
   index_t max_tokens = 15;  ///< The longest guess.
 };
 
-/// Guesses that the row goes on as it did where its last tokens occurred before, in the prompt or after it. A longer
-/// match earns a longer guess, so a text that quotes is checked in long strides and one that does not wastes little.
+/// A drafter that guesses that the row goes on as it did where its last tokens occurred before, in the prompt or after
+/// it. A longer match earns a longer guess, so a text that quotes is checked in long strides and one that does not
+/// wastes little.
 class prompt_lookup {
  public:
+  /// From its options.
+  /// \throws invalid_argument if one is not positive.
   explicit prompt_lookup(lookup_options options = {}) : options_(options) {
     detail::valid("prompt_lookup: min_match", options.min_match, options.min_match > 0, "positive");
     detail::valid("prompt_lookup: max_tokens", options.max_tokens, options.max_tokens > 0, "positive");
   }
 
+  /// The guess for a row.
   template <class Device>
   std::vector<token_id> operator()(const draft_request<Device>& request) const {
     const auto& rows = detail::host_rows(request.context);

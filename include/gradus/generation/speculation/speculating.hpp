@@ -1,7 +1,7 @@
 #pragma once
 
-// Speculation lets one call of the model check several guessed tokens. The strategy still chooses every token, one at a
-// time and from the logits that a plain run would have had, so a guess changes the speed and nothing else.
+/// Speculation lets one call of the model check several guessed tokens. The strategy still chooses every token, one at
+/// a time and from the logits that a plain run would have had, so a guess changes the speed and nothing else.
 
 #include <algorithm>
 #include <array>
@@ -15,18 +15,21 @@
 namespace gradus {
 namespace detail::exposed {
 
+/// What `speculating` gives: a decoding step that checks a drafter's guess.
 template <class Step, class Strategy>
 class speculating_step : public Step {
  public:
   using typename Step::device_type, typename Step::input, typename Step::output, typename Step::record,
       typename Step::states;
 
+  /// \private
   speculating_step(Step step, Strategy& search, any_drafter<device_type> drafter, std::vector<token_id> eos)
       : Step(std::move(step)), search_(&search), drafter_(std::move(drafter)), eos_(std::move(eos)) {
     if (drafter_ && !model_.verifies_guesses)
       fail(failure_code::unsupported, "draft: the model cannot check a guess, since it is no verifying_model");
   }
 
+  /// Appends the drafter's guess to the input, and says how to call the model.
   forward_options prepare(input& in, const record& so_far) {
     forward_options how = Step::prepare(in, so_far);
     const record_core& core = *core_of(so_far);
@@ -77,6 +80,7 @@ class speculating_step : public Step {
     return {std::move(in), std::move(so_far)};
   }
 
+  /// One whole step: prepares, calls the model, and finishes.
   states operator()(input in, record so_far) { return detail::run_parts(*this, std::move(in), std::move(so_far)); }
 
  private:
@@ -99,6 +103,7 @@ class speculating_step : public Step {
 /// Lets a step from `step_of` take several tokens for one call of the model. The drafter is asked whenever the batch is
 /// one row that the strategy will not copy. With no drafter, it changes nothing. `eos` is the model's unless it is
 /// given.
+/// \throws unsupported if there is a drafter, and the model is no `verifying_model`.
 template <class Step, class Strategy>
 detail::exposed::speculating_step<Step, Strategy> speculating(Step step, Strategy& search,
                                                               any_drafter<typename Step::device_type> drafter,

@@ -17,21 +17,26 @@ namespace detail {
 
 namespace exposed {
 
-/// Steps behind one interface, in order. `Role::call(step, context, arguments...)` gives a `Result`.
+/// What the `any_` steps share: they hold steps of any type, in order. Copies are independent.
 template <class Role, class Device, class Result, class... Arguments>
 class erased_steps {
  public:
   erased_steps() = default;
+
+  /// Copies each step.
   [[gnu::noinline]] erased_steps(const erased_steps& other) {
     for (const auto& step : other.steps_) steps_.push_back(step->clone());
   }
   erased_steps(erased_steps&&) noexcept = default;
+
+  /// Takes the other's steps.
   erased_steps& operator=(erased_steps other) noexcept {
     steps_.swap(other.steps_);
     return *this;
   }
   [[gnu::noinline]] ~erased_steps() = default;
 
+  /// Whether it holds no step.
   [[nodiscard]] bool empty() const noexcept { return steps_.empty(); }
 
   /// Whether any of the steps has a member `reorder`.
@@ -39,9 +44,16 @@ class erased_steps {
     return std::any_of(steps_.begin(), steps_.end(), [](const auto& step) { return step->follows_rows(); });
   }
 
+  /// Tells each step that a loop begins.
   void start(const sequences<Device>& context) { notify(&interface::start, context); }
+
+  /// Tells each step that every row has a new token.
   void accept(const sequences<Device>& context) { notify(&interface::accept, context); }
+
+  /// Tells each step that row i is now what row `parents[i]` was.
   void reorder(std::span<const index_t> parents) { notify(&interface::reorder, parents); }
+
+  /// Tells each step that the rows were cut back.
   void truncate(std::span<const index_t> lengths) { notify(&interface::truncate, lengths); }
 
  protected:
@@ -64,6 +76,7 @@ class erased_steps {
   std::vector<std::unique_ptr<interface>> steps_;
 
  private:
+  /// `Role::call(step, context, arguments...)` gives the `Result`.
   template <class Step>
   struct holder final : interface {
     Step step;
@@ -115,13 +128,14 @@ concept other_than = !std::same_as<Step, Erased>;
 
 }  // namespace detail
 
-/// Any number of processors, applied in the order in which they were added.
+/// Any number of processors of any type, applied in the order in which they were added.
 template <known_device Device = cpu>
 class any_processor : public detail::link_tag,
                       public detail::erased_steps<detail::processing_role, Device, void, scores<Device>&> {
  public:
   any_processor() = default;
 
+  /// Holds one processor, or a chain of them.
   template <detail::other_than<any_processor> Step>
   any_processor(Step step) {
     using mistake = detail::first_mistake<detail::unless<processor<Step, Device>, not_a_processor<Step>>,
@@ -130,24 +144,29 @@ class any_processor : public detail::link_tag,
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
 
+  /// Adds processors at the end.
   [[gnu::noinline]] any_processor& operator|=(any_processor more) {
     for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
     return *this;
   }
 
+  /// Applies each processor in turn.
   scores<Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
     for (const auto& step : this->steps_) step->call(context, candidates);
     return candidates;
   }
 };
 
+/// A selector of any type.
 template <known_device Device = cpu>
 class any_selector
     : public detail::link_tag,
       public detail::erased_steps<detail::selecting_role, Device, per_batch<token_id, Device>, scores<Device>> {
  public:
+  /// Holds `greedy`.
   any_selector() : any_selector(greedy{}) {}
 
+  /// Holds a selector, or a chain that ends with one.
   template <detail::other_than<any_selector> Step>
   any_selector(Step step) {
     using mistake = detail::first_mistake<detail::unless<selector<Step, Device>, not_a_selector<Step>>,
@@ -156,35 +175,40 @@ class any_selector
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
 
+  /// Chooses a token for each row.
   per_batch<token_id, Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
     return this->steps_.front()->call(context, std::move(candidates));
   }
 };
 
-/// A selector with a member `rank`: `greedy`, `sample` or `torch_sample`.
+/// Any selector with a member `rank`, which beam search needs: `greedy`, `sample` or `torch_sample`.
 template <known_device Device = cpu>
 class any_ranker
     : public detail::erased_steps<detail::ranking_role, Device, score_matrix<Device>, score_matrix<Device>> {
  public:
+  /// Holds `greedy`.
   any_ranker() : any_ranker(greedy{}) {}
 
+  /// Holds such a selector.
   template <detail::other_than<any_ranker> Step>
   any_ranker(Step step) {
     this->add(std::move(step));
   }
 
+  /// The keys by which the selector would order all tokens.
   score_matrix<Device> rank(const sequences<Device>& context, score_matrix<Device> dense) {
     return this->steps_.front()->call(context, std::move(dense));
   }
 };
 
-/// Any number of stops, of which the first with a reason wins.
+/// Any number of stops of any type, of which the first with a reason wins.
 template <known_device Device = cpu>
 class any_stop : public detail::stop_tag,
                  public detail::erased_steps<detail::stopping_role, Device, finish_reasons<Device>> {
  public:
   any_stop() = default;
 
+  /// Holds one stop, or several that `||` has joined.
   template <detail::other_than<any_stop> Step>
   any_stop(Step step) {
     using mistake = detail::first_mistake<detail::unless<stop_criterion<Step, Device>, not_a_stop<Step>>,
@@ -193,11 +217,13 @@ class any_stop : public detail::stop_tag,
     if constexpr (detail::no_mistake<mistake>) this->add(std::move(step));
   }
 
+  /// Adds stops at the end.
   [[gnu::noinline]] any_stop& operator|=(any_stop more) {
     for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
     return *this;
   }
 
+  /// Each row's reason to end, or none.
   finish_reasons<Device> operator()(const sequences<Device>& context) {
     auto reasons = zeros<finish_reasons<Device>>({context.size()});
     for (const auto& step : this->steps_) reasons = where(reasons != 0, reasons, step->call(context));

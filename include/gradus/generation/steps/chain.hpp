@@ -31,12 +31,12 @@ using exposed::link_tag;
 
 }  // namespace detail
 
-/// A callable from (context, scores) to scores, or to a tensor [batch, vocab].
+/// A step that changes scores: a callable from (context, scores) to scores, or to a tensor [batch, vocab].
 template <class Step, class Device = cpu>
 concept processor = std::same_as<detail::step_result<Step, Device>, scores<Device>> ||
                     checkable_as<detail::step_result<Step, Device>, score_matrix<Device>>;
 
-/// A callable from (context, scores) to one token for each row.
+/// A step that chooses: a callable from (context, scores) to one token for each row.
 template <class Step, class Device = cpu>
 concept selector = checkable_as<detail::step_result<Step, Device>, per_batch<token_id, Device>>;
 
@@ -82,8 +82,12 @@ per_batch<token_id, Device> select_with(Step& step, const sequences<Device>& con
 template <class... Steps>
 class chain : public detail::link_tag, public detail::forwards_events<chain<Steps...>> {
  public:
+  /// Holds the steps, in order.
   explicit chain(Steps... each) : core_(std::move(each)...) {}
 
+  /// Applies the steps, and gives the last one's scores or tokens.
+  /// \throws shape_mismatch if a processor changes the shape of the scores, or a selector does not give one token for
+  /// each row.
   template <class Device>
   auto operator()(const sequences<Device>& context, detail::scores_on<Device> current) {
     constexpr std::size_t last = sizeof...(Steps) - 1;
@@ -136,7 +140,8 @@ hana::tuple<Steps...> steps_of(chain<Steps...> joined) {
 
 namespace exposed {
 
-/// One of the two may be a lambda; `chain{first, second}` joins two lambdas.
+/// Joins steps into a `chain`: `temperature{0.8} | top_k{40} | sample{seed}`. One of the two may be a lambda;
+/// `chain{first, second}` joins two lambdas.
 template <class First, class Second>
   requires std::is_base_of_v<link_tag, First> || std::is_base_of_v<link_tag, Second>
 auto operator|(First first, Second second) {

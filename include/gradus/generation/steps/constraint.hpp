@@ -64,9 +64,11 @@ struct constrained_call {
 /// A complete text ends if the steps before, such as a minimum length, have banned all that the grammar allows.
 class constrain : public detail::link_tag, public detail::stop_tag {
  public:
-  /// Rows go on from where `matcher` stands. Copies of one matcher share their masks, between threads too.
+  /// From a matcher, where it stands. Copies of one matcher share their masks, between threads too.
+  /// \throws unsupported if every text of the grammar needs a byte that no token holds.
   explicit constrain(grammar_matcher matcher) : constrain(std::move(matcher), {}) {}
 
+  /// Begins a text for each row.
   template <class Device>
   void start(const sequences<Device>& context) {
     rows_.clear();
@@ -78,6 +80,10 @@ class constrain : public detail::link_tag, public detail::stop_tag {
     }
   }
 
+  /// Masks the tokens that would break the grammar.
+  /// \throws invalid_scores if no token fits, unless the row may be a beam, which just drops out.
+  /// \throws invalid_argument if a row has a token that the grammar forbids.
+  /// \throws shape_mismatch if there are fewer scores than tokens.
   template <class Device>
   scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
     detail::check_score_count(candidates.vocab_size(), first_.index().vocabulary().size());
@@ -106,6 +112,8 @@ class constrain : public detail::link_tag, public detail::stop_tag {
                                                    {ends.data<token_id>(), std::ssize(end_tokens())}});
   }
 
+  /// Whether each row's text is finished.
+  /// \throws invalid_argument if a row has a token that the grammar forbids.
   template <class Device>
   per_batch<bool, Device> operator()(const sequences<Device>& context) {
     follow(context);
@@ -114,8 +122,11 @@ class constrain : public detail::link_tag, public detail::stop_tag {
     return to<Device>(finished);
   }
 
+  /// Row i goes on from where row `parents[i]` stood.
+  /// \throws out_of_range if a parent is not a row.
   void reorder(std::span<const index_t> parents) { detail::reorder_rows("constrain", rows_, parents); }
 
+  /// Forgets each row's tokens past its length.
   void truncate(std::span<const index_t> lengths) {
     detail::require_one_per_row("constrain", lengths.size(), std::ssize(rows_));
     for (std::size_t i = 0; i < rows_.size(); ++i) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// DoLa (Chuang et al., 2023): among the plausible tokens, favour those that gained most since an early layer.
+// DoLa is by Chuang et al., 2023.
 
 #include <cmath>
 #include <string>
@@ -12,14 +12,19 @@
 
 namespace gradus {
 
-/// A processor, to stand first in its chain. It needs the hidden states of all layers.
+/// DoLa: among the plausible tokens, favours those that gained most since an early layer. It is a processor, to stand
+/// first in its chain, and needs the hidden states of all layers.
 class dola {
  public:
-  /// Layer 0 is the embeddings. Each row is contrasted with the one of these that differs most from its scores.
+  /// Each row is contrasted with the one of `layers` that differs most from its scores. Layer 0 is the embeddings.
+  /// \throws invalid_argument if there are none.
   explicit dola(std::vector<index_t> layers) : layers_(std::move(layers)) {
     if (layers_.empty()) throw failure(failure_code::invalid_argument, "dola_layers: no layer comes before the last");
   }
 
+  /// The contrasted scores.
+  /// \throws out_of_range if the model has no such layer.
+  /// \throws unsupported if the scores come without hidden states.
   template <class Device>
   score_matrix<Device> operator()(const sequences<Device>& /*context*/, const scores<Device>& logits) const {
     const score_matrix<Device> mature = log_softmax<axis::vocab>(logits.dense());

@@ -1,11 +1,12 @@
 #pragma once
 
-// A step that keeps state for each row may handle any of these events, which chains pass on:
-//   start(context)      before the first call, with one row for each prompt
-//   accept(context)     after a token was appended to every row
-//   reorder(parents)    row i is now what row parents[i] was; parents may repeat
-//   truncate(lengths)   the rows were cut back to these lengths
-// The first two may take `sequences<cpu>` on any device, as a step for `per_row` does.
+/// A step that keeps state for each row may have any of these members, whose calls chains pass on:
+/// - `start(context)`: before the first call, with one row for each prompt.
+/// - `accept(context)`: after a token was appended to every row.
+/// - `reorder(parents)`: row i is now what row `parents[i]` was. Parents may repeat.
+/// - `truncate(lengths)`: the rows were cut back to these lengths.
+///
+/// The first two may take `sequences<cpu>` on any device, as a step for `per_row` does.
 
 #include <functional>
 #include <span>
@@ -72,28 +73,33 @@ void notify_truncate(Step& step, std::span<const index_t> lengths) {
 
 namespace exposed {
 
-/// Passes the four events on to each step that takes them. The core of `Self` is a Hana tuple of steps.
+/// What steps that hold other steps share: they pass the four events on to each that takes them.
 template <class Self>
 struct forwards_events {
+  /// Tells each step that a loop begins.
   template <class Device>
   void start(const sequences<Device>& context) {
     each([&](auto& step) { notify_start(step, context); });
   }
 
+  /// Tells each step that every row has a new token.
   template <class Device>
   void accept(const sequences<Device>& context) {
     each([&](auto& step) { notify_accept(step, context); });
   }
 
+  /// Tells each step that row i is now what row `parents[i]` was.
   void reorder(std::span<const index_t> parents) {
     each([&](auto& step) { notify_reorder(step, parents); });
   }
 
+  /// Tells each step that the rows were cut back.
   void truncate(std::span<const index_t> lengths) {
     each([&](auto& step) { notify_truncate(step, lengths); });
   }
 
  private:
+  /// The core of `Self` is a Hana tuple of steps.
   void each(const auto& visit) { hana::for_each(core_of(static_cast<Self&>(*this)), visit); }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Processors that discourage what a row already holds. Padding is never counted.
+/// Processors that discourage what a row already holds. Padding is never counted.
 
 #include <algorithm>
 #include <cmath>
@@ -15,9 +15,11 @@ namespace detail {
 
 namespace exposed {
 
+/// What the penalties share.
 template <class Edit>
 class history_edit : public link_tag {
  public:
+  /// The scores, with the penalty applied.
   template <class Device>
   scores<Device> operator()(const sequences<Device>& context, const scores_on<Device>& candidates) const {
     return active_ ? edited(candidates, context, edit_) : candidates;
@@ -45,46 +47,54 @@ inline float finite_amount(std::string_view name, double value) {
 
 }  // namespace detail
 
-/// For each distinct token of the row, prompt included, divides a positive score and multiplies a negative one.
+/// Above 1, discourages each token that the row holds, prompt included. It divides a positive score and multiplies a
+/// negative one.
 struct repetition_penalty : detail::history_edit<detail::edits::repetition> {
+  /// \throws invalid_argument if `penalty` is not a positive number.
   explicit repetition_penalty(double penalty)
       : history_edit({detail::positive_factor("repetition_penalty", penalty), false}, penalty != 1) {}
 };
 
 /// The inverse of `repetition_penalty`, over the prompt: above 1 it favours the prompt's tokens.
 struct encoder_repetition_penalty : detail::history_edit<detail::edits::repetition> {
+  /// \throws invalid_argument if `penalty` is not a positive number.
   explicit encoder_repetition_penalty(double penalty)
       : history_edit({1 / detail::positive_factor("encoder_repetition_penalty", penalty), true}, penalty != 1) {}
 };
 
 /// Subtracts `penalty` from a token's score for each time that the row has generated it.
 struct frequency_penalty : detail::history_edit<detail::edits::occurrence> {
+  /// \throws invalid_argument if `penalty` is not finite.
   explicit frequency_penalty(double penalty)
       : history_edit({detail::finite_amount("frequency_penalty", penalty), true}, penalty != 0) {}
 };
 
 /// Subtracts `penalty` once from the score of each token that the row has generated.
 struct presence_penalty : detail::history_edit<detail::edits::occurrence> {
+  /// \throws invalid_argument if `penalty` is not finite.
   explicit presence_penalty(double penalty)
       : history_edit({detail::finite_amount("presence_penalty", penalty), false}, penalty != 0) {}
 };
 
 /// Bans every token that would complete an n-gram that the row already holds. 0 bans none.
 struct no_repeat_ngram : detail::history_edit<detail::edits::ban_ngrams> {
+  /// \throws invalid_argument if `size` is negative.
   explicit no_repeat_ngram(index_t size)
       : history_edit({detail::valid("no_repeat_ngram_size", size, size >= 0, "0 or more"), false}, size > 0) {}
 };
 
-/// The same, for the n-grams of the prompt.
+/// Bans every token that would complete an n-gram of the prompt. 0 bans none.
 struct encoder_no_repeat_ngram : detail::history_edit<detail::edits::ban_ngrams> {
+  /// \throws invalid_argument if `size` is negative.
   explicit encoder_no_repeat_ngram(index_t size)
       : history_edit({detail::valid("encoder_no_repeat_ngram_size", size, size >= 0, "0 or more"), true}, size > 0) {}
 };
 
+/// The strength of a `dry_penalty`.
 struct dry_options {
-  double multiplier = 0.8;
-  double base = 1.75;
-  index_t allowed_length = 2;
+  double multiplier = 0.8;           ///< The penalty for the shortest repetition. 0 turns it off.
+  double base = 1.75;                ///< It grows by this factor with each further token.
+  index_t allowed_length = 2;        ///< The length of the shortest repetition that is penalised.
   std::vector<token_id> breakers{};  ///< No repetition reaches across one of these, and they are never penalised.
 };
 
@@ -92,6 +102,7 @@ struct dry_options {
 /// multiplier * base^(n - allowed_length).
 class dry_penalty : public detail::link_tag {
  public:
+  /// \throws invalid_argument if `multiplier` is negative, or `base` or `allowed_length` is below 1.
   explicit dry_penalty(dry_options options = {}) : options_(std::move(options)) {
     const dry_options& o = options_;
     detail::valid("dry_multiplier", o.multiplier, o.multiplier >= 0 && o.multiplier <= 1e30, "0 or more");
@@ -100,6 +111,7 @@ class dry_penalty : public detail::link_tag {
     std::sort(options_.breakers.begin(), options_.breakers.end());
   }
 
+  /// The scores, with the penalty applied.
   template <class Device>
   scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) const {
     using namespace detail;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Steps written as plain loops on the host. On another device they copy the rows there and back.
+// Steps written as plain loops on the host.
 
 #include <algorithm>
 #include <concepts>
@@ -14,12 +14,15 @@
 namespace gradus {
 
 /// Makes a processor of a callable that edits one row, `(sequence_view, std::span<float>)`, or a stop of one that
-/// judges it, `(sequence_view) -> bool`. The members of a callable with state are called as a chain's steps' are.
+/// judges it, `(sequence_view) -> bool`. The members of a callable with state are called as a chain's steps' are. It
+/// runs on the host, so on another device it copies the rows there and back.
 template <class Function>
 class per_row : public detail::link_tag, public detail::stop_tag, public detail::forwards_events<per_row<Function>> {
  public:
+  /// Holds the callable.
   explicit per_row(Function function) : core_(std::move(function)) {}
 
+  /// As a processor: lets the callable edit each row's scores.
   template <class Device>
     requires std::invocable<Function&, sequence_view, std::span<float>>
   scores<Device> operator()(const sequences<Device>& context, const detail::scores_on<Device>& candidates) {
@@ -35,6 +38,7 @@ class per_row : public detail::link_tag, public detail::stop_tag, public detail:
     }));
   }
 
+  /// As a stop: asks the callable whether each row ends.
   template <class Device>
     requires std::predicate<Function&, sequence_view>
   per_batch<bool, Device> operator()(const sequences<Device>& context) {
@@ -53,7 +57,9 @@ class per_row : public detail::link_tag, public detail::stop_tag, public detail:
   boost::hana::tuple<Function> core_;
 };
 
-/// A processor that masks every token but those that `allowed(sequence_view)` lists.
+/// A processor that masks every token but those that `allowed(sequence_view)` lists. Its failures come when it runs.
+/// \throws invalid_scores if a list is empty.
+/// \throws out_of_range if a listed id is outside the vocabulary.
 template <std::invocable<sequence_view> Function>
 auto allowed_tokens(Function allowed) {
   return per_row([allowed = std::move(allowed)](sequence_view row, std::span<float> values) mutable {

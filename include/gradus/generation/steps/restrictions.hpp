@@ -13,9 +13,10 @@
 
 namespace gradus {
 
+/// An entry of a `sequence_bias`.
 struct biased_sequence {
-  std::vector<token_id> tokens;
-  double bias = 0;
+  std::vector<token_id> tokens;  ///< The sequence.
+  double bias = 0;               ///< Added to the score of its last token.
 };
 
 namespace detail {
@@ -30,8 +31,11 @@ inline void require_known_ids(std::string_view name, std::span<const token_id> i
 
 namespace exposed {
 
+/// What the processors share that ban or force listed tokens.
 class id_restriction : public link_tag {
  public:
+  /// The scores, with those tokens banned or forced in the rows where the rule applies.
+  /// \throws out_of_range if a listed id is outside the vocabulary.
   template <class Device>
   scores<Device> operator()(const sequences<Device>& context, const scores_on<Device>& candidates) const {
     require_known_ids(name_, ids_, candidates.vocab_size());
@@ -55,8 +59,11 @@ class id_restriction : public link_tag {
   bool force_;
 };
 
+/// What `sequence_bias` and `bad_words` share.
 class sequence_table : public link_tag {
  public:
+  /// The scores, with the biases added.
+  /// \throws out_of_range if a listed id is outside the vocabulary.
   template <class Device>
   scores<Device> operator()(const sequences<Device>& context, const scores_on<Device>& candidates) const {
     if (table_.empty()) return candidates;
@@ -93,17 +100,21 @@ inline index_t count_of(std::string_view name, index_t count) { return valid(nam
 
 /// Bans the end tokens while a row, prompt included, is shorter than `length`.
 struct min_length : detail::id_restriction {
+  /// \throws invalid_argument if `length` is negative.
   min_length(index_t length, std::vector<token_id> eos)
       : id_restriction("min_length", std::move(eos), {0, detail::count_of("min_length", length), false}) {}
 };
 
 /// Bans the end tokens until a row has generated `count` tokens.
 struct min_new_tokens : detail::id_restriction {
+  /// \throws invalid_argument if `count` is negative.
   min_new_tokens(index_t count, std::vector<token_id> eos)
       : id_restriction("min_new_tokens", std::move(eos), {0, detail::count_of("min_new_tokens", count), true}) {}
 };
 
+/// Bans tokens at every step.
 struct suppress_tokens : detail::id_restriction {
+  /// From the tokens to ban.
   explicit suppress_tokens(std::vector<token_id> ids)
       : id_restriction("suppress_tokens", std::move(ids), {0, detail::no_limit, false}) {}
 };
@@ -111,6 +122,7 @@ struct suppress_tokens : detail::id_restriction {
 /// Bans tokens as the first that a row chooses.
 class begin_suppress_tokens : public detail::id_restriction {
  public:
+  /// From the tokens to ban.
   explicit begin_suppress_tokens(std::vector<token_id> ids) : begin_suppress_tokens(std::move(ids), false) {}
 
  private:
@@ -123,17 +135,19 @@ class begin_suppress_tokens : public detail::id_restriction {
 
 /// Forces the token that follows a row of length 1, such as a decoder's start token.
 struct forced_bos : detail::id_restriction {
+  /// From the token to force.
   explicit forced_bos(token_id id) : id_restriction("forced_bos_token_id", {id}, {1, 2, false}, true) {}
 };
 
 /// A limit on a row: on its generated tokens, or on its whole length.
 struct length_limit {
-  index_t count;
-  bool includes_prompt = false;
+  index_t count;                 ///< The most tokens.
+  bool includes_prompt = false;  ///< Whether the prompt's tokens count too.
 };
 
 /// Forces the last token that a limit allows to be one of `eos`.
 struct forced_eos : detail::id_restriction {
+  /// From the limit and the end tokens.
   forced_eos(length_limit limit, std::vector<token_id> eos)
       : id_restriction("forced_eos_token_id", std::move(eos), {limit.count - 1, limit.count, !limit.includes_prompt},
                        true) {}
@@ -141,6 +155,7 @@ struct forced_eos : detail::id_restriction {
 
 /// Adds a sequence's bias to its last token wherever the row ends with the others.
 struct sequence_bias : detail::sequence_table {
+  /// \throws invalid_argument if a sequence is empty, or a bias is NaN or above 1e30.
   explicit sequence_bias(const std::vector<biased_sequence>& biases) : sequence_table("sequence_bias") {
     for (const auto& [tokens, bias] : biases) add(tokens, bias);
   }
@@ -148,6 +163,7 @@ struct sequence_bias : detail::sequence_table {
 
 /// Bans the last token of each word wherever the row ends with the others.
 struct bad_words : detail::sequence_table {
+  /// \throws invalid_argument if a word is empty.
   explicit bad_words(const std::vector<std::vector<token_id>>& words) : sequence_table("bad_words_ids") {
     for (const auto& word : words) add(word, -std::numeric_limits<double>::infinity());
   }

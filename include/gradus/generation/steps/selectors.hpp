@@ -1,7 +1,6 @@
 #pragma once
 
-// Selectors choose a token for each row. A row whose scores hold a NaN, or are all masked, is an error.
-// `rank(context, scores)` gives the keys by which a selector would order all tokens, which is what beams need.
+// Selectors choose a token for each row.
 
 #include <cstdint>
 #include <utility>
@@ -27,8 +26,10 @@ per_batch<token_id, Device> best_of(const scores<Device>& candidates, const row_
 
 }  // namespace detail
 
-/// The best token, and of several the one with the lowest id.
+/// A selector that takes the best token, and of several the one with the lowest id.
 struct greedy : detail::link_tag {
+  /// A token for each row.
+  /// \throws invalid_scores if a row's scores hold a NaN, or are all masked.
   template <class Device>
   per_batch<token_id, Device> operator()(const sequences<Device>& context,
                                          const detail::scores_on<Device>& candidates) const {
@@ -36,18 +37,22 @@ struct greedy : detail::link_tag {
     return detail::best_of(candidates, detail::view_of(context).states);
   }
 
+  /// The keys by which it would order all tokens, which beams need: the scores themselves.
   template <class Device>
   [[nodiscard]] score_matrix<Device> rank(const sequences<Device>& /*context*/, score_matrix<Device> dense) const {
     return dense;
   }
 };
 
-/// A draw from the softmax of the scores. The noise depends only on the seed, the row's prompt and copy index, its
-/// length and the token. So a row draws the same alone or in any batch, and again after a rollback.
+/// A selector that draws from the softmax of the scores. The noise depends only on the seed, the row's prompt and copy
+/// index, its length and the token. So a row draws the same alone or in any batch, and again after a rollback.
 class sample : public detail::link_tag {
  public:
+  /// One seed always gives the same noise.
   explicit sample(std::uint64_t seed) : seed_(seed) {}
 
+  /// A token for each row.
+  /// \throws invalid_scores if a row's scores hold a NaN, or are all masked.
   template <class Device>
   per_batch<token_id, Device> operator()(const sequences<Device>& context,
                                          const detail::scores_on<Device>& candidates) const {
@@ -62,6 +67,7 @@ class sample : public detail::link_tag {
     return tokens;
   }
 
+  /// The keys by which it would order all tokens, which beams need: the scores with their noise.
   template <class Device>
   [[nodiscard]] score_matrix<Device> rank(const sequences<Device>& context, score_matrix<Device> dense) const {
     detail::require_one_per_row("sample", dense.sizes()[0], context.size());

@@ -1,6 +1,6 @@
 #pragma once
 
-// A stop looks at the context, just after a token was appended, and gives each row a reason to end, or none.
+/// A stop looks at the context, just after a token was appended, and gives each row a reason to end, or none.
 
 #include <algorithm>
 #include <chrono>
@@ -21,7 +21,7 @@ namespace gradus {
 template <class Device = cpu>
 using finish_reasons = per_batch<std::uint8_t, Device>;
 
-/// A callable from the context to `finish_reasons`, or to a mask in which true means `finish_reason::stop`.
+/// A stop: a callable from the context to `finish_reasons`, or to a mask in which true means `finish_reason::stop`.
 template <class Step, class Device = cpu>
 concept stop_criterion = checkable_as<std::invoke_result_t<Step&, const sequences<Device>&>, finish_reasons<Device>> ||
                          checkable_as<std::invoke_result_t<Step&, const sequences<Device>&>, per_batch<bool, Device>>;
@@ -46,10 +46,13 @@ namespace exposed {
 /// The base of the library's stops, through which `||` is found.
 struct stop_tag {};
 
+/// What `||` gives: a stop that asks two others.
 template <class First, class Second>
 struct either_stop : stop_tag, forwards_events<either_stop<First, Second>> {
+  /// \private
   hana::tuple<First, Second> core_;
 
+  /// Each row's reason from the first stop, or else from the second.
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) {
     static_assert(sizeof(first_mistake<event_mistake<First, Device>, event_mistake<Second, Device>>));
@@ -58,7 +61,7 @@ struct either_stop : stop_tag, forwards_events<either_stop<First, Second>> {
   }
 };
 
-/// The first reason wins. One of the two may be a lambda.
+/// Joins two stops. The first reason wins. One of the two may be a lambda.
 template <class First, class Second>
   requires std::is_base_of_v<stop_tag, First> || std::is_base_of_v<stop_tag, Second>
 either_stop<First, Second> operator||(First first, Second second) {
@@ -87,8 +90,10 @@ finish_reasons<Device> stop_all_if(bool condition, const sequences<Device>& cont
 /// Ends a row whose newest generated token is one of `ids`.
 class stop_at_eos : public detail::stop_tag {
  public:
+  /// From the end tokens.
   explicit stop_at_eos(std::vector<token_id> ids) : ids_(std::move(ids)) {}
 
+  /// `finish_reason::eos` for the rows that end.
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) const {
     const detail::storage ids = detail::uploaded<token_id>(Device::id, ids_);
@@ -103,9 +108,11 @@ class stop_at_eos : public detail::stop_tag {
 /// Ends a row that has reached a limit.
 class stop_at_length : public detail::stop_tag {
  public:
+  /// From the limit, and the reason to give.
   explicit stop_at_length(length_limit limit, finish_reason reason = finish_reason::length)
       : when_{limit.count, detail::no_limit, !limit.includes_prompt}, reason_(reason) {}
 
+  /// That reason for the rows that end.
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) const {
     return detail::stop_where(context, when_, reason_);
@@ -125,13 +132,16 @@ stop_at_length stop_at_position_limit(const Model& model) {
 /// Ends every row once some time has passed since `start`, or without that since construction.
 class stop_after_time : public detail::stop_tag {
  public:
+  /// From the time, in seconds.
   explicit stop_after_time(std::chrono::duration<double> limit) : limit_(limit) {}
 
+  /// Starts the clock anew.
   template <class Device>
   void start(const sequences<Device>& /*context*/) {
     begun_ = std::chrono::steady_clock::now();
   }
 
+  /// `finish_reason::time` for every row, once the time has passed.
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) const {
     return detail::stop_all_if(std::chrono::steady_clock::now() - begun_ >= limit_, context, finish_reason::time);
@@ -142,10 +152,13 @@ class stop_after_time : public detail::stop_tag {
   std::chrono::steady_clock::time_point begun_ = std::chrono::steady_clock::now();
 };
 
+/// Ends every row once a stop is requested, as from another thread.
 class stop_on_request : public detail::stop_tag {
  public:
+  /// From the token of a `std::stop_source`.
   explicit stop_on_request(std::stop_token token) : token_(std::move(token)) {}
 
+  /// `finish_reason::cancelled` for every row, once a stop is requested.
   template <class Device>
   finish_reasons<Device> operator()(const sequences<Device>& context) const {
     return detail::stop_all_if(token_.stop_requested(), context, finish_reason::cancelled);
@@ -159,6 +172,8 @@ class stop_on_request : public detail::stop_tag {
 /// tokens count as their text. It reads the tokens on the host.
 class stop_at_strings : public detail::stop_tag {
  public:
+  /// From the strings and the tokenizer's vocabulary.
+  /// \throws invalid_argument if a string or the vocabulary is empty.
   stop_at_strings(std::vector<std::string> strings, vocabulary pieces)
       : strings_(std::move(strings)), pieces_(std::move(pieces)) {
     if (pieces_.size() == 0)
@@ -169,6 +184,7 @@ class stop_at_strings : public detail::stop_tag {
     }
   }
 
+  /// Whether each row ends.
   template <class Device>
   per_batch<bool, Device> operator()(const sequences<Device>& context) const {
     const auto& rows = detail::host_rows(context);

@@ -15,10 +15,14 @@ namespace gradus {
 class torch_sample : public detail::link_tag {
  public:
   /// `copies` is the number of rows that transformers gives a prompt: its beams, or its returned sequences.
+  /// \throws invalid_argument if it is not positive.
   explicit torch_sample(std::uint64_t seed, index_t copies = 1)
       : seed_(static_cast<std::uint32_t>(seed)),
         copies_(detail::valid("torch_sample: copies", copies, copies > 0, "positive")) {}
 
+  /// A token for each row.
+  /// \throws invalid_scores if a row's scores hold a NaN, or are all masked.
+  /// \throws out_of_range if a prompt has more rows than `copies`.
   template <class Device>
   per_batch<token_id, Device> operator()(const sequences<Device>& context,
                                          const detail::scores_on<Device>& candidates) {
@@ -28,6 +32,8 @@ class torch_sample : public detail::link_tag {
     return greedy{}(context, rank<Device>(context, dense - unsqueeze<nth<1>>(top)));
   }
 
+  /// The keys by which it would order all tokens, which beams need: the scores with their noise.
+  /// \throws out_of_range if a prompt has more rows than `copies`.
   template <class Device>
   [[nodiscard]] score_matrix<Device> rank(const sequences<Device>& context, const score_matrix<Device>& dense) {
     detail::require_one_per_row("torch_sample", dense.sizes()[0], context.size());

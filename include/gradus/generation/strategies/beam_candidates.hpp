@@ -11,10 +11,10 @@ namespace gradus {
 
 /// A row with one more token.
 struct beam_candidate {
-  index_t row;
-  token_id token;
-  float total;    ///< The row's running score plus the token's.
-  float logprob;  ///< The token's own, from the model.
+  index_t row;     ///< The row that it continues.
+  token_id token;  ///< The token that it adds.
+  float total;     ///< The row's running score plus the token's.
+  float logprob;   ///< The token's own log-probability, from the model.
 };
 
 namespace detail {
@@ -58,6 +58,7 @@ candidate_lists<Device> best_candidates(const sequences<Device>& context, const 
 
 /// For each prompt, whose rows are adjacent, the `count` best continuations of those rows, by falling total. Masked
 /// tokens are left out.
+/// \throws invalid_argument if `count` is not positive.
 template <class Device>
 std::vector<std::vector<beam_candidate>> best_continuations(
     const sequences<Device>& context, std::span<const float> totals, index_t count,
@@ -77,9 +78,10 @@ std::vector<std::vector<beam_candidate>> best_continuations(
 
 /// The rows of the next step: each continues row `parents[i]` with `tokens[i]`.
 struct beam_step {
-  std::vector<index_t> parents;
-  std::vector<token_id> tokens;
+  std::vector<index_t> parents;  ///< The row that each continues.
+  std::vector<token_id> tokens;  ///< The token that each adds.
 
+  /// Adds a row.
   void add(const beam_candidate& candidate) {
     parents.push_back(candidate.row);
     tokens.push_back(candidate.token);
@@ -87,6 +89,7 @@ struct beam_step {
 };
 
 /// The input of the next step of a beam search. Rows with one parent share their past in the model's cache.
+/// \throws out_of_range if a parent is not a row.
 template <class Model, detail::given_output Output>
 auto output_to_input(const Model& model, Output&& given, const beam_step& next) {
   static_assert(sizeof(detail::move_mistake<Output>));

@@ -16,17 +16,18 @@
 
 namespace gradus {
 
+/// The settings and steps of a `beam_search`.
 template <known_device Device = cpu>
 struct beam_options {
-  index_t num_beams = 4;
+  index_t num_beams = 4;             ///< How many rows each prompt keeps.
   index_t num_return_sequences = 1;  ///< How many of the best to return.
-  index_t eos_count = 1;  ///< Each beam has 1 + this many candidates, and at least 2, so that enough of them go on.
-  double length_penalty = 1;
-  gradus::early_stopping early_stopping = early_stopping::heuristic;
-  length_limit limit{128};            ///< Ends the search.
-  any_processor<Device> processor{};  ///< Applied to log-probabilities.
-  any_stop<Device> stop{};            ///< Asked about every candidate.
-  any_ranker<Device> ranker{};        ///< `sample{seed}` makes this beam sampling.
+  index_t eos_count = 1;      ///< Each beam has 1 + this many candidates, and at least 2, so that enough of them go on.
+  double length_penalty = 1;  ///< A beam's score is divided by its length to this power.
+  gradus::early_stopping early_stopping = early_stopping::heuristic;  ///< When the search gives up.
+  length_limit limit{128};                                            ///< Ends the search.
+  any_processor<Device> processor{};                                  ///< Applied to log-probabilities.
+  any_stop<Device> stop{};                                            ///< Asked about every candidate.
+  any_ranker<Device> ranker{};                                        ///< `sample{seed}` makes this beam sampling.
 
   /// Follows the rules that transformers has for one group of diverse beams: a candidate that ends can show that the
   /// search is worth going on with, and one that reaches a limit of length is still a beam.
@@ -38,25 +39,31 @@ struct beam_options {
 template <known_device Device = cpu>
 class beam_search {
  public:
+  /// A search to use as a strategy.
+  /// \throws invalid_argument if `num_beams` is not between 1 and 1024, or `num_return_sequences` between 1 and that.
   explicit beam_search(beam_options<Device> options);
 
+  /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
     return {.rows = options_.num_beams, .returns = options_.num_return_sequences, .static_shapes = true};
   }
 
+  /// Begins a search, with one row for each prompt.
   void start(const sequences<Device>& context);
 
-  /// `bias` is added to the log-probabilities before the processor. A prompt has `num_beams` rows and as many endings;
-  /// a row for which there was no token has the log-probability -infinity.
+  /// Chooses the next beams. `bias` is added to the log-probabilities before the processor. A prompt has `num_beams`
+  /// rows and as many endings; a row for which there was no token has the log-probability -infinity.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits,
                                   const std::optional<score_matrix<Device>>& bias = {});
 
+  /// Keeps only these rows.
   void reorder(std::span<const index_t> rows);
 
-  // A search that is made from its first rows keeps its own record, for a loop over the members below.
-
+  /// A search that keeps its own record, for a loop over `done`, `advance`, `finish`, `results` and `settled`. Only
+  /// this constructor makes those usable. It fails as the other does.
   beam_search(const sequences<Device>& start, beam_options<Device> options);
 
+  /// Whether the search has ended for every prompt.
   [[nodiscard]] bool done() const { return ledger_.value().done(); }
 
   /// Chooses the beams of the next step, for `output_to_input(model, output, step)`.
@@ -66,6 +73,7 @@ class beam_search {
   void finish(finish_reason reason);
 
   /// The best finished sequences of a prompt so far, best first.
+  /// \throws out_of_range if there is no such prompt.
   [[nodiscard]] std::span<const generated_sequence> results(index_t prompt) const {
     return results_[detail::checked_row("beam_search", prompt, std::ssize(results_))];
   }

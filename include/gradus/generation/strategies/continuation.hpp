@@ -28,18 +28,23 @@ inline constexpr float unscored = std::numeric_limits<float>::quiet_NaN();
 template <known_device Device = cpu>
 class parent_rows {
  public:
+  /// From the host.
   parent_rows(std::vector<index_t> rows) : known_(std::move(rows)) {}
+
+  /// From the device.
   parent_rows(const per_batch<std::int32_t, Device>& rows) : chosen_(contiguous(rows)) {}
 
+  /// How many there are.
   [[nodiscard]] index_t size() const noexcept { return chosen_ ? chosen_->element_count() : std::ssize(known_); }
 
-  /// This waits for the device if they are there.
+  /// The numbers on the host. This waits for the device if they are there.
   [[nodiscard]] std::vector<index_t> on_host() const {
     if (!chosen_) return known_;
     const std::vector<std::int32_t> rows = detail::on_host(*chosen_);
     return {rows.begin(), rows.end()};
   }
 
+  /// The numbers on the device.
   [[nodiscard]] per_batch<std::int32_t, Device> on_device() const {
     return chosen_ ? *chosen_ : detail::batch_of<std::int32_t, Device, index_t>(known_);
   }
@@ -49,32 +54,36 @@ class parent_rows {
   std::optional<per_batch<std::int32_t, Device>> chosen_;
 };
 
-/// A list of entries, each of which gives a row one more token. They are the rows of the next step, except for the
-/// last `endings`, which only finish sequences.
+/// What a strategy decides in one step: a list of entries, each of which gives a row one more token. They are the rows
+/// of the next step, except for the last `endings`, which only finish sequences.
 template <known_device Device = cpu>
 struct continuation {
   std::optional<parent_rows<Device>> parents{};  ///< The row that each entry continues. By default, its own.
-  per_batch<token_id, Device> tokens{};
-  per_batch<float, Device> logprobs{};  ///< The model's own.
-  finish_reasons<Device> reasons{};     ///< An entry with a reason finishes its sequence.
+  per_batch<token_id, Device> tokens{};          ///< The token that each adds.
+  per_batch<float, Device> logprobs{};           ///< The log-probability of each: the model's own.
+  finish_reasons<Device> reasons{};              ///< An entry with a reason finishes its sequence.
   std::optional<per_batch<float, Device>>
       scores{};  ///< What ranks the sequence if it ends here. By default `unscored`.
   std::optional<per_batch<std::int32_t, Device>> groups{};  ///< See `strategy_traits::kept_in_group`.
-  index_t endings = 0;
+  index_t endings = 0;                                      ///< How many entries at the end only finish sequences.
 
+  /// The number of entries.
   [[nodiscard]] index_t size() const noexcept { return tokens.element_count(); }
+
+  /// The number of rows in the next step.
   [[nodiscard]] index_t rows() const noexcept { return size() - endings; }
 };
 
 /// One entry of a continuation, for strategies that decide on the host.
 struct continuation_entry {
-  index_t parent;
-  token_id token;
-  float logprob = 0;
-  finish_reason reason = finish_reason::none;
-  float score = unscored;
-  index_t group = 0;
+  index_t parent;                              ///< The row that it continues.
+  token_id token;                              ///< The token that it adds, or `no_token`.
+  float logprob = 0;                           ///< The token's log-probability: the model's own.
+  finish_reason reason = finish_reason::none;  ///< With one, it finishes its sequence.
+  float score = unscored;                      ///< What ranks the sequence if it ends here.
+  index_t group = 0;                           ///< See `strategy_traits::kept_in_group`.
 
+  /// Whether it neither ends nor is dropped.
   [[nodiscard]] bool goes_on() const noexcept { return reason == finish_reason::none && score != dropped; }
 };
 
@@ -102,6 +111,7 @@ per_batch<T, Device> first_entries(const per_batch<T, Device>& x, index_t count)
 
 }  // namespace detail
 
+/// Makes a continuation of entries that were decided on the host.
 template <known_device Device = cpu>
 continuation<Device> continuation_of(std::span<const continuation_entry> rows,
                                      std::span<const continuation_entry> endings = {}) {
@@ -129,7 +139,9 @@ continuation<Device> continuation_of(std::span<const continuation_entry> rows,
           std::ssize(endings)};
 }
 
-/// All of them, the endings last. It waits for the device.
+/// All entries of a continuation on the host, the endings last. It waits for the device.
+/// \throws shape_mismatch if its members differ in size.
+/// \throws invalid_argument if `endings` is not a number of entries that have parents.
 template <class Device>
 std::vector<continuation_entry> entries_of(const continuation<Device>& next) {
   detail::check_sizes(next, next.size());
@@ -147,7 +159,9 @@ std::vector<continuation_entry> entries_of(const continuation<Device>& next) {
   return entries;
 }
 
-/// The input of the next step. Rows with one parent share their past in the model's cache, and are renumbered.
+/// The input of the next step. Rows with one parent share their past in the model's cache, and are renumbered. It also
+/// fails as `entries_of` does.
+/// \throws out_of_range if a parent is not a row.
 template <class Model, detail::given_output Output, class Device>
 auto output_to_input(const Model& model, Output&& given, const continuation<Device>& next) {
   using namespace detail;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Contrastive search (Su et al., 2022): of the k likeliest tokens, take the one whose hidden state is least like any
-// before it. The model must read a token to give that state, so each candidate is a row for one step.
+// Contrastive search is by Su et al., 2022. The model must read a token to give its hidden state, so each candidate is
+// a row for one step.
 
 #include <algorithm>
 #include <cmath>
@@ -16,10 +16,12 @@
 
 namespace gradus {
 
+/// Contrastive search: of the k likeliest tokens, takes the one whose hidden state is least like any before it.
 template <known_device Device = cpu>
 class contrastive_search {
  public:
   /// `alpha` is the weight of the likeness, and 1 - alpha that of the probability. The selector is not used.
+  /// \throws invalid_argument if `k` is not positive, or `alpha` is not between 0 and 1.
   contrastive_search(strategy_steps<Device> steps, index_t k, double alpha)
       : steps_(std::move(steps)), k_(k), alpha_(static_cast<float>(alpha)) {
     if (k < 1) throw failure(failure_code::invalid_argument, "top_k: contrastive search needs at least one candidate");
@@ -27,15 +29,19 @@ class contrastive_search {
       throw failure(failure_code::invalid_argument, "penalty_alpha: is not between 0 and 1");
   }
 
+  /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
     return {.rows = k_, .hidden = {.last_hidden_state = true, .whole_prompt = true}};
   }
 
+  /// Begins a search, with one row for each prompt.
   void start(const sequences<Device>& context) {
     steps_.start(context);
     rows_.assign(context.size(), {});
   }
 
+  /// Keeps each prompt's best candidate, and proposes the next ones.
+  /// \throws unsupported if the scores come without hidden states.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
     std::vector<index_t> winners;
     std::vector<continuation_entry> endings;
@@ -51,6 +57,7 @@ class contrastive_search {
     return continuation_of<Device>(propose(context, logits, winners), endings);
   }
 
+  /// Keeps only these rows.
   void reorder(std::span<const index_t> kept) {
     steps_.reorder(kept);
     const std::vector<candidate> before = std::exchange(rows_, {});

@@ -1,7 +1,6 @@
 #pragma once
 
-// Diverse beam search (Vijayakumar et al., 2016): groups of beams take turns, and each pays for every token that an
-// earlier group has just chosen.
+// Diverse beam search is by Vijayakumar et al., 2016.
 
 #include <cmath>
 #include <map>
@@ -15,16 +14,20 @@
 
 namespace gradus {
 
+/// How a `group_beam_search` divides its beams.
 struct group_options {
-  index_t groups = 2;
-  double diversity_penalty = 1;
+  index_t groups = 2;             ///< How many groups there are.
+  double diversity_penalty = 1;   ///< Subtracted from a token for each earlier beam that has just chosen it.
   std::optional<token_id> pad{};  ///< As in transformers, a group that is done counts as choosing this.
 };
 
+/// Diverse beam search: groups of beams take turns, and each pays for every token that an earlier group has just
+/// chosen.
 template <known_device Device = cpu>
 class group_beam_search {
  public:
   /// `beams.num_beams` is that of all groups together.
+  /// \throws invalid_argument if the number of groups does not divide it, or `beam_search` refuses `beams`.
   group_beam_search(beam_options<Device> beams, group_options options)
       : options_(options), traits_(beam_search<Device>(beams).traits()) {
     if (options.groups < 1 || beams.num_beams % options.groups != 0) {
@@ -38,13 +41,16 @@ class group_beam_search {
     groups_.assign(options.groups, beam_search<Device>(std::move(beams)));
   }
 
+  /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept { return traits_; }
 
+  /// Begins a search, with one row for each prompt.
   void start(const sequences<Device>& context) {
     for (beam_search<Device>& group : groups_) group.start(context);
     rows_.clear();
   }
 
+  /// Chooses the next beams, group by group.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
     std::vector<continuation_entry> rows, endings;
     std::map<index_t, choices> earlier;
@@ -70,6 +76,7 @@ class group_beam_search {
     return continuation_of<Device>(rows_, endings);
   }
 
+  /// Keeps only these rows.
   void reorder(std::span<const index_t> kept) {
     std::vector<index_t> places, counts(groups_.size());
     for (const continuation_entry& row : rows_) places.push_back(counts[row.group]++);

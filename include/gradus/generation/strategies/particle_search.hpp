@@ -1,9 +1,5 @@
 #pragma once
 
-// Sequential Monte Carlo. Masking tokens as a grammar does is greedy: it gives a text that is easy to begin more
-// probability than the model does. Weighted particles make up for that, and as their number grows they approach the
-// model's own distribution, given the constraint.
-
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -21,20 +17,25 @@
 
 namespace gradus {
 
+/// The settings of a `particle_search`.
 struct particle_options {
-  index_t particles = 16;
-  std::uint64_t seed = 0;
+  index_t particles = 16;       ///< How many rows each prompt has.
+  std::uint64_t seed = 0;       ///< Of the draws.
   double resample_below = 0.5;  ///< The effective share of the running particles at which they are drawn anew.
 
   /// The log of a factor on the probability of a row as it stands. It is asked after each token; -infinity rules out.
   std::function<double(sequence_view)> log_weight{};
 };
 
-/// The processor acts on log-probabilities, and what it takes away goes into the weights. The selector is not used.
-/// Each sequence's score is its log-weight, and the weights add up to an estimate of the constraint's probability.
+/// Sequential Monte Carlo: sampling under a constraint, with weights. Masking tokens as a grammar does is greedy: it
+/// gives a text that is easy to begin more probability than the model does. Weighted particles make up for that, and as
+/// their number grows they approach the model's own distribution, given the constraint. The processor acts on
+/// log-probabilities, and what it takes away goes into the weights. The selector is not used. Each sequence's score is
+/// its log-weight, and the weights add up to an estimate of the constraint's probability.
 template <known_device Device = cpu>
 class particle_search {
  public:
+  /// \throws invalid_argument if there are no particles, or the steps have the filters of sampling.
   particle_search(strategy_steps<Device> steps, particle_options options)
       : steps_(std::move(steps)), options_(std::move(options)) {
     if (options_.particles < 1) throw failure(failure_code::invalid_argument, "particles: there must be at least one");
@@ -44,15 +45,19 @@ class particle_search {
     }
   }
 
+  /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
     return {.rows = options_.particles, .returns = options_.particles};
   }
 
+  /// Begins a search, with one row for each prompt.
   void start(const sequences<Device>& context) {
     steps_.start(context);
     rows_.assign(context.size(), {.places = options_.particles});
   }
 
+  /// Weighs the particles, resamples them if need be, and draws a token for each.
+  /// \throws invalid_scores if `log_weight` gives NaN or positive infinity.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
     const score_matrix<Device> target =
         steps_.processor(context, logits.with(log_softmax<axis::vocab>(logits.dense()))).dense();
@@ -70,6 +75,7 @@ class particle_search {
     return continuation_of<Device>(entries);
   }
 
+  /// Keeps only these rows.
   void reorder(std::span<const index_t> kept) {
     steps_.reorder(kept);
     const std::vector<particle> before = std::exchange(rows_, {});

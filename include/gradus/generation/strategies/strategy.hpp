@@ -1,10 +1,10 @@
 #pragma once
 
-// A strategy decides how a batch goes on. Beside its call it may have these members:
-//   traits()           gives its `strategy_traits`
-//   start(context)     before the first call, with one row for each prompt
-//   reorder(rows)      the loop has kept only these of the rows that the last continuation made
-//   selector()         gives the `any_selector` with which a drafter should guess
+/// A strategy decides how a batch goes on. Beside its call it may have these members:
+/// - `traits()` gives its `strategy_traits`.
+/// - `start(context)` comes before the first call, with one row for each prompt.
+/// - `reorder(rows)` says that the loop has kept only these of the rows that the last continuation made.
+/// - `selector()` gives the `any_selector` with which a drafter should guess.
 
 #include <concepts>
 #include <memory>
@@ -18,6 +18,7 @@
 
 namespace gradus {
 
+/// A callable from (context, scores) to a `continuation`.
 template <class Strategy, class Device = cpu>
 concept strategy = std::same_as<std::invoke_result_t<Strategy&, const sequences<Device>&, const scores<Device>&>,
                                 continuation<Device>>;
@@ -46,6 +47,7 @@ const any_selector<Device>& selector_for_drafts(Strategy& search) {
 template <known_device Device = cpu>
 class any_strategy {
  public:
+  /// Holds a strategy.
   template <detail::other_than<any_strategy> Strategy>
   any_strategy(Strategy search) {
     using mistake = detail::first_mistake<detail::unless<strategy<Strategy, Device>, not_a_strategy<Strategy>>,
@@ -54,13 +56,21 @@ class any_strategy {
     if constexpr (detail::no_mistake<mistake>) held_ = std::make_unique<holder<Strategy>>(std::move(search));
   }
 
+  /// Asks it how the batch goes on.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
     return held_->call(context, logits);
   }
 
+  /// Its traits, or the defaults.
   [[nodiscard]] strategy_traits traits() const { return held_->traits(); }
+
+  /// Tells it that a loop begins.
   void start(const sequences<Device>& context) { held_->start(context); }
+
+  /// Tells it that only these rows are kept.
   void reorder(std::span<const index_t> rows) { held_->reorder(rows); }
+
+  /// Its selector for drafters, or `greedy`.
   [[nodiscard]] const any_selector<Device>& selector() const { return held_->selector(); }
 
  private:

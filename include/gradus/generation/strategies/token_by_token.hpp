@@ -15,15 +15,25 @@ template <known_device Device = cpu>
 class token_by_token {
  public:
   /// Each prompt is read once, and then becomes `copies` rows that draw apart.
+  /// \throws invalid_argument if `copies` is not positive.
   explicit token_by_token(strategy_steps<Device> steps, index_t copies = 1);
 
+  /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
     return {.rows = copies_, .returns = copies_, .independent = true, .static_shapes = true};
   }
 
+  /// Begins, with one row for each prompt.
   void start(const sequences<Device>& context);
+
+  /// Chooses a token for each row, and asks the stop.
+  /// \throws invalid_scores if a row's scores hold a NaN, or are all masked.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits);
+
+  /// Keeps only these rows.
   void reorder(std::span<const index_t> rows);
+
+  /// Its processor and selector as one, for a drafter to guess with.
   [[nodiscard]] const any_selector<Device>& selector() const noexcept { return steps_.selector; }
 
  private:

@@ -7,25 +7,28 @@
 
 namespace gradus {
 
+/// A norm over the features of each head.
 template <class Device>
 using head_norm = normalization<dim<axis::head_dim>, Device>;
 
 /// A decoder's attention, with its slot in the cache. A family that differs in one place calls its three parts itself.
 template <known_device Device = cpu>
 struct decoder_attention {
-  using heads = typename self_attention<Device>::projections;
+  using heads = typename self_attention<Device>::projections;  ///< Queries, keys and values.
 
-  self_attention<Device> projections;
-  index_t slot = 0;
-  std::optional<head_norm<Device>> query_norm{}, key_norm{};
-  std::optional<rotary_embedding<Device>> rope{};
-  attention_options<Device> options{};
+  self_attention<Device> projections;              ///< The linear layers before and after attention.
+  index_t slot = 0;                                ///< Its place in the cache.
+  std::optional<head_norm<Device>> query_norm{},   ///< Normalises each query head, if it is set.
+      key_norm{};                                  ///< Normalises each key head, if it is set.
+  std::optional<rotary_embedding<Device>> rope{};  ///< Turns queries and keys by position, if it is set.
+  attention_options<Device> options{};             ///< For `gradus::attend`.
 
+  /// The first part: the queries, keys and values of `x`.
   [[nodiscard]] heads project(const token_features<Device>& x, const forward_pass<Device>& pass) const {
     return projections.project(x, pass.cache.layout(slot));
   }
 
-  /// Normalises and turns the queries and keys, keeps the keys and values, and attends.
+  /// The second part: normalises and turns the queries and keys, keeps the keys and values, and attends.
   [[nodiscard]] head_features<Device> attend(const heads& x, const forward_pass<Device>& pass) const {
     const auto prepared = [&](const head_features<Device>& each, const std::optional<head_norm<Device>>& norm) {
       const head_features<Device> normal = norm ? (*norm)(each) : each;
@@ -35,10 +38,12 @@ struct decoder_attention {
     return gradus::attend(pass.cache, slot, pass.batch, prepared(x.queries, query_norm), options);
   }
 
+  /// The third part: merges the heads, and projects them back.
   [[nodiscard]] token_features<Device> output(const head_features<Device>& x) const {
     return projections.out(merge_heads(x));
   }
 
+  /// All three parts.
   token_features<Device> operator()(const token_features<Device>& x, const forward_pass<Device>& pass) const {
     return output(attend(project(x, pass), pass));
   }

@@ -11,45 +11,48 @@
 
 namespace gradus {
 
+/// Which norm a family has.
 enum class norm_kind {
-  rms,
-  offset_rms,  ///< Multiplies by 1 + weight.
-  layer,
+  rms,         ///< RMS norm.
+  offset_rms,  ///< RMS norm that multiplies by 1 + weight.
+  layer,       ///< Layer norm.
 };
 
-// Each of these has Llama's names by default.
-
+/// The norms of a decoder, and the names of its weights outside the blocks. The defaults are Llama's.
 struct decoder_style {
-  norm_kind norms = norm_kind::rms;
-  std::string_view body = "model";
-  std::string_view embedding = "embed_tokens";
-  std::string_view final_norm = "norm";
-  std::string_view head = "lm_head";
+  norm_kind norms = norm_kind::rms;             ///< Of every norm that the reader reads.
+  std::string_view body = "model";              ///< The prefix of all weights but the head.
+  std::string_view embedding = "embed_tokens";  ///< The table of tokens, within the body.
+  std::string_view final_norm = "norm";         ///< The last norm, within the body.
+  std::string_view head = "lm_head";            ///< The output layer.
 };
 
+/// How a checkpoint holds a layer of attention. The defaults are Llama's.
 struct attention_style {
-  index_t window = 0;
-  bool input_bias = false;
-  bool output_bias = false;
-  bool head_norms = false;       ///< `q_norm` and `k_norm`
-  index_t queries_per_head = 1;  ///< 2 where `q_proj` gives each head a gate too.
-  std::string_view fused{};      ///< One layer in place of `q_proj`, `k_proj` and `v_proj`.
-  std::string_view output = "o_proj";
+  index_t window = 0;                  ///< How many positions a sliding window sees. 0 means all.
+  bool input_bias = false;             ///< Whether queries, keys and values have biases.
+  bool output_bias = false;            ///< Whether the output has one.
+  bool head_norms = false;             ///< Whether there are `q_norm` and `k_norm`.
+  index_t queries_per_head = 1;        ///< 2 where `q_proj` gives each head a gate too.
+  std::string_view fused{};            ///< One layer in place of `q_proj`, `k_proj` and `v_proj`.
+  std::string_view output = "o_proj";  ///< The name of the output layer.
 };
 
+/// How a checkpoint holds a gated feed-forward. The defaults are Llama's.
 struct mlp_style {
-  index_t size = 0;  ///< By default, the config's intermediate size.
-  bool biased = false;
-  std::string_view gate = "gate_proj";  ///< Empty if `up` has both halves.
-  std::string_view up = "up_proj";
-  std::string_view down = "down_proj";
+  index_t size = 0;                     ///< Of its inside. By default, the config's intermediate size.
+  bool biased = false;                  ///< Whether its layers have biases.
+  std::string_view gate = "gate_proj";  ///< The name of the gate's layer. Empty if `up` has both halves.
+  std::string_view up = "up_proj";      ///< The name of the layer that the gate multiplies.
+  std::string_view down = "down_proj";  ///< The name of the output layer.
 };
 
-/// Reads a `decoder`, block by block.
+/// Reads a `decoder` from a checkpoint, block by block. The members that read weights fail as those of `weight_reader`
+/// do.
 template <known_device Device = cpu>
 class decoder_reader {
  public:
-  using weights = weight_reader<Device>;
+  using weights = weight_reader<Device>;  ///< A place among the checkpoint's weights.
 
   /// Reads the embedding, the final norm and the head, also from a checkpoint that wraps them for images or sound.
   decoder_reader(decoder_config settings, const weights& root, const decoder_style& style = {})
@@ -60,32 +63,44 @@ class decoder_reader {
         norms_(style.norms),
         net_(read_ends(root, style)) {}
 
+  /// How many blocks the config asks for.
   [[nodiscard]] index_t layers() const noexcept { return config.sizes.layers; }
+
+  /// The weights of one block, under `layers.` and its index.
   [[nodiscard]] weights layer(index_t index) const { return body.at("layers.", index); }
+
+  /// What the cache holds for each layer, for a layer of your own to add its slot to.
   [[nodiscard]] state_layout& layout() noexcept { return net_.layout; }
 
+  /// Reads a norm of the style's kind, over `size` features.
   template <class Features = dim<axis::embed>>
   [[nodiscard]] normalization<Features, Device> norm(const weights& from, std::string_view name, index_t size) const {
     if (norms_ == norm_kind::layer) return from.template layer_norm<Features>(name, size, config.epsilon);
     return from.template rms_norm<Features>(name, size, config.epsilon, norms_ == norm_kind::offset_rms ? 1 : 0);
   }
+
+  /// The same over the hidden size.
   [[nodiscard]] embed_norm<Device> norm(const weights& from, std::string_view name) const {
     return norm(from, name, config.sizes.hidden_size);
   }
+
+  /// The same over the features of a head.
   [[nodiscard]] head_norm<Device> norm_of_heads(const weights& from, std::string_view name, index_t size) const {
     return norm<dim<axis::head_dim>>(from, name, size);
   }
 
-  /// It is given a slot in `layout()`, and turns by `rope`.
+  /// Reads a layer of attention. It is given a slot in `layout()`, and turns by `rope`.
   [[nodiscard]] decoder_attention<Device> attention(const weights& from, const attention_style& style = {});
 
+  /// Reads a gated feed-forward.
   [[nodiscard]] feed_forward<Device> mlp(const weights& from, const mlp_style& style = {}) const;
 
-  /// Experts under `experts`, stacked or each by itself, with the router `router`.
+  /// Reads experts under `experts`, stacked or each by itself, with the router `router`.
   [[nodiscard]] mixture_of_experts<Device> experts(const weights& from, std::string_view router, index_t count,
                                                    const routing_options& options, const mlp_style& style = {}) const;
 
-  /// A router is never rounded, since a small error would change its choice.
+  /// Reads the layer that scores the experts. It is never rounded, since a small error would change its choice.
+  /// \throws bad_format if more experts are to be chosen than there are.
   [[nodiscard]] auto router(const weights& from, std::string_view name, index_t count, const routing_options& options,
                             bool biased = false) const {
     if (options.chosen > count) config.settings.refuse("num_experts_per_tok", "must not be more than the experts");
@@ -96,20 +111,24 @@ class decoder_reader {
   /// Adds the next block, with Llama's two norms from its layer.
   void add(sequence_layer<Device> attention, token_layer<Device> mlp, float branch_scale = 1);
 
+  /// Adds the next block, with norms of your choice.
   void add(residual_block<Device> block) {
     block.is_last = std::ssize(net_.blocks) + 1 == layers();
     add_whole(std::move(block));
   }
+
+  /// Adds any function as the next block.
   void add_whole(sequence_layer<Device> block) { net_.blocks.push_back(std::move(block)); }
 
+  /// Gives the decoder. The reader is of no more use then.
   [[nodiscard]] decoder<Device> finish(const decoder_scales& scales = {}) {
     net_.scales = scales;
     return std::move(net_);
   }
 
-  const decoder_config config;
-  const weights body;
-  const rotary_embedding<Device> rope;
+  const decoder_config config;          ///< The settings that it was given.
+  const weights body;                   ///< The weights under the style's `body`.
+  const rotary_embedding<Device> rope;  ///< The rotary positions of the config.
 
  private:
   [[nodiscard]] decoder<Device> read_ends(const weights& root, const decoder_style& style) const;

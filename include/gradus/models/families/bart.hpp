@@ -11,11 +11,12 @@
 
 namespace gradus::families {
 
-/// BART normalises its embeddings and after each sublayer. Pegasus normalises before each sublayer and at the end, and
-/// its positions are sinusoids.
+/// The network that `bart` reads. BART normalises its embeddings and after each sublayer. Pegasus normalises before
+/// each sublayer and at the end, and its positions are sinusoids.
 template <class Device>
 class bart_network final : public model_network<Device> {
  public:
+  /// Reads it from a checkpoint.
   bart_network(const config_file& settings, const weight_reader<Device>& root)
       : bart_network(settings, root, root.at_first({"model", ""}, "encoder.layers.0.fc1.weight"),
                      root.first_of({"model.shared", "shared", "lm_head", "model.decoder.embed_tokens",
@@ -201,6 +202,7 @@ class bart_network final : public model_network<Device> {
   std::vector<cross_block> cross_;
 };
 
+/// BART and Pegasus, which have an encoder.
 struct bart {
   static constexpr auto model_types = std::to_array<std::string_view>({"bart", "pegasus"});
 

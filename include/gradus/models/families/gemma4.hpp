@@ -14,16 +14,16 @@
 
 namespace gradus::families {
 
-/// The variant without encoders for other media has defaults of its own.
+/// Whether this is Gemma 4's variant without encoders for other media, which has defaults of its own.
 inline bool is_unified_gemma(const config_file& settings) {
   return settings.get<std::string>("model_type", "").starts_with("gemma4_unified");
 }
 
-/// Gemma 4. Beyond Gemma 3, its full layers have heads of their own size, its last layers may read the keys and values
-/// of earlier ones, each layer may have an input of its own, and experts may run beside the feed-forward.
+/// The network that `gemma4` reads.
 template <class Device>
 class gemma4_network final : public decoder<Device> {
  public:
+  /// Reads it from a checkpoint.
   explicit gemma4_network(decoder_reader<Device> net) : gemma4_network(net, read_blocks(net)) {}
 
   [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
@@ -260,6 +260,8 @@ class gemma4_network final : public decoder<Device> {
   std::optional<layer_inputs> layer_inputs_;
 };
 
+/// Gemma 4. Beyond Gemma 3, its full layers have heads of their own size, its last layers may read the keys and values
+/// of earlier ones, each layer may have an input of its own, and experts may run beside the feed-forward.
 struct gemma4 {
   static constexpr auto model_types =
       std::to_array<std::string_view>({"gemma4", "gemma4_text", "gemma4_unified", "gemma4_unified_text"});

@@ -10,9 +10,11 @@
 
 namespace gradus::families {
 
+/// The network that `gpt2` reads.
 template <class Device>
 class gpt2_network final : public model_network<Device> {
  public:
+  /// Reads it from a checkpoint.
   gpt2_network(const config_file& settings, const weight_reader<Device>& root)
       : gpt2_network(settings, root, root.at_first({"transformer", ""}, "ln_f.weight")) {}
 
@@ -104,6 +106,7 @@ class gpt2_network final : public model_network<Device> {
   std::vector<block> blocks_;
 };
 
+/// GPT-2.
 struct gpt2 {
   static constexpr auto model_types = std::to_array<std::string_view>({"gpt2"});
 

@@ -7,7 +7,7 @@
 
 namespace gradus::families {
 
-/// Llama with four constants, and perhaps experts.
+/// Granite: Llama with four constants, and perhaps experts.
 struct granite {
   static constexpr auto model_types = std::to_array<std::string_view>({"granite", "granitemoe"});
 

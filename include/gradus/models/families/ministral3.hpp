@@ -8,7 +8,8 @@
 
 namespace gradus::families {
 
-/// Mistral with queries that grow past the length that it was first trained for. `mistral3` wraps this or Mistral.
+/// Ministral 3: Mistral with queries that grow past the length that it was first trained for. `mistral3` wraps this or
+/// Mistral.
 struct ministral3 {
   static constexpr auto model_types = std::to_array<std::string_view>({"ministral3", "mistral3"});
 

@@ -7,7 +7,7 @@
 
 namespace gradus::families {
 
-/// Mistral with experts.
+/// Mixtral: Mistral with experts.
 struct mixtral {
   static constexpr auto model_types = std::to_array<std::string_view>({"mixtral"});
 

@@ -8,7 +8,7 @@
 
 namespace gradus::families {
 
-/// Llama with no rope in some layers, which may have a window instead.
+/// SmolLM3: Llama with no rope in some layers, which may have a window instead.
 struct smollm3 {
   static constexpr auto model_types = std::to_array<std::string_view>({"smollm3"});
 

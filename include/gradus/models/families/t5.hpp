@@ -13,9 +13,11 @@
 
 namespace gradus::families {
 
+/// The network that `t5` reads.
 template <class Device>
 class t5_network final : public model_network<Device> {
  public:
+  /// Reads it from a checkpoint.
   t5_network(const config_file& settings, const weight_reader<Device>& root)
       : t5_network(settings, root,
                    root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head"})) {}
@@ -189,6 +191,7 @@ class t5_network final : public model_network<Device> {
   std::vector<cross_block> cross_;
 };
 
+/// T5 and Flan-T5, which have an encoder.
 struct t5 {
   static constexpr auto model_types = std::to_array<std::string_view>({"t5"});
 

@@ -19,6 +19,7 @@ class forced_text {
   /// `matcher` is the one that the call is held to.
   forced_text(grammar_matcher matcher, tokenizer words);
 
+  /// The guess for a row.
   template <class Device>
   std::vector<token_id> operator()(const draft_request<Device>& request) {
     const auto& rows = detail::host_rows(request.context);

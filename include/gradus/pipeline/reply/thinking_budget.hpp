@@ -14,9 +14,12 @@ namespace gradus {
 /// of it.
 class thinking_budget {
  public:
-  /// `format` is that of the reply: see `reply_format::after`.
+  /// From the most tokens of reasoning. `format` is that of the reply: see `reply_format::after`.
+  /// \throws invalid_argument if `tokens` is negative.
   thinking_budget(index_t tokens, reply_format format, const tokenizer& words);
 
+  /// Forces the marker's next token, if the row has used up its budget.
+  /// \throws out_of_range if the model has no score for a token of the marker.
   void operator()(sequence_view row, std::span<float> scores) const;
 
  private:

@@ -12,10 +12,11 @@
 
 namespace gradus {
 
+/// One reply of a `tool_conversation`.
 struct chat_reply : reply {
-  gradus::finish_reason finish_reason = finish_reason::none;
+  gradus::finish_reason finish_reason = finish_reason::none;  ///< Why it ended.
   bool complete = true;  ///< False if it ended inside a call, or before it was all that the options demand.
-  generation_statistics statistics{};
+  generation_statistics statistics{};  ///< Times and counts.
 };
 
 /// A `conversation` whose replies are split into reasoning, content and tool calls, and held to `reply_options`. Its
@@ -23,11 +24,14 @@ struct chat_reply : reply {
 template <class Model = auto_model<>>
 class tool_conversation {
  public:
-  using hooks_type = typename pipeline<Model>::hooks_type;
+  using hooks_type = typename pipeline<Model>::hooks_type;  ///< The hooks that its calls take.
 
-  reply_options rules;                               ///< They may change between turns.
+  reply_options rules;                               ///< The tools and the schema. They may change between turns.
   std::function<void(const reply_part&)> on_part{};  ///< Streams each reply.
 
+  /// An empty chat.
+  /// \throws not_found if the pipeline has no tokenizer or no chat template.
+  /// \throws invalid_argument if the options set `continue_final_message`.
   tool_conversation(pipeline<Model> speaker, reply_options given,
                     conversation_options options = {.chat = {.plain_content = true}})
       : rules(std::move(given)),
@@ -36,11 +40,14 @@ class tool_conversation {
                                                                pipeline_.matcher(grammar::regex(".")).index()),
                  std::move(options)) {}
 
+  /// Adds the user's turn, and gives the reply. It also fails as `reply_preparer` and `pipeline::generate` do.
+  /// \throws limit_exceeded if the last turn alone makes the prompt too long.
   chat_reply say(std::string text, const generation_options& options = {}, hooks_type hooks = {}) {
     return answer(json::array({{{"role", "user"}, {"content", std::move(text)}}}), options, std::move(hooks));
   }
 
-  /// Answers the calls of the last reply, each with one text, and gives the next reply.
+  /// Answers the calls of the last reply, each with one text, and gives the next reply. It also fails as `say` does.
+  /// \throws invalid_argument if there are no calls, or not one result for each.
   chat_reply give_results(const std::vector<std::string>& results, const generation_options& options = {},
                           hooks_type hooks = {}) {
     return answer(history_.messages_of_results(results), options, std::move(hooks));
@@ -50,6 +57,7 @@ class tool_conversation {
   [[nodiscard]] const nlohmann::ordered_json& messages() const noexcept { return history_.messages(); }
 
   /// Goes on from a list of messages, in place of this chat's.
+  /// \throws invalid_argument if they are malformed.
   void restore(nlohmann::ordered_json messages) { history_.restore(std::move(messages)); }
 
  private:

@@ -25,14 +25,14 @@ enum class call_syntax {
 
 /// How a model marks the reasoning and the tool calls in its replies. An empty marker is one that it does not have.
 struct reply_format {
-  std::string reasoning_open{};
-  std::string reasoning_close{};
-  bool starts_in_reasoning = false;  ///< The prompt has written `reasoning_open`.
+  std::string reasoning_open{};      ///< The marker before the reasoning, such as `<think>`.
+  std::string reasoning_close{};     ///< The marker after it.
+  bool starts_in_reasoning = false;  ///< Whether the prompt has written `reasoning_open`.
 
-  call_syntax calls = call_syntax::none;
-  std::string call_open{};
-  std::string call_close{};
-  std::string before_arguments = "arguments";  ///< Their key in a call's object, or the marker after a name.
+  call_syntax calls = call_syntax::none;       ///< How a call is written.
+  std::string call_open{};                     ///< The marker before a call.
+  std::string call_close{};                    ///< The marker after it.
+  std::string before_arguments = "arguments";  ///< The arguments' key in a call's object, or the marker after a name.
   bool bare_call = false;  ///< For `object`: there is at most one, which may start the answer without `call_open`.
 
   /// The format that a model's template writes or asks for. If it is not a known one, `calls` is `none`.

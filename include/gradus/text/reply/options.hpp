@@ -9,6 +9,7 @@
 
 namespace gradus {
 
+/// Whether a reply may or must call tools.
 enum class tool_choice {
   automatic,  ///< The model answers, or calls tools.
   required,   ///< It calls at least one.
@@ -17,15 +18,15 @@ enum class tool_choice {
 
 /// What a reply may be. Members are only ever added.
 struct reply_options {
-  /// A list of `{"type": "function", "function": {"name": ..., "description": ..., "parameters": schema}}`.
+  /// The tools: a list of `{"type": "function", "function": {"name": ..., "description": ..., "parameters": schema}}`.
   nlohmann::ordered_json tools{};
-  gradus::tool_choice tool_choice = tool_choice::automatic;
-  std::optional<std::string> tool_name{};  ///< The only tool that may be called.
-  bool parallel_calls = true;              ///< Whether a reply may have several calls.
+  gradus::tool_choice tool_choice = tool_choice::automatic;  ///< Whether it may or must call them.
+  std::optional<std::string> tool_name{};                    ///< The only tool that may be called.
+  bool parallel_calls = true;                                ///< Whether a reply may have several calls.
 
   nlohmann::ordered_json schema{};                ///< If there is one, an answer is JSON that fits it.
   std::optional<std::int64_t> thinking_budget{};  ///< The most tokens of reasoning.
-  bool drafts_forced_text = true;                 ///< See `forced_text`. It changes only the speed.
+  bool drafts_forced_text = true;                 ///< Whether to guess with `forced_text`. It changes only the speed.
 };
 
 namespace detail {

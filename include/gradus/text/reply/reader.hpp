@@ -10,33 +10,38 @@
 
 namespace gradus {
 
+/// A model's request to run a tool.
 struct tool_call {
-  std::string id{};  ///< A reader leaves it empty.
-  std::string name{};
+  std::string id{};         ///< Ties a result to the call. A `reply_reader` leaves it empty.
+  std::string name{};       ///< The tool's name.
   std::string arguments{};  ///< The text of a JSON object.
 
+  /// Whether all members are equal.
   friend bool operator==(const tool_call&, const tool_call&) = default;
 };
 
+/// A model's reply, taken apart.
 struct reply {
-  std::string reasoning{};
-  std::string content{};
-  std::vector<tool_call> calls{};
+  std::string reasoning{};         ///< What it thought before it answered.
+  std::string content{};           ///< Its answer to the user.
+  std::vector<tool_call> calls{};  ///< The tools that it calls, in order.
 
+  /// Whether all members are equal.
   friend bool operator==(const reply&, const reply&) = default;
 };
 
+/// Which member of a `reply` a part belongs to.
 enum class reply_part_kind {
-  reasoning,
-  content,
+  reasoning,  ///< More of the reasoning.
+  content,    ///< More of the answer.
   call,       ///< A new call. The text is its whole name.
-  arguments,  ///< More of the newest call's.
+  arguments,  ///< More of the newest call's arguments.
 };
 
 /// The next piece of a reply. Its text is never empty.
 struct reply_part {
-  reply_part_kind kind;
-  std::string text;
+  reply_part_kind kind;  ///< Where it belongs.
+  std::string text;      ///< What it adds.
 };
 
 /// Splits a reply into reasoning, content and tool calls as it arrives. However the text is cut into chunks, the parts
@@ -44,19 +49,24 @@ struct reply_part {
 /// known tool stays text.
 class reply_reader {
  public:
-  /// Of `options` it reads which tools may be called, and whether an answer has a schema.
+  /// A reader for one reply. Of `options` it reads which tools may be called, and whether an answer has a schema.
+  /// \throws invalid_argument if the tools are malformed, or do not suit `tool_name` or `tool_choice`.
+  /// \throws limit_exceeded if there are too many.
   explicit reply_reader(reply_format format, const reply_options& options = {});
 
-  /// The parts that this chunk makes certain.
+  /// Takes the next chunk of text, and gives the parts that it makes certain.
   std::vector<reply_part> push(std::string_view chunk);
 
-  /// What was still held back. A call that was cut off before its arguments is left out.
+  /// Ends the reply, and gives what was still held back. A call that was cut off before its arguments is left out.
   std::vector<reply_part> finish();
 
+  /// The parts so far, joined.
   [[nodiscard]] const reply& so_far() const noexcept { return reply_; }
+
+  /// Whether the text so far ends inside the reasoning.
   [[nodiscard]] bool is_in_reasoning() const noexcept { return field_ == reply_part_kind::reasoning; }
 
-  /// At the end of a reply, this means that its last call was cut off.
+  /// Whether it ends inside a call. At the end of a reply, this means that its last call was cut off.
   [[nodiscard]] bool is_in_call() const noexcept;
 
  private:
