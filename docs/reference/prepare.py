@@ -18,14 +18,16 @@ LIBRARY = ROOT / "include" / "gradus"
 # Internal aliases that stand for a type which has a page.
 PLAIN_NAMES = {"scores_on": "scores", "thrust_range_of": "unspecified::thrust_range"}
 
-LEFT_OUT = [
-    r"^template <.*\nstruct \w+ \{\n  static_assert\(\s*detail::holds<(?s:.*?)\n\};",  # The types of compile errors,
-    r"^///.*\nnamespace elements \{(?s:.*?)\n\}$",  # and the kinds of element that they name.
-    r"^GRADUS_DEFINITION [^(]*detail::\w+\((?s:.*?)\}$(?=\n\n\S)",  # An internal function, defined outside detail.
-    r"^(struct|class) \w+::\w+ \{(?s:.*?)\n\};",  # A private type, defined outside its class.
-    r"^ *friend (class |struct )?[\w:]+;$",
-    r"^template <.*\n(  requires .*\n)?\w+\(.*\) -> \w+<.*>;$",  # A deduction guide.
-]
+# Each of these goes with the comment and the template head above it.
+HEAD = r"^( *///.*\n)*( *template <.*\n)?(  requires .*\n)?"
+LEFT_OUT = {
+    "a type that only compile errors name": r"struct \w+ \{\n  static_assert\(\s*detail::holds<(?s:.*?)\n\};",
+    "the kinds of element that they name": r"namespace elements \{(?s:.*?)%END \}",
+    "an internal function, defined outside detail": r"GRADUS_DEFINITION [^(]*detail::\w+\((?s:.*?)\}$(?=\n\n\S)",
+    "an internal or private type, defined outside its scope": r"(struct|class) \w+::.* \{(?s:.*?)\n\};",
+    "a friend class": r" *friend (class |struct )?[\w:]+;$",
+    "a deduction guide": r"\w+\(.*\) -> \w+<.*>;$",
+}
 
 
 @dataclass
@@ -52,6 +54,10 @@ def read_topics() -> list[Topic]:
     return topics
 
 
+def topics_by_file(topics: list[Topic]) -> dict[Path, Topic]:
+    return {file: topic for topic in reversed(topics) for file in topic.files}
+
+
 def shown_as(scope: list[str]) -> str | None:
     """The namespace in which the reference shows what stands in `scope`."""
     if "detail" not in scope:
@@ -72,15 +78,15 @@ def scoped_lines(text: str) -> Iterator[tuple[str, str | None, str | None]]:
 
 
 def public_part(text: str) -> str:
-    """Blanks all else, and writes each run of lines in a namespace of its own that `%BEGIN` and `%END` frame."""
+    """Blanks the internal lines. Each run of the others gets its namespace, in which `%BEGIN` and `%END` frame it."""
     lines = []
     for line, before, after in scoped_lines(text):
         if before != after:
             opening = f"namespace {after} {{ %BEGIN" if after else ""
             if before and after == f"{before}::{line[10:-2]}":  # A nested one keeps the comment above it.
-                lines.append(line)
+                lines.append(f"{line} %BEGIN")
             elif after and before and before != "gradus::unspecified" and before.startswith(f"{after}::"):
-                lines.append("}")
+                lines.append("%END }")
             else:
                 lines.append(("%END } " if before else "") + opening)
         elif before == "gradus::unspecified":
@@ -97,10 +103,11 @@ def without_detail(text: str, exposed: set[str]) -> str:
     def plain(match: re.Match[str]) -> str:
         return f"unspecified::{match[1]}" if match[1] in exposed else match[1]
 
-    for pattern in LEFT_OUT:
-        text = re.sub(pattern, line_breaks, text, flags=re.M)
+    for pattern in LEFT_OUT.values():
+        text = re.sub(HEAD + pattern, line_breaks, text, flags=re.M)
     concept = r"^(concept \w+ =)[^;{]*detail::[^;{]*;"
     text = re.sub(concept, lambda match: f"{match[1]} see_above;{line_breaks(match)}", text, flags=re.M)
+    text = re.sub(r"/\*(\w+)\*/", r"\1", text)  # The name of an unused parameter.
     text = re.sub(r"(?:gradus::)?detail::(?:\w+::)*(\w+)", plain, text)
     return re.sub(r"\w+", lambda match: PLAIN_NAMES.get(match[0], match[0]), text)
 
@@ -108,6 +115,13 @@ def without_detail(text: str, exposed: set[str]) -> str:
 def for_doxygen(comments: str) -> str:
     comments = re.sub(r"(?<![`\w])(<gradus/[\w/.]+>)", r"`\1`", comments)
     return re.sub(r"\\throws (\w+) ", r"\\throws failure_code::\1 ", comments)
+
+
+def with_tags_defined(text: str, defined: set[str]) -> str:
+    """Doxygen skips a type that is only ever declared, as the names of axes are."""
+    return re.sub(
+        r"^struct (\w+);", lambda tag: tag[0] if tag[1] in defined else f"struct {tag[1]} {{}};", text, flags=re.M
+    )
 
 
 def with_option_help(text: str) -> str:
@@ -120,8 +134,12 @@ def with_option_help(text: str) -> str:
 
 def with_family_members(text: str) -> str:
     """Every family has the same two members."""
-    text = re.sub(r"(?=static constexpr auto model_types\b)", "/** The values of `model_type` that it answers to. */ ", text)
-    return re.sub(r"(?=template <class Device>\n  static \S+ read\()", "/** Reads a checkpoint: see `model_family`. */ ", text)
+    text = re.sub(
+        r"(?=static constexpr auto model_types\b)", "/** The values of `model_type` that it answers to. */ ", text
+    )
+    return re.sub(
+        r"(?=template <class Device>\n  static \S+ read\()", "/** Reads a checkpoint: see `model_family`. */ ", text
+    )
 
 
 def introduction(text: str) -> str:
@@ -130,24 +148,25 @@ def introduction(text: str) -> str:
     return re.sub(r"^(///| ?\*) ?", "", found[1], flags=re.M) if found else ""
 
 
-def topic_page(topic: Topic) -> str:
+def topic_page(topic: Topic, topic_of: dict[Path, Topic]) -> str:
     include = topic.header if topic.header.endswith(".h") else f"gradus/{topic.header}"
     parts = [f"\\defgroup {topic.label} {topic.title or topic.header}"]
     if topic.title:
         parts.append(f"\\ingroup {Topic(topic.header, '', '', []).label}")
     parts += [for_doxygen(topic.text), f"\n```\n#include <{include}>\n```\n"]
-    parts += [for_doxygen(introduction(file.read_text())) for file in topic.files]
+    parts += [for_doxygen(introduction(file.read_text())) for file in topic.files if topic_of[file] is topic]
     return "/** " + "\n".join(parts) + "\n*/\n"
 
 
 def main(output: Path) -> None:
     topics = read_topics()
-    topic_of = {file: topic for topic in reversed(topics) for file in topic.files}
+    topic_of = topics_by_file(topics)
     parts = {file: public_part(file.read_text()) for file in sorted(LIBRARY.rglob("*.[hi]pp"))}
     blocks = re.findall(r"namespace gradus::unspecified \{ %BEGIN(.*?)%END", "".join(parts.values()), re.S)
+    defined = set(re.findall(r"^(?:class|struct) (\w+) ", "".join(parts.values()), re.M))
     exposed = set(re.findall(r"^(?:class|struct) (\w+)", "".join(blocks), re.M))
 
-    copies = {"topics.dox": "".join(map(topic_page, topics))}
+    copies = {"topics.dox": "".join(topic_page(topic, topic_of) for topic in topics)}
     for file, text in parts.items():
         if not re.sub(r".*%(BEGIN|END).*", "", text).strip():
             continue
@@ -156,6 +175,7 @@ def main(output: Path) -> None:
             text = re.sub(r"///.*", "", text)
         elif file in topic_of:
             begin, end = f"/** \\addtogroup {topic_of[file].label} */ /** @{{ */", "/** @} */"
+        text = with_tags_defined(text, defined)
         if "struct generation_options {" in text:
             text = with_option_help(text)
         if file.parent.name == "families":

@@ -127,8 +127,8 @@ typedef struct gradus_text_params {
 gradus_status gradus_encode(const gradus_backend* backend, const char* text, size_t length,
                             const gradus_text_params* params, int32_t* ids, size_t capacity, size_t* count);
 
-/** Writes the prompt for a chat's next turn, as `gradus_encode` does. `messages` is JSON: `[{"role": "user",
- * "content": "Hi"}]`.
+/** Writes the prompt for a chat's next turn, as `gradus_encode` does. `messages` is JSON, such as
+ * `[{"role": "user", "content": "Hi"}]`.
  * \retval GRADUS_BUFFER_TOO_SMALL if they do not fit. `*count` then has their number.
  * \retval GRADUS_BAD_FORMAT if the messages or the variables are not JSON.
  * \retval GRADUS_INVALID_ARGUMENT if the template refuses them.
@@ -136,7 +136,7 @@ gradus_status gradus_encode(const gradus_backend* backend, const char* text, siz
 gradus_status gradus_encode_chat(const gradus_backend* backend, const char* messages, size_t length,
                                  const gradus_text_params* params, int32_t* ids, size_t capacity, size_t* count);
 
-/** Writes the UTF-8 text of some token ids to `text`, with no terminating zero, and its bytes' number to `*length`.
+/** Writes the UTF-8 text of some token ids to `text`, with no terminating zero, and its size to `*length`.
  * \retval GRADUS_BUFFER_TOO_SMALL if it does not fit. `*length` then has its size.
  * \retval GRADUS_NOT_FOUND if the model has no tokenizer. */
 gradus_status gradus_decode(const gradus_backend* backend, const int32_t* ids, size_t count,

@@ -46,11 +46,15 @@ class Reference:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.compounds = [each for file in (folder / "xml").glob("*.xml") for each in parse(file).iter("compounddef")]
-        self.classes = {each.findtext("compoundname", ""): each for each in self.compounds if each.get("kind") in CLASSES}
+        self.classes = {
+            each.findtext("compoundname", ""): each for each in self.compounds if each.get("kind") in CLASSES
+        }
         topics = [each for each in self.compounds if each.get("kind") == "group"]
         self.in_topics = {each.get("id") for topic in topics for each in topic.iter("memberdef")}
-        for topic in topics:  # The XML of a topic leaves out its concepts, so the page is read.
-            self.in_topics |= set(re.findall(r'href="(\w+)\.html"', (folder / f"{topic.get('id')}.html").read_text()))
+        self.in_topics |= {each.get("refid") for topic in topics for each in topic.iter("innerclass")}
+        for page in folder.glob("concept*.html"):  # The XML does not give a concept's topic.
+            if 'class="ingroups"' in page.read_text():
+                self.in_topics.add(page.stem)
         codes = next(entry for name, entry in self.entries() if name == "gradus::failure_code")
         self.codes = {value.findtext("name") for value in codes.iter("enumvalue")}
 
@@ -67,7 +71,10 @@ class Reference:
             for member in compound.iter("memberdef"):
                 if member.get("prot") != "private" and member.get("kind") != "define":
                     name = member.findtext("name", "")
-                    yield f"{scope}::{name}" if scope in self.classes else member.findtext("qualifiedname", name), member
+                    yield (
+                        f"{scope}::{name}" if scope in self.classes else member.findtext("qualifiedname", name),
+                        member,
+                    )
 
     def thrown_by(self, place: Element) -> set[str]:
         """The codes that a function's own body names. Those of the functions that it calls are beyond this check."""
@@ -94,7 +101,10 @@ class Reference:
         found = {}
         for name, entry in self.entries():
             for place in entry.findall("location"):
-                file, line = place.get("declfile", place.get("file", "")), int(place.get("declline", place.get("line", 0)))
+                file, line = (
+                    place.get("declfile", place.get("file", "")),
+                    int(place.get("declline", place.get("line", 0))),
+                )
                 lacks = [(name, lack) for lack in self.lacks_of(name, entry)]
                 for value in entry.findall("enumvalue"):
                     if not text_of(value.find("briefdescription")):

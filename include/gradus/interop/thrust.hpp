@@ -89,8 +89,8 @@ using system_mistake =
 
 namespace exposed {
 
+// From an element's place in row-major order to its offset.
 /// \cond
-/// From an element's place in row-major order to its offset.
 struct offset_of_element {
   strided_walk<1> walk;
 

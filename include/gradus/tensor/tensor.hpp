@@ -190,7 +190,7 @@ class tensor_ref : public detail::tensor_base<Shape, T, Device, T> {
   explicit tensor_ref(const detail::array& data) noexcept : base(data) {}
 };
 
-/// Any `tensor`.
+/// A `tensor` of any shape, dtype and device.
 template <class X>
 concept any_tensor = std::same_as<X, tensor<typename X::shape_type, typename X::value_type, typename X::device_type>>;
 
