@@ -1,0 +1,6 @@
+find_program(GRADUS_DOXYGEN doxygen)
+if(GRADUS_DOXYGEN)
+  add_test(NAME reference COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_reference.py)
+else()
+  gradus_missing_test(reference doxygen)
+endif()
