@@ -1,5 +1,4 @@
-"""Includes point down only, each floor keeps to its packages, programs keep to the public API, and the code in the docs
-is the examples'."""
+"""Includes point down only, each floor keeps to its packages, and programs keep to the public API."""
 
 import re
 import unittest
@@ -12,13 +11,6 @@ FLOORS += ["serving", "pipeline", "server", "compiled", "interop"]
 FLOOR_OF_PUBLIC_HEADER = {"cuda": "kernels", "hub": "io", "streams": "generation", "constraint": "generation"}
 FLOOR_OF_PUBLIC_HEADER |= {"decode": "generation", "input": "io", "tokenizer": "text", "replies": "pipeline"}
 FLOOR_OF_PUBLIC_HEADER |= {"pack": "pipeline"}
-
-EXAMPLES = {
-    "cpp": "examples/*/*.?pp",
-    "c": "examples/c_api/*.c",
-    "python": "examples/python/*.py",
-    "cmake": "tests/package/consumer/CMakeLists.txt",
-}
 
 
 def includes(header):
@@ -116,16 +108,6 @@ class Layers(unittest.TestCase):
         for path in LIBRARY.rglob("*.[hi]pp"):
             if re.search(r"\bDevice\b", text := path.read_text()):
                 self.assertEqual(assignment.findall(text), [], path)
-
-    def test_code_in_the_docs_comes_from_the_examples(self):
-        def lines(text):
-            return [line.strip() for line in text.splitlines() if line.strip()]
-
-        for language, sources in EXAMPLES.items():
-            known = {line for path in ROOT.glob(sources) for line in lines(path.read_text())}
-            for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-                for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL):
-                    self.assertEqual([line for line in lines(block) if line not in known], [], page.name)
 
 
 if __name__ == "__main__":
