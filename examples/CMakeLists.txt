@@ -3,7 +3,7 @@ function(gradus_lesson name)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
-foreach(name tensors attention own_model own_transformer)
+foreach(name shapes tensors attention own_model own_transformer)
   gradus_lesson(${name} gradus_shared_core)
 endforeach()
 if(NOT TARGET gradus::compiled)
@@ -11,8 +11,8 @@ if(NOT TARGET gradus::compiled)
 endif()
 
 find_package(range-v3 REQUIRED)
-foreach(name first_text greedy_loop fast_loop translate sampling contrastive guidance watermark own_beams own_strategy
-             extract_json thrust_step call_tools pack_model)
+foreach(name first_text first_chat greedy_loop fast_loop translate sampling contrastive guidance watermark own_beams
+             own_strategy extract_json thrust_step call_tools pack_model)
   gradus_lesson(${name} gradus::compiled range-v3::range-v3)
 endforeach()
 
