@@ -14,7 +14,7 @@ int main() {
   std::cout << x << '\n' << argmax<axis::vocab>(x) << '\n';
 
   const some_scores loose = x;
-  const three_scores exact = checked<three_scores>(loose);
+  const auto exact = checked<three_scores>(loose);
   std::cout << exact + loose << '\n';
 
   try {
