@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gradus VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Text generation over gradually typed tensors")
+project(gradus VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Text generation over gradually typed tensors")
 
 option(GRADUS_WITH_TEXT "Provide gradus::text: checkpoints, tokenizers, chat templates and grammars" ON)
 option(GRADUS_WITH_HUB "Provide gradus::hub: downloads from the Hugging Face Hub" ON)

@@ -27,6 +27,7 @@ if(NOT CMAKE_GENERATOR MATCHES Ninja) # Only Ninja can make a part of a target.
   add_dependencies(first_run gradus_compiled)
 endif()
 
+add_subdirectory(topics)
 add_subdirectory(whisper)
 
 if(GRADUS_WITH_SERVING)

@@ -21,7 +21,7 @@ PLAIN_NAMES = {"scores_on": "scores", "thrust_range_of": "unspecified::thrust_ra
 # Each of these goes with the comment and the template head above it.
 HEAD = r"^( *///.*\n)*( *template <.*\n)?(  requires .*\n)?"
 LEFT_OUT = {
-    "a type that only compile errors name": r"struct \w+ \{\n  static_assert\(\s*detail::holds<(?s:.*?)\n\};",
+    "a type that only compile errors name": r'struct \w+ \{\n  static_assert\([^;]*?"gradus: (?s:.*?)\n\};',
     "the kinds of element that they name": r"namespace elements \{(?s:.*?)%END \}",
     "an internal function, defined outside detail": r"GRADUS_DEFINITION [^(]*detail::\w+\((?s:.*?)\}$(?=\n\n\S)",
     "an internal or private type, defined outside its scope": r"(struct|class) \w+::.* \{(?s:.*?)\n\};",

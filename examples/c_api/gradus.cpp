@@ -50,7 +50,7 @@ gradus::pipeline<> load(const char* model, const gradus_backend_params& params) 
     fetching.on_progress = [tell](const gradus::hub::progress& now) {
       tell(std::string(now.file).c_str(), now.done, now.total);
     };
-    loading.progress = [tell](std::uint64_t done, std::uint64_t total) { tell(nullptr, done, total); };
+    loading.on_progress = [tell](const gradus::hub::progress& now) { tell(nullptr, now.done, now.total); };
   }
   return gradus::pipeline<>(model, loading, fetching);
 }

@@ -46,7 +46,7 @@ enum {
 /** Why this thread's last failed call failed. It is never null, and stays until the thread's next failure. */
 const char* gradus_last_error(void);
 
-/** The library's version, such as "0.1.0". */
+/** The library's version, such as "0.2.0". */
 const char* gradus_version(void);
 
 /** Lets one thread end what others wait for. Once requested it stays so. */

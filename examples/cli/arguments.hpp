@@ -23,7 +23,7 @@ struct serving_arguments {
 struct packing_arguments {
   std::string weights = "q4";
   std::string output;
-  std::optional<std::int64_t> samples;
+  std::optional<std::int64_t> calibration_samples;
 };
 
 struct arguments {

@@ -58,7 +58,8 @@ void add_packing(CLI::App& command, cli::packing_arguments& given) {
   command.add_option("--weights", given.weights, "How the weights are held")
       ->check(CLI::IsMember(weight_names()))
       ->capture_default_str();
-  add_number(command, "--samples", given.samples, "How many texts the model writes to calibrate; by default, 24");
+  add_number(command, "--calibration-samples", given.calibration_samples,
+             "How many texts the model writes to calibrate; by default, 24");
 }
 
 void add_running(CLI::App& command, cli::arguments& given) {
@@ -114,7 +115,7 @@ void add_serving(CLI::App& command, cli::serving_arguments& given) {
   add_number(command, "--max-connections", given.max_connections, "By default, 512");
   add_number(command, "--max-choices", given.max_choices, "A request's prompts times samples or beams; by default, 64");
   add_number(command, "--max-queued", given.max_queued, "How many prompts may wait; by default, 256");
-  command.add_option("--idle-time", given.idle_seconds, "Seconds to send a request or to read on; by default, 60");
+  command.add_option("--idle-timeout", given.idle_seconds, "Seconds to send a request or to read on; by default, 60");
   add_choice(command, "forced-text", given.forced_text, "Guess ahead what a schema forces; the default");
 }
 

@@ -17,7 +17,7 @@ gradus::chat_template read_template(const std::string& path, const engine& model
 
 gradus::server_options server_options_of(const arguments& given) {
   const serving_arguments& own = given.serving;
-  gradus::server_options options{.name = own.name.value_or(given.model),
+  gradus::server_options options{.model_name = own.name.value_or(given.model),
                                  .api_key = own.api_key,
                                  .allowed_origins = own.allowed_origins,
                                  .allowed_hosts = own.allowed_hosts,
@@ -30,7 +30,7 @@ gradus::server_options server_options_of(const arguments& given) {
   options.max_body_bytes = own.max_body_bytes.value_or(options.max_body_bytes);
   options.max_connections = own.max_connections.value_or(options.max_connections);
   options.max_choices = own.max_choices.value_or(options.max_choices);
-  if (own.idle_seconds) options.idle_time = std::chrono::duration<double>(*own.idle_seconds);
+  if (own.idle_seconds) options.idle_timeout = std::chrono::duration<double>(*own.idle_seconds);
   options.backend.max_batch = static_cast<gradus::index_t>(given.batch_size);
   options.backend.max_queued = own.max_queued.value_or(options.backend.max_queued);
   options.backend.max_cache_bytes = cache_bytes(given);
@@ -54,7 +54,7 @@ exit_status serve(const arguments& given) {
   if (!is_local && !options.api_key)
     write_note(complaint("warning: there is no API key, so the whole network may call"));
   const std::string host = options.host.find(':') == std::string::npos ? options.host : '[' + options.host + ']';
-  write_note("Serving " + options.name + " at http://" + host + ':' + std::to_string(server.port()) + "/v1\n");
+  write_note("Serving " + options.model_name + " at http://" + host + ':' + std::to_string(server.port()) + "/v1\n");
   server.run(running.token());
   return success;
 }

@@ -30,12 +30,12 @@ inline std::filesystem::path fetch(const std::string& name, const std::string& r
 }
 
 /// It appears only on a terminal, and once the user has waited for a second.
-inline std::function<void(gradus::index_t, gradus::index_t)> loading_bar() {
+inline std::function<void(const gradus::hub::progress&)> loading_bar() {
   using clock = std::chrono::steady_clock;
   if (::isatty(STDERR_FILENO) == 0) return {};
   const clock::time_point due = clock::now() + std::chrono::seconds(1);
-  return [due, bar = gradus::hub::progress_bar()](std::uint64_t done, std::uint64_t total) mutable {
-    if (clock::now() >= due) bar({"loading", done, total});
+  return [due, bar = gradus::hub::progress_bar()](const gradus::hub::progress& now) mutable {
+    if (clock::now() >= due) bar({"loading", now.done, now.total});
   };
 }
 
@@ -47,7 +47,7 @@ inline std::unique_ptr<engine> load_checkpoint(const arguments& given) {
                  {.weights = weight_format_named(given.weights),
                   .adapter = given.adapter.empty() ? "" : fetch(given.adapter, "main", true),
                   .activations = activation_format_named(given.activations),
-                  .progress = loading_bar()});
+                  .on_progress = loading_bar()});
 }
 
 inline std::unique_ptr<engine> load_gguf(const arguments& given, const gradus::generation_options& options) {

@@ -34,9 +34,9 @@ int main() {
   const pipeline<> model(loaded.model(), loaded.tokenizer(), [] { return chat_template(with_tools); });
   const auto tools = nlohmann::ordered_json::parse(offered);
 
-  tool_conversation chat(model, {.tools = tools, .tool_choice = tool_choice::required, .parallel_calls = false});
+  tool_conversation chat(model, {.tools = tools, .tool_choice = tool_choice::required, .parallel_tool_calls = false});
   const chat_reply asked = chat.say("What is the temperature in Paris now?");
-  for (const tool_call& call : asked.calls) std::cout << call.name << ' ' << call.arguments << '\n';
+  for (const tool_call& call : asked.tool_calls) std::cout << call.name << ' ' << call.arguments << '\n';
 
   chat.rules.tool_choice = tool_choice::automatic;
   std::cout << chat.give_results({"21 degrees Celsius"}).content << '\n';

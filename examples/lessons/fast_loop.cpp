@@ -20,10 +20,10 @@ int main() {
     record.add(next, output.logits);
     return std::pair{output_to_input(model, std::move(output), next), record};
   };
-  auto step = dropping_finished(speculating(step_of(model, advance), search, prompt_lookup()), model, search);
+  auto step = without_finished_rows(with_speculation(step_of(model, advance), search, prompt_lookup()), model, search);
 
   auto input = model.start(prompts);
   generation_record record(search, input.tokens);
   decode(step, all_sequences_finished, std::move(input), record);
-  std::cout << words.decode(record.result().sequences[0][0].ids) << '\n';
+  std::cout << words.decode(record.finish().sequences[0][0].ids) << '\n';
 }

@@ -11,7 +11,7 @@ int main() {
   std::vector<token_id> digits;
   for (char digit = '0'; digit <= '9'; ++digit) digits.push_back(model.tokenizer().find({&digit, 1}).value());
 
-  server api(model, {.name = "no-digits", .port = 0}, {.processor = suppress_tokens(digits)});
+  server api(model, {.model_name = "no-digits", .port = 0}, {.processor = suppress_tokens(digits)});
   std::cout << "http://127.0.0.1:" << api.port() << "/v1\n" << std::flush;
   api.run();
 }

@@ -9,7 +9,7 @@ using namespace gradus;
 struct three_openings {
   strategy_steps<cpu> steps;
 
-  static strategy_traits traits() { return {.rows = 3, .returns = 3}; }
+  static strategy_traits traits() { return {.max_rows = 3, .num_return_sequences = 3}; }
   void start(const sequences<cpu>& context) { steps.start(context); }
   void reorder(std::span<const index_t> rows) { steps.reorder(rows); }
 
@@ -21,7 +21,10 @@ struct three_openings {
     for (index_t i = 0; i < std::ssize(parents); ++i) parents[i] = i / width;
 
     sequences<cpu> rows = steps.branch(context, parents);
-    return {parents, tokens, log_probabilities(select_rows(logits, parents), tokens), steps.append(rows, tokens)};
+    return {.parents = parents,
+            .tokens = tokens,
+            .logprobs = log_probabilities(select_rows(logits, parents), tokens),
+            .reasons = steps.append(rows, tokens)};
   }
 };
 

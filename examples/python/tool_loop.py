@@ -17,4 +17,4 @@ while reply.tool_calls:
 print(reply.text)
 
 later = pipeline.chat(messages=chat.messages)
-print(later.say("Which city did I ask about?", begin="The city was", stop_strings=".").text)
+print(later.say("Which city did I ask about?", answer_start="The city was", stop_strings=".").text)

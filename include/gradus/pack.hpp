@@ -14,7 +14,8 @@ namespace gradus {
 /// Packs a checkpoint, named as for a pipeline, into the folder `output`. That must be new or empty, and is written
 /// whole or not at all. It loads like any other model, but by mapping. Name a `Family` to compile that one alone. It
 /// also fails as a pipeline's constructor does.
-/// \throws invalid_argument if `output` is in use, the model is packed already, or `samples` is out of its range.
+/// \throws invalid_argument if `output` is in use, the model is packed already, or `calibration_samples` is out of its
+/// range.
 /// \throws unsupported if the family cannot be packed, or cannot write the samples.
 /// \throws cancelled if `options.cancel` asks for it.
 template <class Family = detail::exposed::any_family>

@@ -52,7 +52,7 @@ TEST_CASE("0.2: recurrent layers") {
       layout, from_values<tensor<shape<features, dim<>>, float, cpu>>({1, 2}, {10.0F, 1.0F}));
   const gated_delta_rule<cpu> recur(layout, 1, 1, 1);
   CHECK(layout.add_recurrent(5) == 2);
-  CHECK(layout.add_attention(attention_state{.kv_heads = 1, .head_size = 2, .window = 3}) == 0);
+  CHECK(layout.add_attention(attention_layout{.kv_heads = 1, .head_size = 2, .window = 3}) == 0);
   kv_cache<cpu> cache(layout, 1);
   const packed_batch<cpu> batch(cache, row_list{2});
   const auto x = from_values<token_features<cpu>>({2, 1}, {2.0F, 6.0F});
@@ -71,7 +71,7 @@ TEST_CASE("0.2: recurrent layers") {
 TEST_CASE("0.2: experts") {
   using each = dim<axis::expert>;
   routing<cpu> chosen(from_values<token_features<cpu, each>>({1, 3}, {5.0F, 0.0F, 5.0F}),
-                      routing_options{.chosen = 2, .normalised = true});
+                      routing_options{.experts_per_token = 2, .normalized = true});
   CHECK(to_vector(chosen.ids()) == std::vector{0, 2});
   chosen.scale(from_values<tensor<shape<each>, float, cpu>>({3}, {2.0F, 0.0F, 4.0F}));
   CHECK(to_vector(chosen.weights()) == std::vector<float>{1, 2});
@@ -88,7 +88,7 @@ TEST_CASE("0.2: experts") {
       .down = expert_linear<inner_features, features>(
           ones<tensor<shape<each, features, inner_features>, float, cpu>>({3, 1, 1})),
       .function = activation::relu,
-      .options = {.chosen = 1}};
+      .options = {.experts_per_token = 1}};
   CHECK((mixture(x)(0, 0) == 4 * 5 && mixture(x, chosen)(0, 0) == 2 * 4 * 5));
 }
 
@@ -104,12 +104,12 @@ struct spelt_out {
       const weight_reader<Device> layer = net.body.at("layers.", i);
       decoder_attention<Device> attention =
           net.attention(layer.at("self_attn"), attention_style{.input_bias = true, .output_bias = true});
-      attention.rope = rotary_embedding<Device>(read_rope(settings, config.sizes.head_size));
+      attention.rope = rotary_embedding<Device>(read_rope_config(settings, config.sizes.head_size));
       const sequence_layer<Device> mixing = [=](const token_features<Device>& x, const forward_pass<Device>& pass) {
         return attention.output(attention.attend(attention.project(x, pass), pass));
       };
       const token_layer<Device> mlp = net.mlp(net.layer(i).at("mlp"), mlp_style{.biased = true});
-      net.add_whole(residual_block<Device>{
+      net.add_block(residual_block<Device>{
           .before_attention = layer.rms_norm("input_layernorm", config.sizes.hidden_size, config.epsilon),
           .attention = mixing,
           .before_mlp = net.norm(layer, "post_attention_layernorm"),
@@ -132,7 +132,7 @@ TEST_CASE("0.2: a family") {
   CHECK(settings.size(settings.key_or_alias("width", "hidden_size")) == settings.get<index_t>("hidden_size"));
   CHECK(rope_settings(settings).numbers("long_factor") == settings.section("rope_parameters").numbers("long_factor"));
   CHECK(read_activation(settings, "hidden_act", "relu") == activation::silu);
-  const rope_config rope = read_rope(settings, read_head_size(settings, 24, "num_attention_heads"));
+  const rope_config rope = read_rope_config(settings, read_head_size(settings, 24, "num_attention_heads"));
   CHECK((rope.scaling->length == 128 && rope.scaling->rereads && rope.frequencies_at(129)[0] == 1 / 1.5));
   CHECK_THROWS_AS(require_plain_attention(config_file(checkpoint("mistral") / "config.json"), false), failure);
 }

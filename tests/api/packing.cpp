@@ -45,8 +45,8 @@ TEST_CASE("0.2: pack") {
   std::string unit;
   const pack_options options{.weights = weight_format::q8,
                              .adapter = checkpoint("lora"),
-                             .samples = 1,
-                             .progress = [&](const hub::progress& now) { unit += now.unit; },
+                             .calibration_samples = 1,
+                             .on_progress = [&](const hub::progress& now) { unit += now.unit; },
                              .cancel = stop.get_token()};
   pack(checkpoint("llama"), folder.path() / "adapted", options);
   CHECK(unit.starts_with("tokens"));
@@ -61,8 +61,9 @@ TEST_CASE("0.2: pack") {
 TEST_CASE("0.2: activations, and the progress of loading") {
   index_t left = -1;
   const std::vector<float> rounded = logits_of(
-      checkpoint("llama"),
-      {.activations = activation_format::bf16, .progress = [&](index_t done, index_t total) { left = total - done; }});
+      checkpoint("llama"), {.activations = activation_format::bf16, .on_progress = [&](const hub::progress& now) {
+                              left = static_cast<index_t>(now.total - now.done);
+                            }});
   CHECK(left == 0);
   CHECK(rounded !=
         logits_of(checkpoint("llama"), {.weights = weight_format::bf16, .activations = activation_format::f32}));

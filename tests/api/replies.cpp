@@ -52,22 +52,22 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
   CHECK(kinds == std::vector{reasoning, content, call, arguments});
   CHECK((reader.finish().empty() && !reader.is_in_reasoning() && !reader.is_in_call()));
   CHECK(reader.so_far() ==
-        reply{.reasoning = "A", .content = "B", .calls = {tool_call{.id = "", .name = "f", .arguments = "{}"}}});
+        reply{.reasoning = "A", .content = "B", .tool_calls = {tool_call{.id = "", .name = "f", .arguments = "{}"}}});
 
   const reply_options options{.tools = json::parse(R"([{"type": "function", "function": {"name": "f"}}])"),
                               .tool_choice = tool_choice::required,
                               .tool_name = "f",
-                              .parallel_calls = false,
-                              .schema = {},
+                              .parallel_tool_calls = false,
+                              .json_schema = {},
                               .thinking_budget = 1,
                               .drafts_forced_text = true};
   const grammar_matcher held(reply_grammar(format, options),
                              reply_index(format, token_index(letters().vocabulary(), {1})));
   std::size_t tokens = 0;
   const text_hooks<> hooks{.processor = per_row(thinking_budget(1, format, letters())),
+                           .on_token = [&](const streamed_token& /*token*/) { ++tokens; },
                            .grammar = held,
                            .draft = forced_text(held, letters()),
-                           .on_token = [&](const streamed_token& /*token*/) { ++tokens; },
                            .shown_tokens = {2, 3}};
   const completion text = tiny_pipeline().generate({"A"}, {.sequence_bias = {{{{2}, 50}, {{66}, -50}}}}, hooks).first();
   CHECK((text.text.starts_with("<think>") && text.text.ends_with("</think>@f^{}") && tokens == text.ids.size()));

@@ -29,8 +29,20 @@ TEST_CASE("0.2: a reply is prepared for a backend") {
   reply_reader reader = preparer.prepare(prompt, rules, hooks);
   reader.push(speaker.submit(backend, prompt, {}, hooks).get().first().text);
   reader.finish();
-  CHECK(reader.so_far() == reply{.calls = {{.name = "f", .arguments = "{}"}}});
+  CHECK(reader.so_far() == reply{.tool_calls = {{.name = "f", .arguments = "{}"}}});
   CHECK(!speaker.text_folder());
+}
+
+TEST_CASE("0.2: with tools, content stays plain whatever other option is set") {
+  const tokenizer words = scripted::tokenizer_with({});
+  const auto speaker = scripted::pipeline_with(chat_template("{{ messages[-1].content }}"), words);
+  const json messages = json::array({{{"role", "user"}, {"content", "</s>"}}});
+  const std::vector<token_id> spelt{'<', '/', 's', '>'};
+  const reply_preparer preparer(speaker);
+  CHECK(preparer.encode(messages, {}, {.variables = {{"a", 1}}}) == spelt);
+  CHECK(preparer.encode(messages, {}, {.plain_content = false}) == std::vector{scripted::end_token});
+  CHECK(speaker.chat_template().encode(words, messages) == std::vector{scripted::end_token});
+  CHECK(tool_conversation(speaker, {}, {.system = "A"}).say("</s>", {.max_new_tokens = 1}).statistics.tokens_in == 4);
 }
 
 TEST_CASE("0.2: a pipeline names the folder of its text") {

@@ -11,7 +11,7 @@ TEST_CASE("0.2: a server listens, and runs until it is stopped") {
   const tokenizer words(vocabulary({"a", "b"}),
                         [](std::string_view, encode_options) { return std::vector<token_id>{0}; });
   const pipeline<> model(auto_model<>::load(GRADUS_TESTS_DIR "/parity/checkpoints/llama"), words);
-  server_options options{.name = "model",
+  server_options options{.model_name = "model",
                          .host = "127.0.0.1",
                          .port = 0,
                          .api_key = "key",
@@ -20,7 +20,7 @@ TEST_CASE("0.2: a server listens, and runs until it is stopped") {
                          .max_body_bytes = 100,
                          .max_connections = 2,
                          .max_choices = 1,
-                         .idle_time = std::chrono::seconds(1),
+                         .idle_timeout = std::chrono::seconds(1),
                          .backend = {.max_batch = 2},
                          .defaults = {.max_new_tokens = 1},
                          .chat_template = chat_template("a"),

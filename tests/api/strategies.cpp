@@ -36,41 +36,40 @@ TEST_CASE("0.2: a loop over a strategy") {
                                             .cancel = {},
                                             .max_time = 1e6,
                                             .seed = 4,
-                                            .max_new_tokens = 9,
-                                            .max_length = 9,
+                                            .new_tokens_bound = 9,
+                                            .length_bound = 9,
                                             .runs_ahead = false});
-  decode(dropping_finished(with_static_shapes(speculating(step, search, {}), std::nullopt), model, search),
+  decode(without_finished_rows(with_static_shapes(with_speculation(step, search, {}), std::nullopt), model, search),
          all_sequences_finished, model.start(prompts), record);
-  const generated_sequence found = record.result().sequences[0][0];
+  const generated_sequence found = record.finish().sequences[0][0];
   CHECK((record.done() && found.ids == id_list{7, 8, 9} &&
          found.top_logprobs[0][0] == token_logprob{7, found.logprobs[0]} && found.seed == 4U));
 
-  const static_options shapes{
-      .bucket_width = 8, .records = recording::whole_step, .records_prompt = false, .keeps_memory = false};
+  const static_shape_options shapes{
+      .bucket_width = 8, .graphs = graph_scope::whole_step, .graph_for_prompt = false, .reuse_cache = false};
   CHECK_THROWS_AS(with_static_shapes(step, shapes), failure);
   generation_plan<> plan = plan_generation(model, prompts, {.max_new_tokens = 2});
   CHECK(decode(generation_step(model, plan), all_sequences_finished, plan.start(model, prompts),
                generation_record(plan.strategy, prompts, plan.record))
-            .second.result()
+            .second.finish()
             .sequences[0][0]
             .ids == id_list{7, 8});
-  CHECK(run_generation(model, prompts).sequences[0][0].ids == found.ids);
 }
 
 TEST_CASE("0.2: continuations") {
   const std::vector<continuation_entry> rows{
       {.parent = 0, .token = 5, .logprob = -1, .reason = finish_reason::none, .score = unscored, .group = 0}};
-  const std::vector<continuation_entry> endings{{0, no_token, 0, finish_reason::stop, dropped}};
+  const std::vector<continuation_entry> endings{{0, no_token, 0, finish_reason::stop, discarded_score}};
   const continuation<> next = continuation_of(rows, endings);
   CHECK((next.size() == 2 && next.rows() == 1 && next.endings == 1 && next.tokens(0) == 5 && next.logprobs(0) == -1));
   CHECK((next.reasons(0) == 0 && next.scores && next.groups && entries_of(next)[0].goes_on()));
   CHECK(parent_rows<>(next.parents.value().on_device()).on_host() == row_list{0, 0});
   const strategy_traits traits{
-      .rows = 2,
-      .returns = 1,
+      .max_rows = 2,
+      .num_return_sequences = 1,
       .kept_in_group = 1,
       .independent = false,
-      .hidden = hidden_request{.layers = true, .last_hidden_state = false, .whole_prompt = false},
+      .hidden = hidden_request{.hidden_states = true, .last_hidden_state = false, .whole_prompt = false},
       .static_shapes = false};
   CHECK(traits.hidden.any());
 }
@@ -81,7 +80,7 @@ TEST_CASE("0.2: streams and scores") {
   CHECK((tokens.size() == 2 && tokens[1].id == 9 && tokens[1].top_logprobs.size() == 2));
   CHECK(score_prompts(counter(), sequences<>{{1, 2}}, {.top_logprobs = 1})[0].top_logprobs[0][0].id == 2);
   const scores<> two(from_values<score_matrix<>>({2, 2}, {0, 1, 3, 2}));
-  CHECK(best_log_probabilities(two.with(select_rows(two, row_list{1})), 1).indices(0, 0) == 0);
+  CHECK(best_log_probabilities(two.with_values(select_rows(two, row_list{1})), 1).indices(0, 0) == 0);
   CHECK(uniform_noise(sequences<>{{1}}, 0, "any", 2).element_count() == 2);
 }
 

@@ -21,14 +21,14 @@ class Pack(unittest.TestCase):
         adapter = Path(__file__).parents[1] / "parity" / "checkpoints" / "lora"
         flags = ["--weights", "q8", "--adapter", adapter, "--threads", "1"]
         rounded_as_it_loads = self.logprobs(*flags)
-        self.assertEqual(self.run_gradus("pack", *flags, "--samples", "0", "--output", self.folder / "packed"), "")
+        self.assertEqual(self.run_gradus("pack", *flags, "--calibration-samples", "0", "--output", self.folder / "packed"), "")
         self.run_gradus("pack", "--output", self.folder / "packed", status=1)
         self.run_gradus("pack", status=2)
         self.model = self.folder / "packed"
         self.assertEqual(self.logprobs(), rounded_as_it_loads)
 
     def test_a_packed_draft_keeps_its_own_weights(self):
-        self.run_gradus("pack", "--samples", "1", "--output", self.folder / "draft")
+        self.run_gradus("pack", "--calibration-samples", "1", "--output", self.folder / "draft")
         self.assertEqual(
             self.logprobs("--weights", "q8", "--draft", self.folder / "draft"), self.logprobs("--weights", "q8")
         )

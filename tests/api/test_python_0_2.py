@@ -16,7 +16,7 @@ CALL = "config=None, *, grammar=None, processor=None, **options"
 BATCH = "self, prompts, config=None, *, grammar=None, processor=None, batch_size=32, progress=None, **options"
 SIGNATURES = {
     "Pipeline": "model, *, adapter=None, activations='f32', threads=0, max_batch=64, max_cache_bytes=None",
-    "pack": "model, output, weights='q4', *, revision='main', adapter=None, samples=None, threads=0, progress=True",
+    "pack": "model, output, weights='q4', *, revision='main', adapter=None, calibration_samples=None, threads=0, progress=True",
     "Pipeline.agenerate": f"self, prompt, {CALL}",
     "Pipeline.astream": f"self, prompt, {CALL}",
     "Pipeline.generate_batch": BATCH,
@@ -24,7 +24,7 @@ SIGNATURES = {
     "Pipeline.score": "self, prompt, continuations, **options",
     "Pipeline.start": "self, prompt",
     "Pipeline.status": "self",
-    "Pipeline.chat": "self, *, plain_content=None, messages=(), tools=None, parallel_calls=None, "
+    "Pipeline.chat": "self, *, plain_content=None, messages=(), tools=None, parallel_tool_calls=None, "
     "split_reasoning=None, thinking_budget=None",
     "Chat.asay": f"self, text, {CALL}",
     "Chat.astream": f"self, text, {CALL}",
@@ -40,7 +40,7 @@ SIGNATURES = {
     "Cancellation.request": "self",
     "AsyncStream.aclose": "self",
 }
-KEYWORDS = """variables plain_content begin continue_final_message tools tool_choice parallel_calls split_reasoning
+KEYWORDS = """variables plain_content answer_start continue_final_message tools tool_choice parallel_tool_calls split_reasoning
 thinking_budget draft cancel top_logprobs"""
 
 

@@ -9,7 +9,7 @@ import unittest
 import test_commands
 
 FLAGS = """--host 127.0.0.1 --port 0 --name m --api-key k --allow-origin https://page.example --allow-host box.example
---max-body-bytes 1000 --max-connections 4 --max-choices 2 --max-queued 4 --idle-time 100 --no-forced-text
+--max-body-bytes 1000 --max-connections 4 --max-choices 2 --max-queued 4 --idle-timeout 100 --no-forced-text
 --batch-size 2 --cache-limit 10 --device cpu --weights f32 --threads 1 --options max_new_tokens=2 --plain-content
 --lookup --revision main"""
 ROUTES = {

@@ -54,9 +54,9 @@ class Messages(unittest.TestCase):
         self.assertEqual(PIPELINE.start(messages).ids, ids)
 
     def test_an_answer_may_be_begun(self):
-        self.assertEqual(prompt_of(PIPELINE.generate, [user("a")], begin="so"), "user:a|assistant:so")
+        self.assertEqual(prompt_of(PIPELINE.generate, [user("a")], answer_start="so"), "user:a|assistant:so")
         chat = PIPELINE.chat()
-        self.assertEqual(prompt_of(chat.say, "a", begin="so"), "user:a|assistant:so")
+        self.assertEqual(prompt_of(chat.say, "a", answer_start="so"), "user:a|assistant:so")
         self.assertEqual(prompt_of(chat.say, [], continue_final_message=True), "user:a|assistant:sook")
         self.assertEqual(chat.messages, [user("a"), assistant("sookok")])
 
@@ -105,8 +105,8 @@ class Messages(unittest.TestCase):
         generate, chat = PIPELINE.generate, PIPELINE.chat
         for kind, message, action in [
             (TypeError, "list of messages, not dict", lambda: generate(user("a"))),
-            (ValueError, "begin: needs a list of messages", lambda: generate("a", begin="b")),
-            (ValueError, "does not go with", lambda: generate([user("a")], begin="b", continue_final_message=True)),
+            (ValueError, "answer_start: needs a list of messages", lambda: generate("a", answer_start="b")),
+            (ValueError, "does not go with", lambda: generate([user("a")], answer_start="b", continue_final_message=True)),
             (TypeError, r"messages\[1\]: .* role", lambda: chat(messages=[user("a"), {"content": "b"}])),
             (TypeError, "list of dictionaries, not dict", lambda: chat().say(user("a"))),
             (ValueError, "system message already", lambda: chat("s", messages=[{"role": "system", "content": "t"}])),
@@ -160,7 +160,7 @@ class Tools(unittest.TestCase):
 
     def test_a_required_call_fits_its_schema_whatever_the_model_wants(self):
         described = {"type": "function", "function": {"name": "nothing", "parameters": {"maxProperties": 0}}}
-        how = {"tools": [add, described], "parallel_calls": False, "thinking_budget": 2, "max_new_tokens": 400}
+        how = {"tools": [add, described], "parallel_tool_calls": False, "thinking_budget": 2, "max_new_tokens": 400}
         for seed in range(3):
             (call,) = PIPELINE.generate([user("a")], tool_choice="add", do_sample=True, seed=seed, **how).tool_calls
             self.assertIn(call.run()["sum"], range(-3, 7))

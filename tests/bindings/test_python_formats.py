@@ -49,7 +49,7 @@ class Formats(unittest.TestCase):
     def test_progress_is_shown_and_ctrl_c_leaves_nothing(self):
         program = """import gradus, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
-gradus.pack(*sys.argv[1:], samples=4096)"""
+gradus.pack(*sys.argv[1:], calibration_samples=4096)"""
         environment = os.environ | {"HF_HUB_DISABLE_PROGRESS_BARS": "0"}
         command = [sys.executable, "-c", program, FOLDER, self.output]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as child:

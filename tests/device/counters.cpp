@@ -57,11 +57,11 @@ residual_block<on_gpu> llama_layer(weight_format format) {
   const auto norm = embed_norm<on_gpu>::rms(ones<embed_norm<on_gpu>::parameter>({width}), 1e-5F);
   rope_config rope;
   rope.frequencies.assign(64, 0.5);
-  return {.before_attention = norm,
-          .attention =
-              decoder_attention<on_gpu>{.projections = {up(6144), down(4096)}, .rope = rotary_embedding<on_gpu>(rope)},
-          .before_mlp = norm,
-          .mlp = feed_forward<on_gpu>{up(2 * inner), down(inner), activation::silu, true}};
+  return {
+      .before_attention = norm,
+      .attention = decoder_attention<on_gpu>{.layer = {up(6144), down(4096)}, .rope = rotary_embedding<on_gpu>(rope)},
+      .before_mlp = norm,
+      .mlp = feed_forward<on_gpu>{up(2 * inner), down(inner), activation::silu, true}};
 }
 
 /// Four such layers, for `count` new tokens in each row after `past`.

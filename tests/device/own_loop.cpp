@@ -25,21 +25,21 @@ TEST_CASE("a hand-written loop replays one graph for a step, and speculates") {
   });
   const auto loop = [&](auto adapted, const std::vector<ids>& prompts, const auto& until) {
     const sequences<emulated> rows(prompts);
-    generation_record record(search, rows, {.max_new_tokens = 20, .runs_ahead = true});
+    generation_record record(search, rows, {.new_tokens_bound = 20, .runs_ahead = true});
     decode(std::move(adapted), until, model.start(rows), record);
-    const generation_result result = record.result();
+    const generation_result result = record.finish();
     check_same(result, run(load<cpu>("llama"), "do_sample,seed=3,top_k=0,max_new_tokens=20,ignore_eos_token", prompts));
     return result.statistics;
   };
 
   std::vector<device_counters> seen;
   const auto note = [&](const auto&... /*states*/) { return seen.push_back(emulated_counters()), false; };
-  CHECK(
-      loop(with_static_shapes(step, {{.records = recording::whole_step}}), some_prompts, all_sequences_finished || note)
-          .graphs == 1);
+  CHECK(loop(with_static_shapes(step, {{.graphs = graph_scope::whole_step}}), some_prompts,
+             all_sequences_finished || note)
+            .graphs == 1);
   CHECK(seen.at(19).launches == seen[1].launches + 18);
   CHECK(seen[19].synchronizations == seen[0].synchronizations);
 
   const auto draft = draft_model(model, {.max_tokens = 4, .min_probability = 0});
-  CHECK(loop(speculating(step, search, draft, ids{}), {{5, 9}}, all_sequences_finished).iterations == 4);
+  CHECK(loop(with_speculation(step, search, draft, ids{}), {{5, 9}}, all_sequences_finished).iterations == 4);
 }

@@ -65,9 +65,10 @@ void load_adapter(std::string_view text) {
 /// Rope's settings alone, which runs far more inputs than loading does.
 void read_rope_settings(std::string_view text) {
   const config_file settings(support::scratch_folder().write("config.json", text));
-  const rope_defaults defaults{.fraction = 1, .layer_type = settings.has("layer_types") ? "full_attention" : ""};
+  const rope_defaults defaults{.partial_rotary_factor = 1,
+                               .layer_type = settings.has("layer_types") ? "full_attention" : ""};
   const index_t head_size = settings.size("head_dim", 8);
-  const rope_config rope = read_rope(settings, head_size, defaults);
+  const rope_config rope = read_rope_config(settings, head_size, defaults);
   const std::size_t pairs = rope.frequencies_at(rope.max_positions).size();
   require(rope.max_positions > 0 && pairs == rope.frequencies.size() && std::cmp_less_equal(2 * pairs, head_size));
 }

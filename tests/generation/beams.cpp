@@ -124,3 +124,12 @@ TEST_CASE("beam search streams the settled prefix before it ends") {
   CHECK(calls_at_first_token > 0);
   CHECK(calls_at_first_token < calls / 2);
 }
+
+TEST_CASE("a search that was made as a strategy has no record to ask") {
+  beam_search<cpu> search(beam_options<cpu>{.num_beams = 2});
+  CHECK_FAILS(search.done(), invalid_argument, "done");
+  CHECK_FAILS(search.results(0), invalid_argument, "results");
+  CHECK_FAILS(search.settled(0), invalid_argument, "settled");
+  CHECK_FAILS(search.advance(history({1}), one_row({0, 1})), invalid_argument, "advance");
+  CHECK_FAILS(search.finish(finish_reason::time), invalid_argument, "finish");
+}

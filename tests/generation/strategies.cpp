@@ -86,11 +86,11 @@ TEMPLATE_TEST_CASE("a hand-written loop gives generate's bits, and drops the row
       return std::pair{output_to_input(model, std::move(output), next), std::move(record)};
     };
     generation_record record(search, start);
-    decode(dropping_finished(step, model, search), all_sequences_finished, model.start(start), record);
-    const generation_result actual = record.result();
+    decode(without_finished_rows(step, model, search), all_sequences_finished, model.start(start), record);
+    const generation_result actual = record.finish();
     CHECK(std::exchange(rows_read, 0) == rows_of_generate);
     // A prompt is read once for all its rows, and a row once for each further token that it gives.
-    const index_t rows = 16 * search.traits().rows;
+    const index_t rows = 16 * search.traits().max_rows;
     CHECK(rows_of_generate < 16 + rows * (actual.statistics.iterations - 1));
     if (search.traits().independent) CHECK(rows_of_generate == 16 + actual.statistics.tokens_out - rows);
     for (std::size_t prompt = 0; prompt < 16; ++prompt) {
@@ -136,7 +136,8 @@ TEST_CASE("a continuation that breaks the rules is refused") {
   CHECK_FAILS(run(continuation_of(entries{{3, 1}})), out_of_range, "parent", "3");
   CHECK_FAILS(run(continuation_of(entries{{0, no_token}})), invalid_argument, "no token");
   CHECK_FAILS(run(continuation_of(entries{{0, 1}, {0, 2}})), limit_exceeded, "more rows", "traits");
-  CHECK_FAILS(run(continuation_of(entries{{.parent = 0, .token = 1, .score = dropped}})), invalid_scores, "prompt 0");
+  CHECK_FAILS(run(continuation_of(entries{{.parent = 0, .token = 1, .score = discarded_score}})), invalid_scores,
+              "prompt 0");
 }
 
 TEST_CASE("a record keeps the text so far when a step throws") {
@@ -147,7 +148,25 @@ TEST_CASE("a record keeps the text so far when a step throws") {
   generation_record record(plan.strategy, prompt, plan.record);
   CHECK_THROWS_WITH(decode(generation_step(model, plan), all_sequences_finished, plan.start(model, prompt), record),
                     "broken");
-  CHECK(record.result().sequences[0][0].ids == ids{5, 6});
+  CHECK(record.finish().sequences[0][0].ids == ids{5, 6});
+}
+
+TEST_CASE("equal particles are one sequence, so the likeliest text comes first") {
+  // 1 0 has the probability 0.9 * 0.5, and 2 0 has 0.1 * 0.9. Yet a single particle of the second weighs more.
+  const auto odds = [](const ids& text) {
+    return logs_of(text.size() == 1 ? row{0, 0.9F, 0.1F} : text[1] == 1 ? row{0.5F, 0.5F, 0} : row{0.9F, 0.1F, 0});
+  };
+  const generation_hooks<> hooks{
+      .processor = allowed_tokens([](sequence_view text) { return text.generated.empty() ? ids{1, 2} : ids{0}; }),
+      .strategy = [](auto steps) { return particle_search<cpu>(std::move(steps), {.particles = 1000}); }};
+  const generation_result result = generate(scripted(odds, {.eos = {0}}), sequences<cpu>{{1}, {2}}, {}, hooks);
+  for (const std::vector<generated_sequence>& found : result.sequences) {
+    REQUIRE(found.size() == 2);
+    CHECK((found[0].ids == ids{1, 0} && found[1].ids == ids{2, 0}));
+    // Three standard deviations of a share of 0.1 among 1000 draws are 0.03.
+    CHECK(std::exp(found[0].score) == Approx(0.45).margin(0.03 * 0.5));
+    CHECK(std::exp(found[1].score) == Approx(0.09).margin(0.03 * 0.9));
+  }
 }
 
 TEST_CASE("particles approach the exact distribution, given a mask or a weight") {
@@ -336,7 +355,11 @@ TEST_CASE("a state that is started afresh keeps the cache's options, and a draft
     }
   };
   CHECK(generate(forgetful{}, sequences<cpu>{{8}, {6}}, {.kv_cache_f16 = true}).sequences[1][0].ids == ids{7, 8, 9});
-  CHECK(run_generation(forgetful{}, sequences<cpu>{{8}, {6}}, {.kv_cache_f16 = true}).sequences[1][0].ids ==
-        ids{7, 8, 9});
+  const forgetful model;
+  const sequences<cpu> prompts{{8}, {6}};
+  auto plan = plan_generation(model, prompts, {.kv_cache_f16 = true});
+  generation_record record(plan.strategy, prompts, plan.record);
+  decode(generation_step(model, plan), all_sequences_finished, plan.start(model, prompts), record);
+  CHECK(record.finish().sequences[1][0].ids == ids{7, 8, 9});
   CHECK_FAILS(generate(forgetful{}, sequences<cpu>{{8}}, {}, {.draft = prompt_lookup()}), unsupported, "draft");
 }

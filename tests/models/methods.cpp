@@ -44,9 +44,9 @@ TEST_CASE("a step sees the hidden states of ragged prompts, also after the final
   const auto look = [&](const sequences<cpu>& rows, const scores<cpu>& logits) {
     const hidden_outputs<cpu>& hidden = logits.hidden();
     CHECK(hidden.last_hidden_state.sizes()[1] == (calls++ == 0 ? 60 : 1));
-    CHECK(std::ssize(hidden.layers) == model.config().layers + 1);
+    CHECK(std::ssize(hidden.hidden_states) == model.config().layers + 1);
     CHECK(host(select<axis::seq>(hidden.unembed(hidden.last_hidden_state), -1)) == host(logits.dense()));
-    CHECK(host(select<axis::seq>(hidden.head(hidden.layers.back()), -1)) == host(logits.dense()));
+    CHECK(host(select<axis::seq>(hidden.head(hidden.hidden_states.back()), -1)) == host(logits.dense()));
     for (index_t row = 0; row < rows.size(); ++row) {
       const index_t count = std::min(rows.length(row), hidden.last_hidden_state.sizes()[1]);
       const auto alone = model(model.start({ids(rows[row].tokens.begin(), rows[row].tokens.end())}),
@@ -55,13 +55,13 @@ TEST_CASE("a step sees the hidden states of ragged prompts, also after the final
         return host(slice<axis::seq>(select<axis::batch>(x, row), {-count}));
       };
       CHECK(own(hidden.last_hidden_state) == host(alone.state.last_hidden_state));
-      CHECK(own(hidden.layers[1]) == host(alone.state.hidden_states[1]));
+      CHECK(own(hidden.hidden_states[1]) == host(alone.state.hidden_states[1]));
     }
     return logits;
   };
   generate(model, sequences<cpu>(prompts),
            parse_options("max_new_tokens=2,ignore_eos_token,do_sample,top_k=0,num_return_sequences=2"),
-           {.after_filters = look, .hidden = {.layers = true, .last_hidden_state = true, .whole_prompt = true}});
+           {.after_filters = look, .hidden = {.hidden_states = true, .last_hidden_state = true, .whole_prompt = true}});
   CHECK(calls == 2);
   CHECK_FAILS(generate(model, sequences<cpu>(prompts), {}, {.processor = look}), unsupported, "no hidden states");
 }
@@ -87,7 +87,7 @@ TEST_CASE("a loop may pad a row that has ended past the model's positions") {
     return std::pair{output_to_input(model, std::move(output), next), record};
   };
   const auto actual = decode(step, all_sequences_finished, model.start(prompts), generation_record(search, prompts))
-                          .second.result()
+                          .second.finish()
                           .sequences;
   CHECK((actual[0][0].ids == expected[0][0].ids && actual[0][0].finish_reason == finish_reason::context));
   CHECK(actual[1][0].logprobs == expected[1][0].logprobs);
@@ -117,4 +117,14 @@ TEST_CASE("options of the methods that cannot work are refused by name") {
   CHECK(run("llama", "dola_layers=[]").sequences[0][0].ids == run("llama", "").sequences[0][0].ids);
   CHECK_FAILS(run("llama", "dola_layers=low,num_beams=2"), invalid_argument, "dola_layers", "num_beams");
   CHECK_FAILS(run("t5", "dola_layers=high"), unsupported, "dola_layers", "encoder");
+}
+
+TEST_CASE("score refuses a text past the positions, whatever its tokens") {
+  const auto model = auto_model<cpu>::load(tiny("llama"));
+  const auto limit = static_cast<std::size_t>(model.position_limit().value());
+  const token_id token = GENERATE_REF(model.special_tokens().eos.at(0), 5);
+  // The model reads the prompt and all but the last token.
+  CHECK(score(model, sequences<cpu>{{5}}, {ids(limit, token)})[0].logprobs.size() == limit);
+  CHECK_FAILS(score(model, sequences<cpu>{{5}}, {ids(limit + 1, token)}), limit_exceeded, std::to_string(limit + 1));
+  CHECK_FAILS(score_prompts(model, sequences<cpu>{ids(limit + 3, token)}), limit_exceeded, "positions");
 }

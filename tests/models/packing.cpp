@@ -17,7 +17,7 @@ struct packable : edited_checkpoint {
 /// A tiny checkpoint whose weights are replaced by its packed ones.
 struct packed_copy : edited_checkpoint {
   explicit packed_copy(const std::string& name, weight_format weights = weight_format::q4) : edited_checkpoint(name) {
-    pack(tiny(name), path() / "packed", {.weights = weights, .samples = 0});
+    pack(tiny(name), path() / "packed", {.weights = weights, .calibration_samples = 0});
     std::filesystem::rename(path() / "packed/model.safetensors", path() / "model.safetensors");
   }
 
@@ -49,7 +49,7 @@ TEST_CASE("without calibration, a packed model has the bits of one that is round
   const auto weights = GENERATE(weight_format::stored, weight_format::q8, weight_format::q4);
   CAPTURE(name, weights);
   const support::scratch_folder folder;
-  pack(tiny(name), folder.path(), {.weights = weights, .samples = 0});
+  pack(tiny(name), folder.path(), {.weights = weights, .calibration_samples = 0});
   const reference_run row(name);
   const auto rounded = auto_model<cpu>::load(tiny(name), {.weights = weights});
   const auto packed = auto_model<cpu>::load(folder.path());
@@ -61,7 +61,7 @@ TEST_CASE("every family can be calibrated, and stays near transformers' logits")
   const std::string name = GENERATE(from_range(tiny_names));
   CAPTURE(name);
   const support::scratch_folder folder;
-  pack(tiny(name), folder.path(), {.weights = weight_format::q8, .samples = 2});
+  pack(tiny(name), folder.path(), {.weights = weight_format::q8, .calibration_samples = 2});
   const reference_run row(name);
   const std::vector<float> logits = row.logits_of(auto_model<cpu>::load(folder.path()));
   CHECK(logits != row.logits_of(auto_model<cpu>::load(tiny(name), {.weights = weight_format::q8})));
@@ -88,7 +88,7 @@ TEST_CASE("packing gives the same file on any threads, and it is mapped for as l
   const packable source("granite-moe");
   for (const int threads : {1, 3}) {
     const thread_count chosen(threads);
-    pack(source.path(), source.path() / std::to_string(threads), {.samples = 3});
+    pack(source.path(), source.path() / std::to_string(threads), {.calibration_samples = 3});
   }
   CHECK(source.bytes("1/model.safetensors") == source.bytes("3/model.safetensors"));
 
@@ -115,13 +115,13 @@ TEST_CASE("packing tells its stages, and leaves nothing if it is stopped in any"
   for (const std::string& stage : stages) {
     std::stop_source stop;
     const auto stop_there = [&](const hub::progress& now) { now.file == stage&& stop.request_stop(); };
-    CHECK_FAILS(
-        pack(source.path(), source.output(), {.samples = 1, .progress = stop_there, .cancel = stop.get_token()}),
-        cancelled, "pack");
+    CHECK_FAILS(pack(source.path(), source.output(),
+                     {.calibration_samples = 1, .on_progress = stop_there, .cancel = stop.get_token()}),
+                cancelled, "pack");
     CHECK(source.left_nothing());
   }
   std::vector<std::string> finished;
-  pack(source.path(), source.output() / "", {.samples = 25, .progress = [&](const hub::progress& now) {
+  pack(source.path(), source.output() / "", {.calibration_samples = 25, .on_progress = [&](const hub::progress& now) {
                                                CHECK(now.done <= now.total);
                                                if (now.done == now.total) finished.emplace_back(now.file);
                                              }});
@@ -136,7 +136,7 @@ TEST_CASE("packing refuses what it cannot do, and overwrites nothing") {
   CHECK_FAILS(pack(source.path(), source.path() / "config.json"), invalid_argument, "exists already");
   CHECK_FAILS(pack(source.path(), source.path() / "config.json" / "in"), io, "config.json");
   CHECK_FAILS(pack(source.path(), ""), invalid_argument, "no name");
-  CHECK_FAILS(pack(source.path(), source.output(), {.samples = -1}), invalid_argument, "samples");
+  CHECK_FAILS(pack(source.path(), source.output(), {.calibration_samples = -1}), invalid_argument, "samples");
   CHECK_FAILS(pack(source.path() / "absent", source.output()), not_found, "absent");
   std::filesystem::create_symlink("nowhere", source.path() / "link");
   CHECK_FAILS(pack(source.path(), source.path() / "link"), invalid_argument, "exists already");
@@ -151,7 +151,7 @@ TEST_CASE("an empty output folder is filled, not replaced, whatever the first to
   source.edit("config.json", {{"bos_token_id", {1, 2}}});
   create_directories(source.output());
   permissions(source.output(), std::filesystem::perms::owner_all);
-  pack(source.path(), source.output(), {.samples = 1});
+  pack(source.path(), source.output(), {.calibration_samples = 1});
   CHECK(is_packed(source.output()));
   CHECK_FALSE(is_packed(source.path()));
   CHECK(status(source.output()).permissions() == std::filesystem::perms::owner_all);
@@ -232,9 +232,11 @@ TEMPLATE_TEST_CASE("activations in bf16 reach a model's layers, and move its log
 }
 
 TEST_CASE("loading tells its progress in order, and ends at the total") {
-  std::vector<std::pair<index_t, index_t>> told;
-  const auto model = auto_model<cpu>::load(
-      tiny("gpt-oss-mxfp4"), {.progress = [&](index_t done, index_t total) { told.emplace_back(done, total); }});
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> told;
+  const auto model = auto_model<cpu>::load(tiny("gpt-oss-mxfp4"), {.on_progress = [&](const hub::progress& now) {
+                                             CHECK(now.file == "reading");
+                                             told.emplace_back(now.done, now.total);
+                                           }});
   REQUIRE(told.size() > 10);
   CHECK(std::is_sorted(told.begin(), told.end()));
   CHECK(std::count_if(told.begin(), told.end(), [](const auto& each) { return each.first == each.second; }) == 1);

@@ -129,7 +129,7 @@ class PackedFormat(unittest.TestCase):
         home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         environment = {name: value for name, value in os.environ.items() if "SAN_" in name or "LD_" in name}
         environment |= {"HOME": str(home), "HF_ENDPOINT": hub.front.url}
-        command = [Path(os.environ["GRADUS_BIN"], "gradus"), "pack", "--model", NAME, "--samples", "0"]
+        command = [Path(os.environ["GRADUS_BIN"], "gradus"), "pack", "--model", NAME, "--calibration-samples", "0"]
         subprocess.run([*command, "--output", home / "packed"], env=environment, check=True, capture_output=True)
         self.assertEqual({name: (home / "packed" / name).read_bytes() for name in kept}, kept)
         self.assertFalse((home / "packed" / "README.md").exists())

@@ -55,6 +55,10 @@ class AsItIs(unittest.TestCase):
             if file.suffix == ".hpp" and (self.reference.folder / "input" / file.relative_to(ROOT)).exists():
                 self.assertTrue(file in included_by(topic.header), f"{topic.header} does not include {file}")
 
+    def test_names_that_doxygen_could_drop_are_there(self):
+        names = {name for name, _ in self.reference.entries()}
+        self.assertLessEqual({"gradus::reply_format", "gradus::call_syntax", "gradus::axis::batch"}, names)
+
     def test_no_page_shows_detail(self):
         pages = list(self.reference.folder.glob("*.html"))
         self.assertGreater(len(pages), 100)
@@ -98,7 +102,8 @@ class WithPlantedNames(unittest.TestCase):
         for line, before, after in prepare.scoped_lines(text):
             if line.startswith(("class ", "struct ", "enum ")):
                 opening = "" if lines[-1] == "/// \\cond" else line
-            if "detail::holds<" in line or line.startswith("struct detail::"):
+            is_diagnostic = "detail::holds<" in line or ('"gradus: ' in line and lines[-1] == opening)
+            if is_diagnostic or re.match(r"(class|struct) \w+::", line):
                 opening = ""
             if before and not before.endswith("::elements"):
                 if before != after and line.startswith("}"):

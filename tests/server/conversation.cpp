@@ -37,8 +37,9 @@ TEST_CASE("a conversation calls tools, takes their results, and goes on from a r
   std::string streamed;
   first.chat.on_part = [&](const reply_part& part) { streamed += part.text; };
   const chat_reply asked = first.say("<think>Hm</think>" + two_calls);
-  REQUIRE(asked.calls.size() == 2);
-  CHECK((asked.reasoning == "Hm" && asked.content.empty() && asked.complete && asked.calls[0].id != asked.calls[1].id));
+  REQUIRE(asked.tool_calls.size() == 2);
+  CHECK((asked.reasoning == "Hm" && asked.content.empty() && asked.complete &&
+         asked.tool_calls[0].id != asked.tool_calls[1].id));
   CHECK(streamed == R"(Hmf{"x": 1}fg{})");
   CHECK_FAILS(first.chat.give_results({"one"}), invalid_argument, "1 results", "2 calls");
 
@@ -48,14 +49,14 @@ TEST_CASE("a conversation calls tools, takes their results, and goes on from a r
   CHECK(second.prompt_has("assistant\n" + two_calls));
   CHECK(second.prompt_has("result is one"));
   CHECK(second.chat.messages().size() == 5);
-  CHECK(second.chat.messages()[3]["tool_call_id"] == asked.calls[1].id);
+  CHECK(second.chat.messages()[3]["tool_call_id"] == asked.tool_calls[1].id);
   CHECK_FAILS(second.chat.restore(json::parse(R"([{"content": "x"}])")), invalid_argument, "messages[0]");
 }
 
 TEST_CASE("a template that takes only contents is given past calls in its own format") {
   fixture granite(
       "{{ tools | tojson }} Say <|tool_call|>.{% for m in messages %}{{ m.role + ':' + m.content }}{% endfor %}");
-  REQUIRE(granite.say(R"(<|tool_call|>[ {"name":"f","arguments":{"x":1}} ])").calls.size() == 1);
+  REQUIRE(granite.say(R"(<|tool_call|>[ {"name":"f","arguments":{"x":1}} ])").tool_calls.size() == 1);
   granite.chat.give_results({script("")}, {}, granite.hooks);
   CHECK(granite.prompt_has(R"(assistant:<|tool_call|>[{"name": "f", "arguments": {"x":1}}]tool:)"));
 }
@@ -63,7 +64,7 @@ TEST_CASE("a template that takes only contents is given past calls in its own fo
 TEST_CASE("a call that was cut off is not kept") {
   fixture cut;
   const chat_reply half = cut.say(two_calls, 30);
-  CHECK((half.calls.empty() && !half.complete && half.finish_reason == finish_reason::length));
+  CHECK((half.tool_calls.empty() && !half.complete && half.finish_reason == finish_reason::length));
   CHECK(cut.say("Next").content == "Next");
 }
 
@@ -87,7 +88,7 @@ TEST_CASE("a thinking budget ends the reasoning, and only that") {
   CHECK(reply_with(10, "<think>ab</think>Yes, at length") == reply{"ab", "Yes, at length"});
   CHECK(reply_with(4, "<think>ab</think>Yes") == reply{"ab", "Yes"});
   CHECK(reply_with(2, "Yes, at length") == reply{"", "Yes, at length"});
-  CHECK(reply_with(4, "<think>a" + two_calls).calls.size() == 2);
+  CHECK(reply_with(4, "<think>a" + two_calls).tool_calls.size() == 2);
 }
 
 TEST_CASE("a plain conversation goes on from a restored history") {

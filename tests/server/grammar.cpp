@@ -82,23 +82,24 @@ TEST_CASE("a reply in channels has its call, or its answer, after the reasoning"
         {thought + "<|channel|>final<|message|>Hi", thought + "...",
          thought + R"(<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"x": 1})",
          R"( to=functions.fg<|channel|>commentary json<|message|>{"x": ^1)", "<|channel|>commentary to=functions.^h"});
-  check(formats::gpt_oss, {.schema = {{"type", "integer"}}},
+  check(formats::gpt_oss, {.json_schema = {{"type", "integer"}}},
         {thought + "<|channel|>final<|message|>12", "<|channel|>final<|message|>^Hi"});
 }
 
 TEST_CASE("a call can be demanded, of one tool, and alone") {
-  check(formats::qwen,
-        {.tools = formats::tools, .tool_choice = tool_choice::required, .tool_name = "fg", .parallel_calls = false},
-        {"...", "^Hi", "<think>Hm</think>^Hi", R"(<tool_call>{"name": "f^")",
-         R"(<tool_call>{"name": "fg", "arguments": {}}</tool_call>^<tool_call>)"});
+  check(
+      formats::qwen,
+      {.tools = formats::tools, .tool_choice = tool_choice::required, .tool_name = "fg", .parallel_tool_calls = false},
+      {"...", "^Hi", "<think>Hm</think>^Hi", R"(<tool_call>{"name": "f^")",
+       R"(<tool_call>{"name": "fg", "arguments": {}}</tool_call>^<tool_call>)"});
 }
 
 TEST_CASE("an answer's schema waits for the reasoning to end") {
   const json schema{{"type", "integer"}};
-  check(formats::qwen, {.schema = schema},
+  check(formats::qwen, {.json_schema = schema},
         {"12", "^Hi", "<think>Hi 1...", "<think>Hi</think>\n12", "<think></think>^H"});
-  check(formats::qwen.after("<think>"), {.schema = schema}, {"12...", "Hi</think>12"});
-  check(formats::qwen, {.tools = formats::tools, .schema = schema}, {"12", "<tool_call>...", "^Hi"});
+  check(formats::qwen.after("<think>"), {.json_schema = schema}, {"12...", "Hi</think>12"});
+  check(formats::qwen, {.tools = formats::tools, .json_schema = schema}, {"12", "<tool_call>...", "^Hi"});
 }
 
 TEST_CASE("whatever the grammar allows is read as calls that fit") {
@@ -119,8 +120,8 @@ TEST_CASE("whatever the grammar allows is read as calls that fit") {
         if (matcher.accept(id) == match_status::ongoing) reader.push(words.vocabulary()[id]);
       }
       reader.finish();
-      CHECK((reader.so_far().content.empty() && !reader.so_far().calls.empty() && !reader.is_in_call()));
-      for (const tool_call& call : reader.so_far().calls) {
+      CHECK((reader.so_far().content.empty() && !reader.so_far().tool_calls.empty() && !reader.is_in_call()));
+      for (const tool_call& call : reader.so_far().tool_calls) {
         const json arguments = json::parse(call.arguments);
         CHECK((call.name == "f" ? arguments.at("x").is_number() : arguments.value("x", json("")).is_string()));
       }

@@ -29,30 +29,32 @@ const std::vector<sample> samples{
      {"", "Wait.", {call("f", R"({"x": {"y": "}\"</tool_call>\\"}})"), call("fg", "{}")}}},
     {formats::qwen,
      R"(<tool_call>{"arguments": {"x": 1}, "name": "f"}</tool_call>)",
-     {.calls = {call("f", R"({"x":1})")}}},
+     {.tool_calls = {call("f", R"({"x":1})")}}},
     {formats::qwen,
      R"(<tool_call>{"name": "f", "arguments": "{\"x\": 1}"}</tool_call> So.)",
      {"", "So.", {call("f", R"({"x": 1})")}}},
-    {formats::qwen, R"(<tool_call>{"name": "f"}</tool_call>)", {.calls = {call("f", "{}")}}},
+    {formats::qwen, R"(<tool_call>{"name": "f"}</tool_call>)", {.tool_calls = {call("f", "{}")}}},
     {formats::qwen,
      R"(<think>Use <tool_call> now <tool_call>{"name": "f", "arguments": {}}</tool_call>)",
      {"Use <tool_call> now", "", {call("f", "{}")}}},
     {formats::qwen,
      R"(A <tool_call>{"name": "other", "arguments": {}}</tool_call>)",
      {.content = R"(A <tool_call>{"name": "other", "arguments": {}}</tool_call>)"}},
-    {formats::qwen, R"(<tool_call>{"name": "f", "arguments": {"x": )", {.calls = {call("f", R"({"x": )")}}},
+    {formats::qwen, R"(<tool_call>{"name": "f", "arguments": {"x": )", {.tool_calls = {call("f", R"({"x": )")}}},
     {formats::qwen, R"(So <tool_call>{"name": "f)", {.content = "So"}},
-    {formats::llama, R"( {"name": "f", "parameters": {"x": [1]}})", {.calls = {call("f", R"({"x": [1]})")}}},
+    {formats::llama, R"( {"name": "f", "parameters": {"x": [1]}})", {.tool_calls = {call("f", R"({"x": [1]})")}}},
     {formats::llama,
      R"(<|python_tag|>{"type": "function", "name": "f", "parameters": {}})",
-     {.calls = {call("f", "{}")}}},
+     {.tool_calls = {call("f", "{}")}}},
     {formats::llama, R"({"name": "Ada", "pets": {}})", {.content = R"({"name": "Ada", "pets": {}})"}},
     {formats::llama, R"({"age": 3, "name": "f"} {"na)", {.content = R"({"age": 3, "name": "f"} {"na)"}},
     {formats::llama, R"({"name": "f)", {.content = R"({"name": "f)"}},
     {formats::granite,
      R"(<|tool_call|>[{"name": "f", "arguments": {"x": 1}}, {"name": "fg", "arguments": {}}])",
-     {.calls = {call("f", R"({"x": 1})"), call("fg", "{}")}}},
-    {formats::smol, "<tool_call>[\n{\"name\": \"f\", \"arguments\": {}}\n]</tool_call>", {.calls = {call("f", "{}")}}},
+     {.tool_calls = {call("f", R"({"x": 1})"), call("fg", "{}")}}},
+    {formats::smol,
+     "<tool_call>[\n{\"name\": \"f\", \"arguments\": {}}\n]</tool_call>",
+     {.tool_calls = {call("f", "{}")}}},
     {formats::ministral,
      R"([THINK]Hm[/THINK][1][TOOL_CALLS]fg[ARGS]{"x": "é"}[TOOL_CALLS]f[ARGS] {})",
      {"Hm", "[1]", {call("fg", R"({"x": "é"})"), call("f", "{}")}}},
@@ -84,7 +86,7 @@ const std::vector<sample> samples{
      {"", "Wait.", {call("fg", R"({"x": "}"})")}}},
     {formats::gpt_oss,
      R"(<|channel|>commentary to=functions.f <|constrain|>json<|message|>{"x": 1})",
-     {.calls = {call("f", R"({"x": 1})")}}},
+     {.tool_calls = {call("f", R"({"x": 1})")}}},
     {formats::gpt_oss, "and so on", {.content = "and so on"}},
 };
 
@@ -97,8 +99,8 @@ reply read(const sample& given, const std::vector<std::size_t>& cuts) {
       if (text.empty()) FAIL("a part is empty");
       if (kind == reply_part_kind::reasoning) joined.reasoning += text;
       if (kind == reply_part_kind::content) joined.content += text;
-      if (kind == reply_part_kind::call) joined.calls.push_back({.name = text});
-      if (kind == reply_part_kind::arguments) joined.calls.back().arguments += text;
+      if (kind == reply_part_kind::call) joined.tool_calls.push_back({.name = text});
+      if (kind == reply_part_kind::arguments) joined.tool_calls.back().arguments += text;
     }
   };
   std::size_t from = 0;
@@ -114,13 +116,13 @@ reply read(const sample& given, const std::vector<std::size_t>& cuts) {
 
 TEST_CASE("an answer in JSON is not taken for a call") {
   const auto whole = [](const reply_format& format, std::string_view text) {
-    reply_reader reader(format, {.tools = formats::tools, .schema = {{"type", "object"}}});
+    reply_reader reader(format, {.tools = formats::tools, .json_schema = {{"type", "object"}}});
     reader.push(text);
     reader.finish();
     return reader.so_far();
   };
   CHECK(whole(formats::llama, R"({"name": "f"})") == reply{.content = R"({"name": "f"})"});
-  CHECK(whole(formats::llama, R"({"name": "fg", "parameters": {}})") == reply{.calls = {call("fg", "{}")}});
+  CHECK(whole(formats::llama, R"({"name": "fg", "parameters": {}})") == reply{.tool_calls = {call("fg", "{}")}});
   CHECK(whole(formats::qwen, R"({"a": "<tool_call>{"})") == reply{.content = R"({"a": "<tool_call>{"})"});
   CHECK(whole({.calls = call_syntax::braces, .call_open = "@", .bare_call = true}, "{}") == reply{.content = "{}"});
 }
@@ -129,7 +131,7 @@ TEST_CASE("a reply is read alike, however it is cut") {
   std::mt19937 engine(1);
   for (const sample& each : samples) {
     const reply whole = read(each, {});
-    CAPTURE(each.text, whole.reasoning, whole.content, whole.calls.size());
+    CAPTURE(each.text, whole.reasoning, whole.content, whole.tool_calls.size());
     CHECK(whole == each.expected);
     std::size_t differing = 0;
     for (std::size_t first = 0; first <= each.text.size(); ++first) differing += read(each, {first}) != whole ? 1 : 0;

@@ -115,12 +115,12 @@ class Guards(unittest.TestCase):
             wait_until(lambda: server.call("/health")[0] == 200)
 
     def test_an_idle_client_is_dropped(self):
-        with serve(MODEL, "--idle-time", "0.3") as server:
+        with serve(MODEL, "--idle-timeout", "0.3") as server:
             self.assertEqual(self.send(server, b"").recv(1), b"")
-            self.refused(response_on(self.send(server, raw_post("/tokenize", SHORT)[:-1])), 408, "idle_time")
+            self.refused(response_on(self.send(server, raw_post("/tokenize", SHORT)[:-1])), 408, "idle_timeout")
 
     def test_a_client_that_stops_reading_loses_its_request(self):
-        with serve(MODEL, "--idle-time", "2") as server:
+        with serve(MODEL, "--idle-timeout", "2") as server:
             self.send(server, raw_post("/v1/completions", ENDLESS | {"stream": True, "logprobs": 20, "n": 16}))
             wait_until(lambda: server.metric('responses_total{status="499"}') == 1)
 
@@ -170,7 +170,7 @@ class Guards(unittest.TestCase):
                 (["--port", str(server.port)], "cannot listen"),
                 (["--port", "0", "--api-key", ""], "api_key"),
                 (["--port", "0", "--options", "top_p=7"], "top_p"),
-                (["--port", "0", "--idle-time", "0"], "idle_time"),
+                (["--port", "0", "--idle-timeout", "0"], "idle_timeout"),
             ]:
                 command = [BIN / "gradus", "serve", "--model", MODEL, *flags]
                 done = subprocess.run(command, capture_output=True, text=True, timeout=60)

@@ -10,6 +10,10 @@ import openai
 import pydantic
 from servers import BIN, CHARACTERS, HERE, Server, essence, script, serve, tiny_model, tool, user, whole_and_streamed
 
+ENGINE_OPTIONS = {"threads": 2, "bucket_width": 8, "use_cache": False, "trim_logits": False} | dict.fromkeys(
+    ["kv_cache_fp8", "kv_cache_f16", "static_shapes", "reuse_cache", "use_graphs", "limit_graphs"], True
+)
+
 
 def setUpModule():
     global MODEL, TINY, SCRIPTED
@@ -240,7 +244,7 @@ class Others(unittest.TestCase):
             ("chat/completions", chat | {"temprature": 1}, "temprature"),
             ("chat/completions", chat | {"temperature": "hot"}, "temperature"),
             ("chat/completions", chat | {"top_p": 2, "stream": True}, "top_p"),
-            ("chat/completions", chat | {"threads": 2}, "threads"),
+            *(("chat/completions", chat | {name: value}, f"{name}: tunes") for name, value in ENGINE_OPTIONS.items()),
             ("chat/completions", chat | {"max_tokens": 0}, "max_tokens"),
             ("chat/completions", chat | {"max_tokens": 1, "max_new_tokens": 2}, "max_new_tokens"),
             ("chat/completions", chat | {"logit_bias": {"999": 1}}, "999"),

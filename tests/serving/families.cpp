@@ -89,4 +89,10 @@ TEST_CASE("a payload follows its prompt through generate, score and a backend") 
   const auto llama = auto_model<cpu>::load(std::string(GRADUS_TESTS_DIR) + "/parity/checkpoints/llama");
   CHECK_FAILS(llama.start(prompts.with_payloads({naming(3), naming(2)})), invalid_argument, "takes no payload");
   CHECK_FAILS(prompts.with_payloads({naming(3)}), shape_mismatch, "payloads");
+  const auto carrying = sequences<cpu>{{1}}.with_payloads({naming(3)});
+  CHECK_FAILS(generate(echo_model{}, carrying, {}, {.payloads = {naming(2)}}), invalid_argument, "have their own");
+  const auto flat =
+      model_from([](const token_matrix<cpu>& rows) { return zeros<score_matrix<cpu>>({rows.sizes()[0], 5}); });
+  CHECK_FAILS(generate(flat, carrying), invalid_argument, "takes no payload");
+  CHECK_FAILS(generate(flat, sequences<cpu>{{1}}, {}, {.payloads = {naming(2)}}), invalid_argument, "takes no payload");
 }

@@ -29,26 +29,26 @@ gradus::hub::options fetching(std::string revision, bool weights, const path& ce
 /// An adapter's folder stands for a base model, which may still have to be fetched.
 pipeline load(const path& folder, std::string_view weights, std::string_view activations, const path& adapter,
               std::optional<gradus::tokenizer> words, const path& certificates, const std::stop_source& cancel) {
-  const auto end_on_request = [cancel](index_t /*done*/, index_t /*total*/) {
+  const auto end_on_request = [cancel](const gradus::hub::progress& /*now*/) {
     if (cancel.stop_requested()) throw gradus::failure(gradus::failure_code::cancelled, "the loading was cancelled");
   };
   const gradus::load_options loading{.weights = weight_format_named(weights),
                                      .adapter = adapter,
                                      .activations = activation_format_named(activations),
-                                     .progress = end_on_request};
+                                     .on_progress = end_on_request};
   if (!words) return pipeline(folder, loading, fetching("main", true, certificates, cancel));
   return {gradus::auto_model<>::load(folder, loading), std::move(words),
           [folder] { return gradus::chat_template::load(folder); }};
 }
 
 void pack(const path& source, const path& output, std::string_view weights, const path& adapter,
-          std::optional<index_t> samples, index_t threads, bool shows_progress, const path& certificates,
+          std::optional<index_t> calibration_samples, index_t threads, bool shows_progress, const path& certificates,
           const std::stop_source& cancel) {
   const gradus::thread_count own_threads(threads);
   gradus::pack_options options{
       .weights = weight_format_named(weights), .adapter = adapter, .cancel = cancel.get_token()};
-  options.samples = samples.value_or(options.samples);
-  if (shows_progress) options.progress = gradus::hub::progress_bar();
+  options.calibration_samples = calibration_samples.value_or(options.calibration_samples);
+  if (shows_progress) options.on_progress = gradus::hub::progress_bar();
   gradus::pack(source, output, options, fetching("main", true, certificates, cancel));
 }
 
@@ -91,8 +91,8 @@ void bind_folders(nb::module_& module) {
         return gradus::hub::resolve(name, fetching(std::move(revision), weights, certificates, cancel));
       },
       "name"_a, "revision"_a, "weights"_a, "certificates"_a, "cancellation"_a, without_gil());
-  module.def("pack", &pack, "source"_a, "output"_a, "weights"_a, "adapter"_a, "samples"_a.none(), "threads"_a,
-             "progress"_a, "certificates"_a, "cancellation"_a, without_gil());
+  module.def("pack", &pack, "source"_a, "output"_a, "weights"_a, "adapter"_a, "calibration_samples"_a.none(),
+             "threads"_a, "progress"_a, "certificates"_a, "cancellation"_a, without_gil());
 }
 
 }  // namespace

@@ -67,8 +67,8 @@ gradus::reply read_reply(gradus::reply_reader reader, std::string_view text) {
   reader.finish();
   gradus::reply whole = reader.so_far();
   // Half a call can be neither run nor shown to the model again.
-  if (reader.is_in_call() && !whole.calls.empty() && !nlohmann::json::accept(whole.calls.back().arguments))
-    whole.calls.pop_back();
+  if (reader.is_in_call() && !whole.tool_calls.empty() && !nlohmann::json::accept(whole.tool_calls.back().arguments))
+    whole.tool_calls.pop_back();
   return whole;
 }
 
@@ -88,7 +88,7 @@ nb::typed<nb::dict, nb::str, nb::any> fields_of(const gradus::completion& sequen
                                                 const std::optional<gradus::reply_reader>& reader) {
   const gradus::reply parts = reader ? read_reply(*reader, sequence.text) : gradus::reply{.content = sequence.text};
   nb::list calls;
-  for (const gradus::tool_call& call : parts.calls) calls.append(nb::make_tuple(call.name, call.arguments));
+  for (const gradus::tool_call& call : parts.tool_calls) calls.append(nb::make_tuple(call.name, call.arguments));
   nb::dict fields;
   fields["text"] = parts.content;
   fields["reasoning"] = parts.reasoning;
@@ -136,7 +136,7 @@ auto complete(const request& self, const backend* shared, chat_cache* cache, con
       result = self.speaker.submit(*shared, prompts.at(0), options, hooks).get();
     } else if (cache != nullptr) {
       const std::unique_lock lock(cache->mutex, std::try_to_lock);
-      result = lock ? cache->kept.generate_from_ids(prompts.at(0), options, hooks)
+      result = lock ? cache->kept.complete(prompts.at(0), options, hooks)
                     : self.speaker.generate_from_ids(prompts, options, hooks);
     } else {
       result = self.speaker.generate_from_ids(prompts, options, hooks);
@@ -166,7 +166,7 @@ void bind_replies(nb::module_& module) {
       .def(
           "__init__",
           [](reply_rules* self, const gradus::reply_preparer& preparer, std::string_view tools, bool may_call,
-             bool must_call, std::optional<std::string> tool_name, bool parallel_calls, std::string_view schema,
+             bool must_call, std::optional<std::string> tool_name, bool parallel_tool_calls, std::string_view schema,
              std::optional<index_t> thinking_budget) {
             using enum gradus::tool_choice;
             const gradus::tool_choice if_allowed = must_call ? required : automatic;
@@ -174,12 +174,12 @@ void bind_replies(nb::module_& module) {
                                    {.tools = gradus::parse_json(tools, "tools"),
                                     .tool_choice = may_call ? if_allowed : none,
                                     .tool_name = std::move(tool_name),
-                                    .parallel_calls = parallel_calls,
-                                    .schema = gradus::parse_json(schema, "schema"),
+                                    .parallel_tool_calls = parallel_tool_calls,
+                                    .json_schema = gradus::parse_json(schema, "schema"),
                                     .thinking_budget = thinking_budget}};
           },
-          "preparer"_a, "tools"_a, "may_call"_a, "must_call"_a, "tool_name"_a.none(), "parallel_calls"_a, "schema"_a,
-          "thinking_budget"_a.none())
+          "preparer"_a, "tools"_a, "may_call"_a, "must_call"_a, "tool_name"_a.none(), "parallel_tool_calls"_a,
+          "schema"_a, "thinking_budget"_a.none())
       .def(
           "encode_chat",
           [](const reply_rules& self, std::string_view messages, const gradus::chat_options& options) {

@@ -13,7 +13,11 @@ namespace detail {
 template <class Device>
 generation_result generate_with(const erased_model<Device>& model, const sequences<Device>& prompts,
                                 const generation_options& options, const generation_hooks<Device>& hooks) {
-  return run_generation(model, prompts, options, hooks);
+  auto plan = plan_generation(model, prompts, options, hooks);
+  auto input = plan.start(model, prompts);
+  generation_record record(plan.strategy, input.tokens, plan.record);
+  decode(generation_step(model, plan), all_sequences_finished, std::move(input), record);
+  return record.finish();
 }
 
 GRADUS_COMPILED_FUNCTION(generate_with)

@@ -39,6 +39,9 @@ class scored_prompt {
   continuation_score operator()(std::span<const token_id> continuation) {
     continuation_score result{.logprobs = {}, .perplexity = 1};
     if (continuation.empty()) return result;
+    // The model would not refuse a row that holds an end token: it takes what follows that for padding.
+    const index_t limit = model_.traits.position_limit.value_or(no_limit);
+    if (const index_t length = length_ + std::ssize(continuation) - 1; length > limit) fail_past_limit(length, limit);
     if (input_.tokens.length(0) > length_) {
       input_.tokens.truncate(std::array{length_});
       input_.state.truncate(std::array{length_});

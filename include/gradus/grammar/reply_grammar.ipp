@@ -51,7 +51,7 @@ class reply_network_builder {
   [[nodiscard]] std::string joined_schemas() const {
     nlohmann::ordered_json members = nlohmann::ordered_json::object();
     for (const auto& [name, parameters] : tools_) members[name] = parameters;
-    if (!options_.schema.is_null()) members[answer_key] = options_.schema;
+    if (!options_.json_schema.is_null()) members[answer_key] = options_.json_schema;
     for (std::size_t place = 0; nlohmann::ordered_json & schema : members) {
       if (schema.is_object()) schema["$id"] = schema.value("$id", nlohmann::ordered_json(concat("schema-", place++)));
     }
@@ -84,14 +84,14 @@ class reply_network_builder {
       barred = pool_.choice(barred, starting_with(pool_.sequence(pool_.literal("{"), any_blanks_, quoted("name"))));
     }
     const bool must_call = options_.tool_choice == tool_choice::required;
-    if (must_call || !options_.schema.is_null()) {
+    if (must_call || !options_.json_schema.is_null()) {
       frame_.push_back({from, calls, pool_.sequence(blanks_, call_open())});
     } else {
       frame_.push_back({from, calls, pool_.without(up_to(call_open()), barred)});
       frame_.push_back(
           {from, frame_edge::end, pool_.without(anything_, pool_.choice(containing(call_open()), barred))});
     }
-    if (must_call || options_.schema.is_null()) return;
+    if (must_call || options_.json_schema.is_null()) return;
     frame_.push_back({from, value, blanks_});
     frame_.push_back({.from = value, .to = frame_edge::end, .value = schema_named(answer_key)});
   }
@@ -103,7 +103,7 @@ class reply_network_builder {
     const regex_id close = format_.call_close.empty() ? empty_text : spaced(format_.call_close);
     frame_.push_back({after_call, after_calls, pool_.sequence(is_list ? spaced("]") : empty_text, close)});
     frame_.push_back({after_calls, frame_edge::end, empty_text});
-    if (!options_.parallel_calls || format_.bare_call) return;
+    if (!options_.parallel_tool_calls || format_.bare_call) return;
     frame_.push_back(is_list ? frame_edge{after_call, call, spaced(format_.calls == call_syntax::python ? ", " : ",")}
                              : frame_edge{after_calls, calls, spaced(format_.call_open)});
   }
@@ -137,7 +137,7 @@ class reply_network_builder {
 
     const regex_id final = pool_.sequence(text(harmony::name, "final"), as_json, body);
     const bool may_answer = options_.tool_choice != tool_choice::required;
-    if (may_answer && options_.schema.is_null()) {
+    if (may_answer && options_.json_schema.is_null()) {
       const regex_id words = pool_.without(anything_, containing(text(harmony::end)));
       frame_.push_back({answer, frame_edge::end, pool_.sequence(final, words)});
     } else if (may_answer) {
@@ -146,7 +146,7 @@ class reply_network_builder {
     }
     if (tools_.empty()) return;
 
-    const bool may_remark = may_answer && options_.schema.is_null();
+    const bool may_remark = may_answer && options_.json_schema.is_null();
     frame_.push_back({answer, call, may_remark ? pool_.optional(pool_.sequence(commentary, body, rest)) : empty_text});
     for (const callable_tool& tool : tools_) {
       const regex_id to = text(harmony::recipient, tool.name);

@@ -19,14 +19,22 @@ class config_file {
  public:
   /// A key that is present, with its value as JSON text.
   struct entry {
-    std::string key;
-    std::string json;
+    std::string key;   ///< The key.
+    std::string json;  ///< Its value.
   };
 
+  /// Reads a file.
+  /// \throws not_found if there is none.
+  /// \throws bad_format if it is not a JSON object.
   explicit config_file(const std::filesystem::path& path);
 
+  /// The file.
   [[nodiscard]] const std::filesystem::path& path() const noexcept;
+
+  /// The keys that are present.
   [[nodiscard]] std::vector<entry> entries() const;
+
+  /// Whether a key is present.
   [[nodiscard]] bool has(std::string_view key) const;
 
   /// For the few keys that mean one thing when they are null and another when they are left out.
@@ -40,6 +48,8 @@ class config_file {
     return has(alias) ? alias : key;
   }
 
+  /// A key's value, as a `bool`, a number or a `std::string`.
+  /// \throws bad_format if it is absent, or of another type.
   template <class T>
   [[nodiscard]] T get(std::string_view key) const {
     if constexpr (std::same_as<T, bool>) {
@@ -53,12 +63,14 @@ class config_file {
     }
   }
 
+  /// The same, or `fallback` if the key is absent.
   template <class T>
   [[nodiscard]] T get(std::string_view key, T fallback) const {
     return has(key) ? get<T>(key) : std::move(fallback);
   }
 
   /// A positive integer.
+  /// \throws bad_format if it is not one, or is absent and has no fallback.
   [[nodiscard]] index_t size(std::string_view key, std::optional<index_t> fallback = {}) const;
 
   /// The items of a list of strings. Any other item is given as JSON text, and any other value has none.
@@ -70,9 +82,11 @@ class config_file {
   /// An object within this one, which is empty if the key is absent.
   [[nodiscard]] config_file section(std::string_view key) const;
 
-  /// These throw a failure that names the file, the key and its value.
+  /// Throws a failure that names the file, the key and its value.
   [[noreturn]] void refuse(std::string_view key, std::string_view problem,
                            failure_code code = failure_code::bad_format) const;
+
+  /// Throws `unsupported`, in the same way.
   [[noreturn]] void unsupported(std::string_view key) const;
 
  private:

@@ -13,6 +13,7 @@
 
 namespace gradus {
 
+/// How queries attend to keys.
 template <known_device Device = cpu>
 struct attention_options {
   std::optional<float> scale{};  ///< Of the scores. By default, one over the root of the head size.
@@ -60,7 +61,7 @@ float_rows heads_of(const char* operation, const array& x, const packed_batch<De
 template <class Device>
 void write_cache(const cache_rows& cache, index_t slot, const packed_batch<Device>& batch, const array& keys,
                  const array& values) {
-  const attention_state& sizes = cache.slot(slot).sizes;
+  const attention_layout& sizes = cache.slot(slot).sizes;
   const float_rows key_rows = heads_of("remember", keys, batch, cache, sizes.kv_heads, sizes.head_size);
   const float_rows value_rows = heads_of("remember", values, batch, cache, sizes.kv_heads, sizes.head_size);
   with_cache_element(cache.options().format, [&]<class T>() {
@@ -71,7 +72,7 @@ void write_cache(const cache_rows& cache, index_t slot, const packed_batch<Devic
 template <class Device>
 array attend_to(const cache_rows& cache, index_t slot, const packed_batch<Device>& batch, const array& queries,
                 const attention_options<Device>& options) {
-  const attention_state& sizes = cache.slot(slot).sizes;
+  const attention_layout& sizes = cache.slot(slot).sizes;
   const index_t heads = queries.rank() == 3 ? round_up(queries.sizes[1], std::max<index_t>(1, sizes.kv_heads)) : 0;
   const float_rows query_rows = heads_of("attend", queries, batch, cache, heads, sizes.head_size);
   if (sizes.window > 0 && (!options.causal || options.window > sizes.window))

@@ -23,9 +23,10 @@ struct expert;  ///< All experts, or those that a token has chosen.
 template <class Device, class Features = dim<axis::embed>>
 using expert_features = tensor<shape<dim<axis::token>, dim<axis::expert>, Features>, float, Device>;
 
+/// How a `routing` chooses.
 struct routing_options {
-  index_t chosen = 1;      ///< How many experts each token takes.
-  bool normalised = true;  ///< Whether their weights sum to 1. Otherwise they are the softmax over all experts.
+  index_t experts_per_token = 1;  ///< How many experts each token takes.
+  bool normalized = true;         ///< Whether their weights sum to 1. Otherwise they are the softmax over all experts.
 };
 
 /// The experts that each token has chosen, and their weights.
@@ -33,21 +34,26 @@ template <known_device Device = cpu>
 class routing {
  public:
   /// Those with the highest logits. Of equal ones, the first.
+  /// \throws invalid_argument if `experts_per_token` is not between 1 and the number of experts.
   routing(const token_features<Device, dim<axis::expert>>& logits, const routing_options& options)
       : experts_(logits.sizes()[1]) {
     using namespace detail;
-    if (options.chosen < 1 || options.chosen > experts_)
-      fail(failure_code::invalid_argument, "routing: cannot choose ", options.chosen, " of ", experts_, " experts");
+    if (options.experts_per_token < 1 || options.experts_per_token > experts_)
+      fail(failure_code::invalid_argument, "routing: cannot choose ", options.experts_per_token, " of ", experts_,
+           " experts");
     const float_rows rows = rows_of<Device>(array_of(logits), experts_);
-    auto [ids, id_cells] = uninitialised<decltype(ids_)>({rows.count(), options.chosen});
+    auto [ids, id_cells] = uninitialised<decltype(ids_)>({rows.count(), options.experts_per_token});
     auto [weights, weight_cells] = uninitialised<decltype(weights_)>(ids.sizes());
-    launch<Device>(
-        route_kernel{rows.count(), experts_, options.chosen, rows.view(), options.normalised, id_cells, weight_cells});
+    launch<Device>(route_kernel{rows.count(), experts_, options.experts_per_token, rows.view(), options.normalized,
+                                id_cells, weight_cells});
     ids_ = ids;
     weights_ = weights;
   }
 
+  /// Each token's experts, best first.
   [[nodiscard]] const auto& ids() const noexcept { return ids_; }
+
+  /// Their weights.
   [[nodiscard]] const auto& weights() const noexcept { return weights_; }
 
   /// Multiplies each weight by a factor for its expert.
@@ -80,9 +86,10 @@ class routing {
 template <class In, class Out, known_device Device = cpu>
 class expert_linear {
  public:
-  using weight_tensor = tensor<shape<dim<axis::expert>, Out, In>, any_dtype, cpu>;
-  using bias_tensor = tensor<shape<dim<axis::expert>, Out>, float, Device>;
+  using weight_tensor = tensor<shape<dim<axis::expert>, Out, In>, any_dtype, cpu>;  ///< The matrices of all experts.
+  using bias_tensor = tensor<shape<dim<axis::expert>, Out>, float, Device>;         ///< Their biases.
 
+  /// Copies the weights to the device, in a format.
   explicit expert_linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
                          weight_format format = weight_format::stored,
                          activation_format activations = activation_format::f32)
@@ -142,16 +149,18 @@ class expert_linear {
 /// A gated `feed_forward` for each expert, and the router that chooses among them.
 template <known_device Device = cpu, class Embed = dim<axis::embed>>
 struct mixture_of_experts {
-  linear<Embed, dim<axis::expert>, Device> router;
-  expert_linear<Embed, dim<axis::hidden>, Device> up;
-  expert_linear<dim<axis::hidden>, Embed, Device> down;
-  activation function;
-  routing_options options;
+  linear<Embed, dim<axis::expert>, Device> router;       ///< Scores the experts for each token.
+  expert_linear<Embed, dim<axis::hidden>, Device> up;    ///< Each expert's gate, and then its inner features.
+  expert_linear<dim<axis::hidden>, Embed, Device> down;  ///< Back to the embedding.
+  activation function;                                   ///< The activation of the gate.
+  routing_options options;                               ///< How the experts are chosen.
 
+  /// Routes each token, and sums its experts' results by their weights.
   token_features<Device, Embed> operator()(const token_features<Device, Embed>& x) const {
     return (*this)(x, routing<Device>(router(x), options));
   }
 
+  /// The same, with a routing of yours.
   token_features<Device, Embed> operator()(const token_features<Device, Embed>& x,
                                            const routing<Device>& chosen) const {
     return chosen.mix(down(activate_gated(function, up(x, chosen)), chosen));

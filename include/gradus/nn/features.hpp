@@ -21,6 +21,7 @@ template <class Device, index_t Heads = dynamic, index_t HeadSize = dynamic>
 using head_features =
     tensor<shape<dim<axis::token>, dim<axis::head, Heads>, dim<axis::head_dim, HeadSize>>, float, Device>;
 
+/// One integer for each packed token: its id, its row or its position.
 template <class Device>
 using token_indices = tensor<shape<dim<axis::token>>, std::int32_t, Device>;
 
@@ -64,6 +65,7 @@ head_features<Device> split_heads(const token_features<Device, Features>& x, ind
       x, {x.sizes()[0], head_size > 0 ? x.sizes()[1] / head_size : dynamic, head_size});
 }
 
+/// From [token, head, head_dim] to [token, hidden].
 template <class Device, index_t Heads, index_t HeadSize>
 auto merge_heads(const head_features<Device, Heads, HeadSize>& x) {
   using merged = shape<dim<axis::token>, dim<axis::hidden, detail::known_product(Heads, HeadSize)>>;

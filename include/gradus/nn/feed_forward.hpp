@@ -20,6 +20,7 @@ array activate(activation function, const array& x, const array* factor) {
 
 }  // namespace detail
 
+/// Applies an activation to each element.
 template <class Shape, class Device>
 tensor<Shape, float, Device> activate(activation function, const tensor<Shape, float, Device>& x) {
   return detail::wrap<tensor<Shape, float, Device>>(detail::activate<Device>(function, detail::array_of(x), nullptr));
@@ -46,13 +47,14 @@ struct feed_forward {
                            Up::size == 2 * Hidden::size,
                        inner_sizes_differ < Up, Hidden >>));
 
-  linear<Embed, Up, Device> up;
-  linear<Hidden, Embed, Device> down;
-  activation function;
+  linear<Embed, Up, Device> up;        ///< To the inner features.
+  linear<Hidden, Embed, Device> down;  ///< Back from them.
+  activation function;                 ///< The activation between the two.
 
   /// As in `activate_gated`. Known sizes tell it.
   bool gated = Hidden::size > 0 && Up::size == 2 * Hidden::size;
 
+  /// Applies the three in turn.
   token_features<Device, Embed> operator()(const token_features<Device, Embed>& x) const {
     const token_features<Device, dim<typename Up::name>> inner = up(x);
     return down(gated ? activate_gated(function, inner) : activate(function, inner));

@@ -16,6 +16,9 @@ template <known_device Device = cpu>
 class kv_cache {
  public:
   kv_cache() = default;
+
+  /// Empty rows, for layers that all attend alike.
+  /// \throws invalid_argument if a size is negative.
   kv_cache(cache_layout layout, index_t rows, cache_options options = {})
       : kv_cache(state_layout(layout), rows, std::move(options)) {
     layout_ = layout;
@@ -35,15 +38,23 @@ class kv_cache {
   /// An independent cache with the same contents. The two count against one byte limit.
   [[nodiscard]] kv_cache fork() const { return *this; }
 
-  /// The sizes of the first layer that attends, or of the one with this slot.
+  /// The sizes of the first layer that attends.
   [[nodiscard]] const cache_layout& layout() const noexcept { return layout_; }
+
+  /// The sizes of the layer with this slot.
   [[nodiscard]] cache_layout layout(index_t slot) const {
-    const attention_state& sizes = core_.slot(slot).sizes;
+    const attention_layout& sizes = core_.slot(slot).sizes;
     return {std::ssize(core_.places().attention), sizes.kv_heads, sizes.head_size};
   }
 
+  /// The format of its keys and values.
   [[nodiscard]] cache_format format() const noexcept { return core_.options().format; }
+
+  /// The number of rows.
   [[nodiscard]] index_t rows() const noexcept { return core_.size(); }
+
+  /// How many tokens a row holds.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] index_t length(index_t row) const {
     if constexpr (!std::same_as<Device, cpu>) detail::graph::note_host_length(Device::id);
     return core_.length(row);
@@ -77,6 +88,9 @@ template <index_t KvHeads, index_t HeadSize, known_device Device = cpu>
 class sized_cache : public kv_cache<Device> {
  public:
   sized_cache() = default;
+
+  /// Empty rows, for this many layers.
+  /// \throws invalid_argument if a size is negative.
   sized_cache(index_t layers, index_t rows, cache_options options = {})
       : kv_cache<Device>({layers, KvHeads, HeadSize}, rows, std::move(options)) {}
   sized_cache(sized_cache&&) noexcept = default;
@@ -84,6 +98,7 @@ class sized_cache : public kv_cache<Device> {
   sized_cache& operator=(const sized_cache&) = delete;
   ~sized_cache() = default;
 
+  /// A copy that goes on by itself, as in `kv_cache`.
   [[nodiscard]] sized_cache fork() const { return *this; }
 
  private:

@@ -38,13 +38,15 @@ array project(const array& x, const packed_weights& weights, const float* bias, 
 template <class In, class Out, known_device Device = cpu>
 class linear {
  public:
-  using weight_tensor = tensor<shape<Out, In>, any_dtype, cpu>;
-  using bias_tensor = tensor<shape<Out>, float, Device>;
+  using weight_tensor = tensor<shape<Out, In>, any_dtype, cpu>;  ///< The matrix, as checkpoints store it.
+  using bias_tensor = tensor<shape<Out>, float, Device>;         ///< The bias.
 
+  /// Copies the weights to the device, in a format.
   explicit linear(const weight_tensor& weights, std::optional<bias_tensor> bias = {},
                   weight_format format = weight_format::stored, activation_format activations = activation_format::f32)
       : linear(detail::weights_on(Device::id, detail::array_of(weights), format, activations), std::move(bias)) {}
 
+  /// Applies the layer along the last axis.
   template <any_tensor X>
   auto operator()(const X& x) const {
     using namespace detail;

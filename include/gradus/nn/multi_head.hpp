@@ -12,13 +12,17 @@ template <index_t Embed = dynamic, index_t Heads = dynamic, index_t KvHeads = He
 struct attention_sizes {
   static_assert(sizeof(detail::grouping_mistake<Heads, KvHeads>));
 
-  static constexpr index_t heads = Heads;
-  static constexpr index_t kv_heads = KvHeads;
-  static constexpr index_t head_size = HeadSize;
+  static constexpr index_t heads = Heads;         ///< The number of query heads.
+  static constexpr index_t kv_heads = KvHeads;    ///< The number of heads of keys, and of values.
+  static constexpr index_t head_size = HeadSize;  ///< The features of one head.
 
-  using embed = dim<axis::embed, Embed>;
-  using queries = dim<axis::hidden, detail::known_product(Heads, HeadSize)>;
+  using embed = dim<axis::embed, Embed>;                                      ///< The layer's input and output.
+  using queries = dim<axis::hidden, detail::known_product(Heads, HeadSize)>;  ///< All query heads, side by side.
+
+  /// All keys, and then all values.
   using keys_and_values = dim<axis::hidden, detail::known_product(2, detail::known_product(KvHeads, HeadSize))>;
+
+  /// The queries, and then the keys and values.
   using all = dim<axis::hidden,
                   queries::size == dynamic || KvHeads == dynamic ? dynamic : queries::size + keys_and_values::size>;
 };
@@ -41,17 +45,20 @@ using cache_mistake = learning_mistake<head_features<Device, Sizes::kv_heads, Si
 
 }  // namespace detail
 
+/// Attention of a row's tokens to that row, with the linear layers before and after it.
 template <known_device Device = cpu, class Sizes = attention_sizes<>>
 struct self_attention {
-  using features = token_features<Device, typename Sizes::embed>;
+  using features = token_features<Device, typename Sizes::embed>;  ///< Its input and output.
 
+  /// What `project` gives.
   struct projections {
-    head_features<Device, Sizes::heads, Sizes::head_size> queries;
-    head_features<Device, Sizes::kv_heads, Sizes::head_size> keys, values;
+    head_features<Device, Sizes::heads, Sizes::head_size> queries;    ///< Of each token.
+    head_features<Device, Sizes::kv_heads, Sizes::head_size> keys;    ///< Of each token.
+    head_features<Device, Sizes::kv_heads, Sizes::head_size> values;  ///< Of each token.
   };
 
-  linear<typename Sizes::embed, typename Sizes::all, Device> in;  ///< The queries, then the keys, then the values.
-  linear<typename Sizes::queries, typename Sizes::embed, Device> out;
+  linear<typename Sizes::embed, typename Sizes::all, Device> in;       ///< The queries, then the keys, then the values.
+  linear<typename Sizes::queries, typename Sizes::embed, Device> out;  ///< From the heads back to the embedding.
 
   /// The first half of a call, for a model that turns or normalises its queries and keys.
   [[nodiscard]] projections project(const features& x, const cache_layout& layout) const {
@@ -62,6 +69,7 @@ struct self_attention {
             heads_in<decltype(projections::keys)>(all, {-layout.kv_heads})};
   }
 
+  /// The second half: keeps the keys and values in `layer` of the cache, attends, and projects back.
   template <cache_on<Device> Cache>
   features operator()(const projections& heads, Cache& cache, index_t layer, const packed_batch<Device>& batch,
                       const attention_options<Device>& options = {}) const {
@@ -71,6 +79,7 @@ struct self_attention {
     return out(merge_heads(attend(any, layer, batch, heads.queries, options)));
   }
 
+  /// Both halves.
   template <cache_on<Device> Cache>
   features operator()(const features& x, Cache& cache, index_t layer, const packed_batch<Device>& batch,
                       const attention_options<Device>& options = {}) const {
@@ -83,12 +92,13 @@ struct self_attention {
 /// A decoder's attention to an encoder's output, whose keys and values are computed once.
 template <known_device Device = cpu, class Sizes = attention_sizes<>>
 struct cross_attention {
-  using features = token_features<Device, typename Sizes::embed>;
+  using features = token_features<Device, typename Sizes::embed>;  ///< Its input and output.
 
-  linear<typename Sizes::embed, typename Sizes::queries, Device> queries;
-  linear<typename Sizes::embed, typename Sizes::keys_and_values, Device> keys_and_values;
-  linear<typename Sizes::queries, typename Sizes::embed, Device> out;
+  linear<typename Sizes::embed, typename Sizes::queries, Device> queries;  ///< For the decoder's features.
+  linear<typename Sizes::embed, typename Sizes::keys_and_values, Device> keys_and_values;  ///< For the encoder's.
+  linear<typename Sizes::queries, typename Sizes::embed, Device> out;                      ///< Back to the embedding.
 
+  /// Puts the keys and values of an encoder's output into `layer` of the cache.
   template <cache_on<Device> Cache>
   void read(const features& encoded, Cache& cache, index_t layer, const packed_batch<Device>& source) const {
     static_assert(sizeof(detail::cache_mistake<Sizes, Device, Cache>));
@@ -98,6 +108,7 @@ struct cross_attention {
              slice<axis::head>(both, {layout.kv_heads}));
   }
 
+  /// Attends to what `read` has put there. `scale` is as in `attention_options`.
   template <cache_on<Device> Cache>
   features operator()(const features& x, const Cache& cache, index_t layer, const packed_batch<Device>& batch,
                       std::optional<float> scale = {}) const {

@@ -16,6 +16,7 @@ class new_tokens : public packed_batch<Device> {
   template <class Sequences>
   new_tokens(kv_cache<Device>& cache, const Sequences& all) : new_tokens(cache, all.tokens(), spans_of(cache, all)) {}
 
+  /// The tokens that the cache has not seen, end to end.
   [[nodiscard]] const token_indices<Device>& ids() const noexcept { return ids_; }
 
   /// From [token, features] to [batch, features], at each row's last token.

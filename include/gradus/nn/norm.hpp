@@ -12,7 +12,7 @@ namespace gradus {
 template <class Features, known_device Device = cpu>
 class normalization {
  public:
-  using parameter = tensor<shape<Features>, float, Device>;
+  using parameter = tensor<shape<Features>, float, Device>;  ///< A weight or a bias for each feature.
 
   /// Layer norm: to a mean of 0 and a variance of 1.
   static normalization layer(const parameter& weight, const parameter& bias, float epsilon) {
@@ -23,6 +23,7 @@ class normalization {
   /// RMS norm: to a root mean square of 1.
   static normalization rms(const parameter& weight, float epsilon) { return {weight, std::nullopt, epsilon}; }
 
+  /// Normalises along the last axis.
   template <any_tensor X>
   auto operator()(const X& x) const {
     using namespace detail;

@@ -49,9 +49,16 @@ class packed_batch {
     cache.grow(lengths);
   }
 
+  /// The number of tokens.
   [[nodiscard]] index_t size() const noexcept { return rows_.element_count(); }
+
+  /// The number of rows.
   [[nodiscard]] index_t rows() const noexcept { return row_count_; }
+
+  /// The row of each token.
   [[nodiscard]] const token_indices<Device>& row_indices() const noexcept { return rows_; }
+
+  /// Its position in that row.
   [[nodiscard]] const token_indices<Device>& positions() const noexcept { return positions_; }
 
  private:

@@ -24,6 +24,7 @@ class causal_convolution {
     bias_ = contiguous(*bias);
   }
 
+  /// Convolves the new tokens, and keeps each row's last ones in the cache.
   token_features<Device, Features> operator()(const token_features<Device, Features>& x, kv_cache<Device>& cache,
                                               const packed_batch<Device>& batch) const {
     using namespace detail;
@@ -51,15 +52,21 @@ class causal_convolution {
 template <known_device Device = cpu>
 class gated_delta_rule {
  public:
+  /// What a call takes for each token.
   struct inputs {
-    head_features<Device> queries, keys, values;
-    token_features<Device, dim<axis::head>> decays, rates;
+    head_features<Device> queries;                   ///< What is looked up in S.
+    head_features<Device> keys;                      ///< Where the token writes.
+    head_features<Device> values;                    ///< What it writes.
+    token_features<Device, dim<axis::head>> decays;  ///< The factor on each head's S.
+    token_features<Device, dim<axis::head>> rates;   ///< How strongly each head writes.
   };
 
   /// The layer adds its state to `layout`.
   gated_delta_rule(state_layout& layout, index_t heads, index_t key_size, index_t value_size)
       : heads_(heads), key_size_(key_size), value_size_(value_size), slot_(layout.add_recurrent(state_size())) {}
 
+  /// Gives each token's result, and leaves each row's S in the cache.
+  /// \throws shape_mismatch if the keys' heads do not divide the layer's, or an input has other sizes than the layer.
   head_features<Device> operator()(const inputs& x, kv_cache<Device>& cache, const packed_batch<Device>& batch) const {
     using namespace detail;
     const index_t key_heads = x.keys.sizes()[1];

@@ -10,8 +10,9 @@ namespace gradus {
 template <known_device Device = cpu>
 class rotation {
  public:
+  /// One frequency for each pair of features.
   using frequency_tensor = tensor<shape<dim<axis::head_dim>>, float, Device>;
-  using token_frequencies = token_features<Device, dim<axis::head_dim>>;
+  using token_frequencies = token_features<Device, dim<axis::head_dim>>;  ///< The same, for each token apart.
 
   /// One frequency for each pair, in radians a position. `magnitude` scales the turned features, as YaRN asks.
   rotation(const token_indices<Device>& positions, const frequency_tensor& frequencies, float magnitude = 1)
@@ -30,6 +31,8 @@ class rotation {
     return detail::wrap<head_features<Device, Heads, HeadSize>>(detail::array_of((*this)(head_features<Device>(x))));
   }
 
+  /// Turns queries or keys.
+  /// \throws shape_mismatch if they are not one for each position, or a head has too few features.
   head_features<Device> operator()(const head_features<Device>& x) const {
     using namespace detail;
     const extents& sizes = x.sizes();

@@ -9,18 +9,19 @@ namespace gradus {
 
 /// Layers that all attend alike.
 struct cache_layout {
-  index_t layers = 0;
-  index_t kv_heads = 0;
-  index_t head_size = 0;
+  index_t layers = 0;     ///< How many there are.
+  index_t kv_heads = 0;   ///< Their heads of keys, and of values.
+  index_t head_size = 0;  ///< The features of one head.
 };
 
-/// The keys and values of one layer.
-struct attention_state {
-  index_t kv_heads = 0;
-  index_t head_size = 0;
-  index_t window = 0;  ///< How many positions a query sees, its own included. Earlier ones are freed. 0 means all.
+/// The sizes of one layer's keys and values.
+struct attention_layout {
+  index_t kv_heads = 0;   ///< Its heads of keys, and of values.
+  index_t head_size = 0;  ///< The features of one head.
+  index_t window = 0;     ///< How many positions a query sees, its own included. Earlier ones are freed. 0 means all.
 
-  bool operator==(const attention_state&) const = default;
+  /// Whether all members are equal.
+  bool operator==(const attention_layout&) const = default;
 };
 
 namespace detail {
@@ -28,7 +29,7 @@ namespace detail {
 /// Where each layer's state lies. Layers with one window form a group, and a block holds sixteen positions of a group.
 struct state_places {
   struct attention_slot {
-    attention_state sizes;
+    attention_layout sizes;
     index_t group, offset;
 
     bool operator==(const attention_slot&) const = default;
@@ -61,13 +62,18 @@ class state_layout {
   state_layout() = default;
 
   /// Layer i has slot i.
+  /// \throws invalid_argument if a size is negative.
   explicit state_layout(const cache_layout& alike);
 
-  index_t add_attention(const attention_state& sizes);
+  /// Adds a layer that attends, and gives its slot.
+  /// \throws invalid_argument if a size is negative.
+  index_t add_attention(const attention_layout& sizes);
 
   /// State of a fixed size, which each token replaces. Its slots are numbered apart from those of attention.
+  /// \throws invalid_argument if `floats` is negative.
   index_t add_recurrent(index_t floats);
 
+  /// Whether no layer has been added.
   [[nodiscard]] bool empty() const noexcept { return core_.attention.empty() && core_.recurrent_ends.empty(); }
 
  private:

@@ -14,7 +14,7 @@ GRADUS_DEFINITION state_layout::state_layout(const cache_layout& alike) {
   for (index_t layer = 0; layer < alike.layers; ++layer) add_attention({alike.kv_heads, alike.head_size});
 }
 
-GRADUS_DEFINITION index_t state_layout::add_attention(const attention_state& sizes) {
+GRADUS_DEFINITION index_t state_layout::add_attention(const attention_layout& sizes) {
   using namespace detail;
   if (sizes.kv_heads < 0 || sizes.head_size < 0 || sizes.window < 0) {
     fail(failure_code::invalid_argument, "kv_cache: a size is negative: ", sizes.kv_heads, " heads of ",

@@ -15,10 +15,10 @@ class cached_pipeline {
   /// Starts with no cache.
   explicit cached_pipeline(pipeline<Model> speaker) : pipeline_(std::move(speaker)) {}
 
-  /// Generates as `pipeline::generate_from_ids` does, and fails as that does. It reads only the tokens past those that
-  /// `prompt` shares with the last call's prompt and first sequence.
-  text_result generate_from_ids(const std::vector<token_id>& prompt, const generation_options& options = {},
-                                const typename pipeline<Model>::hooks_type& hooks = {}) {
+  /// Generates as `pipeline::generate_from_ids` does for one prompt, and fails as that does. It reads only the tokens
+  /// past those that `prompt` shares with the last call's prompt and first sequence.
+  text_result complete(const std::vector<token_id>& prompt, const generation_options& options = {},
+                       const typename pipeline<Model>::hooks_type& hooks = {}) {
     return pipeline_.core_.complete(pipeline_.erased(), {prompt}, options, hooks, &cache_);
   }
 

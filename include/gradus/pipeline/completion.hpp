@@ -48,7 +48,8 @@ struct text_hooks {
   any_processor<Device> after_filters{};           ///< Runs after temperature and the filters.
   std::optional<any_selector<Device>> selector{};  ///< Chooses each token, in place of the greedy choice or the draw.
   any_stop<Device> stop{};                         ///< Ends rows, beside the stops of the options.
-  std::function<void(const streamed_text&)> on_text{};  ///< Gets each part of the text as soon as it is certain.
+  std::function<void(const streamed_token&)> on_token{};  ///< Gets each token before `on_text` gets its text.
+  std::function<void(const streamed_text&)> on_text{};    ///< Gets each part of the text as soon as it is certain.
   std::stop_token cancel{};  ///< Ends the call at the next step or chunk of the prompt, with what there is.
   /// Holds the text to a grammar, from `pipeline::matcher`. Reuse one: its copies share their masks.
   std::optional<grammar_matcher> grammar{};
@@ -56,8 +57,7 @@ struct text_hooks {
   strategy_maker<Device> strategy{};       ///< In place of the one that the options would choose.
   hidden_request hidden{};                 ///< What your steps read of `scores::hidden()`.
   std::vector<prompt_payload> payloads{};  ///< None, or one for each prompt: see `sequences::with_payloads`.
-  std::function<void(const streamed_token&)> on_token{};  ///< Gets each token before `on_text` gets its text.
-  std::vector<token_id> shown_tokens{};                   ///< Special tokens that stay in the text.
+  std::vector<token_id> shown_tokens{};    ///< Special tokens that stay in the text.
 };
 
 }  // namespace gradus

@@ -16,8 +16,8 @@ namespace gradus {
 struct device_counters {
   std::int64_t allocations = 0;       ///< Requests that the pool could not serve from what it held.
   std::int64_t synchronizations = 0;  ///< Transfers to the host, which wait for all earlier work.
-  std::int64_t uploads = 0;
-  std::int64_t launches = 0;  ///< Of kernels and of graphs.
+  std::int64_t uploads = 0;           ///< Transfers from the host.
+  std::int64_t launches = 0;          ///< Of kernels and of graphs.
 };
 
 namespace detail {
@@ -60,6 +60,7 @@ class fault_scope {
 
 }  // namespace detail
 
+/// What this thread has asked of the device `emulated` so far.
 inline device_counters emulated_counters() noexcept { return detail::emulated_tally; }
 
 }  // namespace gradus

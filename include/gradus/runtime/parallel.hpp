@@ -18,8 +18,9 @@ inline thread_local int chosen_thread_count = 0;
 /// processor time. Results do not depend on the count.
 class [[nodiscard]] thread_count {
  public:
-  static constexpr int limit = 1024;
+  static constexpr int limit = 1024;  ///< The most threads that can be asked for.
 
+  /// \throws invalid_argument if `threads` is not between 0 and `limit`.
   explicit thread_count(index_t threads) {
     if (threads < 0 || threads > limit) {
       detail::fail(failure_code::invalid_argument, "threads: ", threads, " is not between 0 and ", limit);
@@ -28,6 +29,8 @@ class [[nodiscard]] thread_count {
   }
   thread_count(const thread_count&) = delete;
   thread_count& operator=(const thread_count&) = delete;
+
+  /// Brings the enclosing choice back.
   ~thread_count() { detail::chosen_thread_count = outer_; }
 
  private:

@@ -60,7 +60,7 @@ class http_service {
 struct http_limits {
   std::size_t body_bytes;
   std::size_t connections;
-  std::chrono::duration<double> idle_time;
+  std::chrono::duration<double> idle_timeout;
 };
 
 /// Listens from its construction on. The service must outlive it.

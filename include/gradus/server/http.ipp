@@ -145,7 +145,7 @@ class http_listener::connection final : public http_client, public std::enable_s
     input_.expect_head(true);
     parser_->header_limit(http_input::limit);
     parser_->body_limit(shared_.limits.body_bytes);
-    set_deadline(shared_.limits.idle_time);
+    set_deadline(shared_.limits.idle_timeout);
     http::async_read_header(socket_, input_, *parser_, then(&connection::on_head));
   }
 
@@ -201,7 +201,8 @@ class http_listener::connection final : public http_client, public std::enable_s
       return refuse(431, concat("the headers are longer than ", http_input::limit, " bytes"));
     if (shared_.stopping) return refuse(503, "the server is shutting down");
     if (is_overdue())
-      return refuse(408, concat("idle_time: the request was not whole after ", shared_.limits.idle_time.count(), " s"));
+      return refuse(
+          408, concat("idle_timeout: the request was not whole after ", shared_.limits.idle_timeout.count(), " s"));
     refuse(400, "the request is not valid HTTP: " + error.message());
   }
 
@@ -262,7 +263,7 @@ class http_listener::connection final : public http_client, public std::enable_s
     if (unsent_.empty()) unsent_ = sending_ = std::exchange(output_, {});
     if (!unsent_.empty()) {
       is_writing_ = true;
-      if (stage_ != stage::reading) set_deadline(shared_.limits.idle_time);
+      if (stage_ != stage::reading) set_deadline(shared_.limits.idle_timeout);
       socket_.async_write_some(asio::buffer(unsent_.data(), unsent_.size()), then(&connection::on_written));
     } else if (stage_ == stage::answering) {
       clear_deadline();

@@ -14,9 +14,9 @@ inline http_limits checked_limits(const server_options& o) {
   valid("max_body_bytes", o.max_body_bytes, o.max_body_bytes > 0, "positive");
   valid("max_connections", o.max_connections, o.max_connections > 0, "positive");
   valid("max_choices", o.max_choices, o.max_choices > 0, "positive");
-  const double seconds = o.idle_time.count();
-  valid("idle_time", seconds, seconds > 0 && seconds <= 86'400, "above 0 and at most a day");
-  return {static_cast<std::size_t>(o.max_body_bytes), static_cast<std::size_t>(o.max_connections), o.idle_time};
+  const double seconds = o.idle_timeout.count();
+  valid("idle_timeout", seconds, seconds > 0 && seconds <= 86'400, "above 0 and at most a day");
+  return {static_cast<std::size_t>(o.max_body_bytes), static_cast<std::size_t>(o.max_connections), o.idle_timeout};
 }
 
 }  // namespace detail

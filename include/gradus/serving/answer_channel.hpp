@@ -15,6 +15,7 @@
 
 namespace gradus {
 
+/// A token that a `ticket` gives.
 struct served_token : streamed_token {
   bool is_last;  ///< Whether the request ended with it, and did not fail.
 };

@@ -13,10 +13,12 @@ namespace gradus {
 /// One handle over any span backend, whatever its model. Copies share the backend, which the last one destroys.
 class any_backend {
  public:
+  /// Takes over a backend.
   template <class Backend>
     requires(!std::same_as<Backend, any_backend> && span_backend<Backend>)
   any_backend(Backend backend) : backend_(std::make_shared<holder<Backend>>(std::move(backend))) {}
 
+  /// See `span_backend`.
   [[nodiscard]] result<std::size_t> generate(std::span<const token_id> input, std::span<token_id> output,
                                              const generation_params& generation = {},
                                              const sampling_params& sampling = {},

@@ -66,7 +66,7 @@ struct served_model {
 template <class Model>
 class multi_worker_backend {
  public:
-  using device_type = detail::device_of_model<Model>;
+  using device_type = detail::device_of_model<Model>;  ///< Where the model runs.
 
   /// With more than one worker, the model is called from several threads at once.
   multi_worker_backend(Model model, index_t workers, const backend_options& options = {})
@@ -103,7 +103,11 @@ class multi_worker_backend {
   /// when the workers have ended. The destructor does the same, but no other thread may be in a call by then.
   void shutdown() const { served_->own_pool().shutdown(); }
 
+  /// Its copy of the model.
   [[nodiscard]] const Model& model() const noexcept { return served_->model; }
+
+  /// How busy it is now.
+  /// \throws unsupported in a child of `fork`.
   [[nodiscard]] backend_status status() const { return served_->own_pool().status(); }
 
  private:
@@ -114,6 +118,8 @@ class multi_worker_backend {
 template <class Model>
 class single_worker_backend : public multi_worker_backend<Model> {
  public:
+  /// Starts the worker.
+  /// \throws invalid_argument if an option is out of its range.
   explicit single_worker_backend(Model model, const backend_options& options = {})
       : multi_worker_backend<Model>(std::move(model), 1, options) {}
 };

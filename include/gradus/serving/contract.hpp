@@ -20,7 +20,7 @@ namespace gradus {
 /// When to end, and what to report. Members are only ever added.
 struct generation_params {
   std::uint32_t max_new_tokens = std::numeric_limits<std::uint32_t>::max();  ///< The output span is a limit too.
-  bool ignore_eos_token = false;
+  bool ignore_eos_token = false;                                             ///< Goes on past an end token.
   std::stop_token cancel{};        ///< Unlike the callback, it also ends a request that has no token yet.
   std::uint32_t top_logprobs = 0;  ///< How many of the model's best tokens the callback gets at each place.
 };
@@ -28,21 +28,26 @@ struct generation_params {
 /// How to draw. These replace the model's own settings. Members are only ever added.
 struct sampling_params {
   std::uint32_t top_k = std::numeric_limits<std::uint32_t>::max();  ///< 0 also means all.
-  float top_p = 1;
-  float frequency_penalty = 0;
+  float top_p = 1;               ///< Draws among the fewest best tokens with this much probability.
+  float frequency_penalty = 0;   ///< Subtracted from a token's score each time that it was generated.
   float repetition_penalty = 0;  ///< 0 means none, as 1 does.
-  std::uint64_t seed = 2014;
-  float temperature = 1;  ///< 0 means greedy.
+  std::uint64_t seed = 2014;     ///< Of the draws.
+  float temperature = 1;         ///< 0 means greedy.
 };
 
+/// What a `token_callback` gets.
 struct generated_token {
-  token_id id;
+  token_id id;                                ///< The token.
   float logprob;                              ///< The model's own, before any processor.
   bool is_last;                               ///< Whether the request ends with it, at an end token or at any limit.
   std::vector<token_logprob> top_logprobs{};  ///< If asked for, best first.
 };
 
-enum class token_verdict { go_on, cancel };
+/// What a `token_callback` answers.
+enum class token_verdict {
+  go_on,   ///< The request goes on.
+  cancel,  ///< It ends with this token.
+};
 
 /// Runs on the thread that called `generate`, once its token is in the output span. It may be empty.
 using token_callback = std::function<token_verdict(const generated_token&)>;

@@ -18,7 +18,11 @@ constexpr index_t default_cache_bytes() {
 
 }  // namespace detail
 
-enum class when_full { wait, refuse };
+/// What a request does if the queue is full.
+enum class when_full {
+  wait,    ///< It waits for a place.
+  refuse,  ///< It fails as `busy`.
+};
 
 /// The bounds of a backend. Members are only ever added.
 struct backend_options {
@@ -35,10 +39,10 @@ struct backend_options {
 
 /// A backend at one moment.
 struct backend_status {
-  index_t queued = 0;
-  index_t running = 0;
-  index_t prefixes = 0;
-  index_t cache_bytes = 0;
+  index_t queued = 0;       ///< The requests that wait.
+  index_t running = 0;      ///< Those in a worker's batch.
+  index_t prefixes = 0;     ///< The rows that are kept for later requests.
+  index_t cache_bytes = 0;  ///< The memory of their keys and values.
 };
 
 namespace detail {

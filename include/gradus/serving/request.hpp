@@ -46,7 +46,7 @@ index_t bytes_to_reserve(const erased_model<Device>& model, index_t prompt, cons
   // Other strategies may have the model read the last token too.
   const index_t longest =
       start + std::max<index_t>(1, tokens_left(model.traits, options, start, 0)) - (strategy.independent ? 1 : 0);
-  const index_t rows = std::max<index_t>(1, strategy.rows);
+  const index_t rows = std::max<index_t>(1, strategy.max_rows);
   const index_t common = rows > 1 && options.use_cache.value_or(true) ? start / block_length * block_length : 0;
   const index_t shared = common > 0 ? bytes(common) : 0;
   // Each row has windows and recurrent state of its own, however long the prompt is.

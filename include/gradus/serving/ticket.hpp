@@ -17,17 +17,22 @@ namespace gradus {
 class [[nodiscard]] ticket {
  public:
   ticket(ticket&&) noexcept = default;
+
+  /// Takes the other's request, and ends its own as the destructor does.
   ticket& operator=(ticket other) noexcept {
     channel_.swap(other.channel_);
     on_token_.swap(other.on_token_);
     return *this;
   }
+
+  /// Cancels the request, and waits for its answer.
   ~ticket() {
     if (!channel_) return;
     cancel();
     channel_->wait();
   }
 
+  /// Whether the answer is there.
   [[nodiscard]] bool ready() const { return channel_->ready(); }
 
   /// Ends the request at its next step, with what there is. Any thread may call this.

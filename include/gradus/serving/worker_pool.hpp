@@ -77,7 +77,7 @@ void worker_pool<Device>::submit(std::span<const token_id> prompt, const generat
     generation_plan<Device> plan =
         plan_resolved(model_.traits, model_.special_tokens().pad, resolved, std::exchange(hooks, {}));
     const index_t bytes = bytes_to_reserve(model_, length, plan, shared_.options().max_cache_bytes);
-    const index_t rows = plan.strategy.traits().rows;
+    const index_t rows = plan.strategy.traits().max_rows;
     shared_.push({{prompt.begin(), prompt.end()}, std::move(plan), channel, bytes, rows, on_device});
   } catch (...) {
     channel->send_current_failure();

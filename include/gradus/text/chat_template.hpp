@@ -34,7 +34,8 @@ struct chat_options {
   bool continue_final_message = false;
 
   /// In the ids, a control token that a message or a variable spells is ordinary text. The template's own stay tokens.
-  bool plain_content = false;
+  /// If it is not set, a `tool_conversation` and a `reply_preparer` take it as true, and everything else as false.
+  std::optional<bool> plain_content{};
 };
 
 /// Turns a conversation into the prompt that a model was trained on, by the model's own Jinja template. It renders as
@@ -69,7 +70,7 @@ class chat_template {
 
   /// The prompt's ids. The template writes its own special tokens, so `words` adds none. It also fails as `render` and
   /// `tokenizer::encode` do.
-  /// \throws unsupported if `plain_content` is set, and the tokenizer cannot spell a control token as plain text.
+  /// \throws unsupported if `plain_content` is true, and the tokenizer cannot spell a control token as plain text.
   [[nodiscard]] std::vector<token_id> encode(const tokenizer& words, std::span<const chat_message> messages,
                                              const chat_options& options = {}) const;
 

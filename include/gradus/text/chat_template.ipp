@@ -59,7 +59,7 @@ GRADUS_DEFINITION std::string chat_template::render_json(const json& messages, c
 GRADUS_DEFINITION std::vector<token_id> chat_template::encode_json(const tokenizer& words, const json& messages,
                                                                    const chat_options& options) const {
   const detail::chatting::prompt asked(*programs_, messages, options.variables, detail::chatting::ending_of(options));
-  if (options.plain_content || programs_->keeps_content_plain) return asked.plain_ids(words);
+  if (options.plain_content.value_or(false) || programs_->keeps_content_plain) return asked.plain_ids(words);
   return words.encode(asked.text(), {.add_special_tokens = false});
 }
 

@@ -37,11 +37,14 @@ inline constexpr std::uint32_t float_exponent = 0x7F80'0000;
 
 /// IEEE 754 half precision.
 struct f16 {
-  std::uint16_t bits;
+  std::uint16_t bits;  ///< The sign, 5 bits of exponent and 10 of fraction.
 
   f16() = default;
+
+  /// Rounds to the nearest value, and a tie to the even one.
   GRADUS_PORTABLE constexpr explicit f16(float value) noexcept : bits(narrow(detail::bits_as<std::uint32_t>(value))) {}
 
+  /// Its exact value.
   GRADUS_PORTABLE constexpr operator float() const noexcept {
 #if defined(__CUDA_ARCH__)
     if (!__builtin_is_constant_evaluated()) {
@@ -77,11 +80,14 @@ struct f16 {
 
 /// The upper half of a float.
 struct bf16 {
-  std::uint16_t bits;
+  std::uint16_t bits;  ///< The sign, 8 bits of exponent and 7 of fraction.
 
   bf16() = default;
+
+  /// Rounds to the nearest value, and a tie to the even one.
   GRADUS_PORTABLE constexpr explicit bf16(float value) noexcept : bits(narrow(detail::bits_as<std::uint32_t>(value))) {}
 
+  /// Its exact value.
   GRADUS_PORTABLE constexpr operator float() const noexcept {
     return detail::bits_as<float>(std::uint32_t{bits} << 16U);
   }

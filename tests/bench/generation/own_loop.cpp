@@ -28,8 +28,8 @@ int main(int argc, char** argv) {
     });
     auto input = model.start(prompts);
     generation_record record(search, input.tokens);
-    decode(dropping_finished(step, model, search), all_sequences_finished, std::move(input), record);
-    ours = record.result();
+    decode(without_finished_rows(step, model, search), all_sequences_finished, std::move(input), record);
+    ours = record.finish();
   };
   const auto by_generate = [&] {
     theirs = generate(model, prompts, parse_options("max_length=40,ignore_eos_token,do_sample,seed=1"));

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(consumer CXX)
 
 if(NOT url)
-  find_package(gradus 0.1 REQUIRED)
+  find_package(gradus 0.2 REQUIRED)
 else()
   include(FetchContent)
   FetchContent_Declare(gradus GIT_REPOSITORY ${url} GIT_TAG ${commit})

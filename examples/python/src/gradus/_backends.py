@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from . import _native
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Status:
     """A pipeline's shared batch at one moment."""
 
@@ -38,5 +38,6 @@ class Backends:
     def status(self) -> Status:
         for (process, _), backend in self._shared.items():
             if process == os.getpid():
-                return Status(*backend.status())
-        return Status(0, 0, 0, 0)
+                queued, running, prefixes, cache_bytes = backend.status()
+                return Status(queued=queued, running=running, prefixes=prefixes, cache_bytes=cache_bytes)
+        return Status(queued=0, running=0, prefixes=0, cache_bytes=0)

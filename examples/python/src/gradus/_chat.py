@@ -96,7 +96,7 @@ class Chat:
         calls = (self._history.messages or [{}])[-1].get("tool_calls") or []
         if not calls or len(calls) != len(results):
             raise ValueError(f"give_results: there are {len(results)} results for the last reply's {len(calls)} calls")
-        asked = [ToolCall(call.get("id"), call["function"]["name"], {}) for call in calls]
+        asked = [ToolCall(id=call.get("id"), name=call["function"]["name"], arguments={}) for call in calls]
         messages = [call.message(result) for call, result in zip(asked, results, strict=True)]
         return completed(_Turn(self, messages, config, grammar, processor, options))
 

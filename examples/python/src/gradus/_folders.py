@@ -23,16 +23,16 @@ def pack(
     *,
     revision: str = "main",
     adapter: Location | None = None,
-    samples: int | None = None,
+    calibration_samples: int | None = None,
     threads: int = 0,
     progress: bool = True,
 ) -> Path:
     """Rounds a model's weights once, into the new or empty folder `output`, which `Pipeline` then loads by mapping.
 
-    The model first writes `samples` texts, by which the rounding is calibrated. Ctrl-C leaves nothing behind.
+    The model first writes `calibration_samples` texts, by which the rounding is calibrated. Ctrl-C leaves nothing behind.
     """
     source, merged = resolve(model, revision=revision), "" if adapter is None else resolve(adapter)
-    arguments = source, output, weights, merged, samples, threads, progress, certificate_file()
+    arguments = source, output, weights, merged, calibration_samples, threads, progress, certificate_file()
     interruptible(functools.partial(_native.pack, *arguments))
     return Path(output)
 

@@ -6,7 +6,7 @@ import pathlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
-version: str = "0.1.0"
+version: str = "0.2.0"
 
 class Tokenizer:
     @staticmethod
@@ -90,7 +90,7 @@ def pack(
     output: str | os.PathLike,
     weights: str,
     adapter: str | os.PathLike,
-    samples: int | None,
+    calibration_samples: int | None,
     threads: int,
     progress: bool,
     certificates: str | os.PathLike,
@@ -129,7 +129,7 @@ class ReplyRules:
         may_call: bool,
         must_call: bool,
         tool_name: str | None,
-        parallel_calls: bool,
+        parallel_tool_calls: bool,
         schema: str,
         thinking_budget: int | None,
     ) -> None: ...

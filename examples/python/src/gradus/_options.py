@@ -95,7 +95,7 @@ class MessageOptions(TypedDict, total=False):
     """What the template sees beside the messages, such as `enable_thinking`."""
     plain_content: bool | None
     """Whether a special token that a message spells is ordinary text. By default, it is when there are tools."""
-    begin: str | None
+    answer_start: str | None
     """The start of the answer, which the model goes on with."""
     continue_final_message: bool | None
     """The same for a start that is the last message."""
@@ -103,7 +103,7 @@ class MessageOptions(TypedDict, total=False):
     """Functions with type hints, or their descriptions in the form of OpenAI's API."""
     tool_choice: Literal["auto", "required", "none"] | str | None
     """Any other text is the name of the tool that must be called."""
-    parallel_calls: bool | None
+    parallel_tool_calls: bool | None
     """Whether a reply may have several calls. By default it may."""
     split_reasoning: bool | None
     """Moves a model's reasoning from `text` to `reasoning`. Tools and a budget do so too."""

@@ -193,7 +193,7 @@ class Pipeline:
         rows = [self._continuation(prompt, context, each) for each in continuations]
         text = options_text(laid_over(options, None, self._speaker.threads))
         scores = self._speaker.native.score(context, rows, text)
-        return [Score(ids, *fields) for ids, fields in zip(rows, scores, strict=True)]
+        return [Score(ids=ids, logprobs=logprobs, perplexity=perplexity, top_logprobs=top) for ids, (logprobs, perplexity, top) in zip(rows, scores, strict=True)]
 
     def start(self, prompt: Prompt) -> State:
         """Reads a prompt, for a decoding loop of your own."""
@@ -209,7 +209,7 @@ class Pipeline:
         plain_content: bool | None = None,
         messages: Sequence[Message] = (),
         tools: Sequence[Tool] | None = None,
-        parallel_calls: bool | None = None,
+        parallel_tool_calls: bool | None = None,
         split_reasoning: bool | None = None,
         thinking_budget: int | None = None,
     ) -> Chat:
@@ -222,7 +222,7 @@ class Pipeline:
                 "variables": None if variables is None else dict(variables),
                 "plain_content": plain_content,
                 "tools": tools,
-                "parallel_calls": parallel_calls,
+                "parallel_tool_calls": parallel_tool_calls,
                 "split_reasoning": split_reasoning,
                 "thinking_budget": thinking_budget,
             }

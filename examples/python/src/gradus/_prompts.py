@@ -27,10 +27,10 @@ class Prompter:
         self.rules = _rules_of(speaker, options, schema)
         """None unless replies are split into reasoning, content and calls."""
         self.functions = {tool.__name__: tool for tool in tools or () if callable(tool)}
-        self.begun: str | None = options.get("begin") or None
+        self.begun: str | None = options.get("answer_start") or None
         self.continues: bool = options.get("continue_final_message", False)
         if self.begun and self.continues:
-            raise ValueError("begin: does not go with continue_final_message")
+            raise ValueError("answer_start: does not go with continue_final_message")
         self._how = _native.ChatOptions(
             True,
             json_text(options.get("variables", {})),
@@ -65,7 +65,7 @@ def _rules_of(speaker: Speaker, options: Mapping[str, Any], schema: str | None) 
         raise TypeError("tools: takes a list of tools, not one")
     if not isinstance(choice, str):
         raise TypeError(f"tool_choice: must be 'auto', 'required', 'none' or a name, not {type(choice).__name__}")
-    for name in ("tool_choice", "parallel_calls"):
+    for name in ("tool_choice", "parallel_tool_calls"):
         if tools is None and name in options:
             raise ValueError(f"{name}: has no effect without tools")
     if tools is None and not options.get("split_reasoning") and "thinking_budget" not in options:
@@ -76,7 +76,7 @@ def _rules_of(speaker: Speaker, options: Mapping[str, Any], schema: str | None) 
         may_call=choice != "none",
         must_call=choice != "auto",
         tool_name=None if choice in ("auto", "required", "none") else choice,
-        parallel_calls=options.get("parallel_calls", True),
+        parallel_tool_calls=options.get("parallel_tool_calls", True),
         schema=schema or "null",
         thinking_budget=options.get("thinking_budget"),
     )

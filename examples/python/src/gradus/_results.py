@@ -71,7 +71,7 @@ class Completion(Generic[Parsed]):
         return f"<gradus.Completion {self.text!r}{calls}, {len(self.ids)} tokens, {self.finish_reason}>"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Score:
     """How likely the model finds a continuation."""
 

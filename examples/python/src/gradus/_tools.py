@@ -10,7 +10,7 @@ from ._classes import adapter_of
 from ._options import Tool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ToolCall:
     """A call that the model asks for. Its arguments fit the tool's schema."""
 

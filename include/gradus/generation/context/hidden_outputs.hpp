@@ -15,22 +15,25 @@ namespace gradus {
 
 /// Which hidden states to keep.
 struct hidden_request {
-  bool layers = false;
-  bool last_hidden_state = false;
+  bool hidden_states = false;      ///< The embeddings, and each layer's output.
+  bool last_hidden_state = false;  ///< The last layer's output after the final norm.
   bool whole_prompt = false;  ///< At the first step they cover every position of the prompt, and not only the last.
 
+  /// Whether it asks for either.
   [[nodiscard]] bool any() const noexcept { return layers || last_hidden_state; }
 
+  /// All that either asks for.
   friend hidden_request operator|(hidden_request a, hidden_request b) noexcept {
-    return {a.layers || b.layers, a.last_hidden_state || b.last_hidden_state, a.whole_prompt || b.whole_prompt};
+    return {a.hidden_states || b.hidden_states, a.last_hidden_state || b.last_hidden_state,
+            a.whole_prompt || b.whole_prompt};
   }
 };
 
 /// Each tensor ends with the newest position of every row. A row with fewer positions repeats its first before them.
 template <known_device Device = cpu>
 struct hidden_outputs {
-  std::vector<hidden_tensor<Device>> layers{};  ///< The embeddings, and each layer's output.
-  hidden_tensor<Device> last_hidden_state{};    ///< The last of those after the final norm.
+  std::vector<hidden_tensor<Device>> hidden_states{};  ///< The embeddings, and each layer's output.
+  hidden_tensor<Device> last_hidden_state{};           ///< The last of those after the final norm.
   std::function<logit_tensor<Device>(const hidden_tensor<Device>&)> head{};     ///< The final norm, and then `unembed`.
   std::function<logit_tensor<Device>(const hidden_tensor<Device>&)> unembed{};  ///< The projection to the vocabulary.
 };
@@ -39,7 +42,7 @@ namespace detail {
 
 /// The call that gives `hidden` at the positions of its logits.
 inline forward_options keeping(const hidden_request& hidden) {
-  return {.hidden_states = hidden.layers, .last_hidden_state = hidden.last_hidden_state};
+  return {.hidden_states = hidden.hidden_states, .last_hidden_state = hidden.last_hidden_state};
 }
 
 /// Calls `visit` with each hidden tensor that a model's state holds.
@@ -82,8 +85,8 @@ scores<Device> scores_of(const Model& model, const model_output<Logits, sequence
   using namespace detail;
   scores<Device> result(output.logits);
   hidden_outputs<Device> hidden;
-  copy_hidden<Device>(output.state, hidden.layers, hidden.last_hidden_state);
-  if (hidden.layers.empty() && hidden.last_hidden_state.element_count() == 0) return result;
+  copy_hidden<Device>(output.state, hidden.hidden_states, hidden.last_hidden_state);
+  if (hidden.hidden_states.empty() && hidden.last_hidden_state.element_count() == 0) return result;
   hidden.head = [&model](const hidden_tensor<Device>& x) { return project<Device>(model, x, projection::head); };
   hidden.unembed = [&model](const hidden_tensor<Device>& x) { return project<Device>(model, x, projection::unembed); };
   core_of(result).hidden = std::make_shared<hidden_outputs<Device>>(std::move(hidden));
@@ -96,7 +99,7 @@ scores<Device> select_rows(const scores<Device>& all, std::span<const index_t> r
   scores<Device> result(index_select<axis::batch>(all.dense(), rows));
   if (!detail::core_of(all).hidden) return result;
   auto hidden = std::make_shared<hidden_outputs<Device>>(all.hidden());
-  for (hidden_tensor<Device>& layer : hidden->layers) layer = index_select<axis::batch>(layer, rows);
+  for (hidden_tensor<Device>& layer : hidden->hidden_states) layer = index_select<axis::batch>(layer, rows);
   if (auto& last = hidden->last_hidden_state; last.element_count() > 0) last = index_select<axis::batch>(last, rows);
   detail::core_of(result).hidden = std::move(hidden);
   return result;

@@ -41,13 +41,17 @@ template <known_device Device = cpu>
 class scores {
  public:
   /// From [batch, vocab], or from the last position of [batch, seq, vocab].
+  /// \throws shape_mismatch if the vocabulary is empty.
   template <any_tensor X>
   scores(const X& logits) : core_{contiguous(detail::last_position<Device>("scores", detail::array_of(logits)))} {
     static_assert(sizeof(detail::learning_mistake<detail::expected_logits<X, Device>, X>));
     if (vocab_size() == 0) detail::fail(failure_code::shape_mismatch, "scores: the vocabulary is empty");
   }
 
+  /// The number of rows.
   [[nodiscard]] index_t rows() const noexcept { return core_.values.sizes()[0]; }
+
+  /// The number of tokens that a row has scores for.
   [[nodiscard]] index_t vocab_size() const noexcept { return core_.values.sizes()[1]; }
 
   /// Every token's score, with -infinity for those that are masked.
@@ -59,13 +63,14 @@ class scores {
   }
 
   /// What the model had inside when it gave these scores, as far as a `hidden_request` asked for that.
+  /// \throws unsupported if none were asked for, or the model gives none.
   [[nodiscard]] const hidden_outputs<Device>& hidden() const {
     if (core_.hidden) return *core_.hidden;
     detail::fail(failure_code::unsupported, "scores: no hidden states were asked for, or the model gives none");
   }
 
   /// Other scores for the same rows, with the same hidden states.
-  [[nodiscard]] scores with(scores values) const {
+  [[nodiscard]] scores with_values(scores values) const {
     values.core_.hidden = core_.hidden;
     return values;
   }
@@ -111,7 +116,7 @@ scores<Device> edited(const scores<Device>& candidates, const sequences<Device>&
   copy_within(Device::id, values, device_data(before), array_of(before).bytes());
   launch<Device>(edit_kernel<Edit>{
       {candidates.rows(), 1}, edit, view_of(context), {device_data(before), values, candidates.vocab_size()}});
-  return candidates.with(after);
+  return candidates.with_values(after);
 }
 
 /// A parameter that takes `scores` or a tensor of logits, and leaves deducing the device to the context.
@@ -121,6 +126,7 @@ using scores_on = std::type_identity_t<scores<Device>>;
 }  // namespace detail
 
 /// The `k` best tokens of each row, best first. A row with fewer is filled up with -infinity.
+/// \throws invalid_argument if `k` is below 1.
 template <class Device>
 ranking<shape<dim<axis::batch>, dim<>>, float, Device> best_tokens(const scores<Device>& candidates, index_t k) {
   using result_shape = shape<dim<axis::batch>, dim<>>;

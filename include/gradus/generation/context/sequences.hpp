@@ -15,11 +15,11 @@ namespace gradus {
 
 /// One row of a batch on the host. It is valid until the batch changes.
 struct sequence_view {
-  index_t row;
-  index_t prompt_index;
+  index_t row;                       ///< Its place in the batch.
+  index_t prompt_index;              ///< Which prompt it answers.
   std::span<const token_id> prompt;  ///< What the caller gave. With an encoder-decoder model, the encoder's input.
   std::span<const token_id> tokens;  ///< All that the decoder reads: the prompt or the start token, then `generated`.
-  std::span<const token_id> generated;
+  std::span<const token_id> generated;  ///< The tokens that were appended since.
 };
 
 /// A ragged batch of token rows: the prompts that a model starts from, and the context that every step is given.
@@ -27,7 +27,7 @@ struct sequence_view {
 template <known_device Device = cpu>
 class sequences {
  public:
-  using device_type = Device;
+  using device_type = Device;  ///< Where the tokens lie.
 
   sequences() = default;
 
@@ -38,26 +38,42 @@ class sequences {
   [[gnu::noinline]] sequences& operator=(sequences&&) noexcept = default;
   [[gnu::noinline]] ~sequences() = default;
 
+  /// One row for each prompt, as in `{{5, 6}, {7}}`.
   sequences(std::initializer_list<std::vector<token_id>> prompts)
       : sequences(std::span(prompts.begin(), prompts.end())) {}
 
+  /// One row for each prompt.
   explicit sequences(std::span<const std::vector<token_id>> prompts);
 
-  // These are known on the host, and never wait for the device.
+  /// The number of rows. It and the next four are known on the host, and never wait for the device.
   [[nodiscard]] index_t size() const noexcept { return std::ssize(core_.rows); }
+
+  /// The number of tokens in a row.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] index_t length(index_t row) const { return state(row).length; }
+
+  /// How many of them were generated.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] index_t generated_count(index_t row) const { return state(row).generated(); }
+
+  /// Which prompt a row answers.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] index_t prompt_index(index_t row) const { return state(row).prompt; }
   /// Tells the rows of one prompt apart, and gives each its own random stream.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] index_t copy_index(index_t row) const { return state(row).copy; }
 
   /// The rows side by side, as wide as the longest. What stands past a row's length is a valid id with no meaning.
   [[nodiscard]] token_matrix<Device> tokens() const;
+
+  /// The number of tokens in each row, on the device.
   [[nodiscard]] per_batch<std::int32_t, Device> lengths() const;
 
   /// The last token of each row, or the one `back` places before it.
   [[nodiscard]] per_batch<token_id, Device> last_tokens(index_t back = 0) const;
 
+  /// A row's tokens. It compiles only on `cpu`: elsewhere, call `to<cpu>` first.
+  /// \throws out_of_range if there is no such row.
   sequence_view operator[](index_t row) const {
     detail::require_host<Device>("sequences", Device::id);
     const auto span = [](detail::token_run run) { return std::span(run.ids, static_cast<std::size_t>(run.count)); };
@@ -85,8 +101,15 @@ class sequences {
   [[nodiscard]] sequences prompts() const;
 
   /// These rows with a payload for each prompt, which all its rows and their copies then carry to the model's `start`.
+  /// \throws shape_mismatch if there is not one for each prompt.
   [[nodiscard]] sequences with_payloads(std::vector<prompt_payload> each) const;
+
+  /// Whether the prompts carry payloads.
   [[nodiscard]] bool has_payloads() const noexcept { return core_.payloads != nullptr; }
+
+  /// The payload of a row's prompt.
+  /// \throws invalid_argument if the prompts carry none.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] const prompt_payload& payload(index_t row) const;
 
  private:

@@ -22,6 +22,7 @@ using prompt_payload = tensor<any_shape, any_dtype, any_device>;
 template <class T, class Device = cpu>
 using per_batch = tensor<shape<dim<axis::batch>>, T, Device>;
 
+/// Rows of token ids, side by side.
 template <class Device = cpu>
 using token_matrix = tensor<shape<dim<axis::batch>, dim<axis::seq>>, token_id, Device>;
 

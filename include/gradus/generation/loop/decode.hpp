@@ -102,7 +102,10 @@ std::pair<X, S> decode(Step step, X x, S s) {
 /// Holds once the loop has made this many steps.
 class after_steps : detail::condition_tag {
  public:
+  /// From the number of steps.
   constexpr explicit after_steps(index_t steps) : left_(steps) {}
+
+  /// Counts a step, and says whether the loop is over.
   constexpr bool operator()(const auto& /*x*/, const auto& /*s*/) { return left_-- <= 0; }
 
  private:
@@ -111,11 +114,13 @@ class after_steps : detail::condition_tag {
 
 namespace detail::exposed {
 
+/// What `||` makes of two loop conditions.
 template <class First, class Second>
 struct either_condition : condition_tag {
-  First first;
-  Second second;
+  First first;    ///< It is asked first.
+  Second second;  ///< It is asked unless the first holds.
 
+  /// Whether either holds.
   template <class X, class S>
     requires loop_condition<First, X, S> && loop_condition<Second, X, S>
   constexpr bool operator()(const X& x, const S& s) {

@@ -94,7 +94,7 @@ template <class Device>
 void generation<Device>::take_delivery() {
   core_of(record_)->take_delivery();
   const auto no_step = [](auto input, auto record) { return std::pair{std::move(input), std::move(record)}; };
-  input_ = dropping_finished(no_step, model_, plan_.strategy)(std::move(input_), record_).first;
+  input_ = without_finished_rows(no_step, model_, plan_.strategy)(std::move(input_), record_).first;
 }
 
 template <class Device>
@@ -126,7 +126,7 @@ std::optional<prefix<Device>> generation<Device>::prefix_to_keep(index_t granule
 
 template <class Device>
 generation_result generation<Device>::result() {
-  return record_.result();
+  return record_.finish();
 }
 
 GRADUS_COMPILED_CLASS(generation)

@@ -19,8 +19,8 @@ GRADUS_DEFINITION ledger::ledger(index_t prompts, const strategy_traits& traits,
       rows_(prompts),
       prompts_(prompts),
       running_(prompts) {
-  valid("strategy: rows", traits.rows, traits.rows > 0, "positive");
-  valid("strategy: returns", traits.returns, traits.returns > 0, "positive");
+  valid("strategy: max_rows", traits.max_rows, traits.max_rows > 0, "positive");
+  valid("strategy: num_return_sequences", traits.num_return_sequences, traits.num_return_sequences > 0, "positive");
   for (index_t prompt = 0; prompt < prompts; ++prompt) rows_[prompt].prompt = prompt;
 }
 
@@ -33,7 +33,7 @@ GRADUS_DEFINITION void ledger::add(std::span<const continuation_entry> entries, 
   next_rows_.clear();
   for (index_t i = 0; i < std::ssize(entries); ++i) {
     row next = rows_[checked_row("continuation: parent", entries[i].parent, std::ssize(rows_))];
-    if (entries[i].score == dropped || (i >= rows && entries[i].reason == finish_reason::none))
+    if (entries[i].score == discarded_score || (i >= rows && entries[i].reason == finish_reason::none))
       next.reason = finish_reason::stop;
     if (next.reason == finish_reason::none) {
       if (i < rows && entries[i].token < 0)
@@ -41,12 +41,12 @@ GRADUS_DEFINITION void ledger::add(std::span<const continuation_entry> entries, 
       const index_t past = next.tip;
       next = extended(entries[i], alternatives.subspan(i * width_, width_));
       if (gives_places)
-        next.place =
-            static_cast<index_t>(checked_row("continuation: independent row", places[next.prompt]++, traits_.returns));
+        next.place = static_cast<index_t>(
+            checked_row("continuation: independent row", places[next.prompt]++, traits_.num_return_sequences));
       if (next.reason != finish_reason::none) {
         file(next);
-      } else if (++running_, ++prompts_[next.prompt].running > traits_.rows) {
-        fail(failure_code::limit_exceeded, "strategy: a prompt has more rows than the ", traits_.rows,
+      } else if (++running_, ++prompts_[next.prompt].running > traits_.max_rows) {
+        fail(failure_code::limit_exceeded, "strategy: a prompt has more rows than the ", traits_.max_rows,
              " of its traits");
       }
       if (traits_.independent) stream(next.prompt, next.place, past, next.tip);
@@ -67,7 +67,7 @@ GRADUS_DEFINITION void ledger::finish(finish_reason reason) {
     if (each.reason != finish_reason::none) continue;
     each.reason = reason;
     file(each);
-    while (!begun_ && traits_.independent && ++each.place < traits_.returns) file(each);
+    while (!begun_ && traits_.independent && ++each.place < traits_.num_return_sequences) file(each);
   }
   for (prompt_account& each : prompts_) each.running = 0;
   running_ = 0;
@@ -89,7 +89,7 @@ GRADUS_DEFINITION std::vector<std::vector<generated_sequence>> ledger::results()
   std::vector<std::vector<generated_sequence>> all(prompts_.size());
   for (std::size_t prompt = 0; prompt < all.size(); ++prompt) {
     for (const row& each : prompts_[prompt].finished) {
-      if (std::ssize(all[prompt]) < traits_.returns) all[prompt].push_back(sequence_of(each));
+      if (std::ssize(all[prompt]) < traits_.num_return_sequences) all[prompt].push_back(sequence_of(each));
     }
   }
   return all;
@@ -123,7 +123,7 @@ GRADUS_DEFINITION void ledger::file(const row& ended) {
     return traits_.independent ? a.place < b.place : a.score > b.score;
   };
   list.insert(std::upper_bound(list.begin(), list.end(), ended, ahead), ended);
-  index_t room = traits_.kept_in_group.value_or(traits_.returns);
+  index_t room = traits_.kept_in_group.value_or(traits_.num_return_sequences);
   if (std::ssize(list) <= room) return;
   const auto surplus =
       std::find_if(list.begin(), list.end(), [&](const row& each) { return each.group == ended.group && room-- == 0; });
@@ -138,7 +138,8 @@ GRADUS_DEFINITION void ledger::stream_what_is_sure() {
     stream(prompt, 0, std::exchange(prompts_[prompt].streamed, tips[prompt]), tips[prompt]);
   for (index_t prompt = 0; done() && prompt < std::ssize(tips); ++prompt) {
     const std::vector<row>& list = prompts_[prompt].finished;
-    for (index_t i = 1; i < std::min(traits_.returns, std::ssize(list)); ++i) stream(prompt, i, 0, list[i].tip);
+    for (index_t i = 1; i < std::min(traits_.num_return_sequences, std::ssize(list)); ++i)
+      stream(prompt, i, 0, list[i].tip);
   }
 }
 
@@ -175,8 +176,8 @@ GRADUS_DEFINITION std::vector<index_t> ledger::path(index_t from, index_t to) co
 
 GRADUS_DEFINITION std::vector<token_logprob> ledger::alternatives_of(index_t place) const {
   const auto first = alternatives_.begin() + place * width_;
-  return {first,
-          std::find_if(first, first + width_, [](const token_logprob& each) { return each.logprob == dropped; })};
+  return {first, std::find_if(first, first + width_,
+                              [](const token_logprob& each) { return each.logprob == discarded_score; })};
 }
 
 GRADUS_DEFINITION generated_sequence ledger::sequence_of(const row& each) const {

@@ -16,11 +16,12 @@
 
 namespace gradus {
 
+/// How a step from `step_of` calls its model.
 struct step_options {
   hidden_request hidden{};  ///< What steps read of `scores::hidden()`, beside what the strategy does.
   index_t threads = 0;      ///< By default, OpenMP's number.
-  bool use_cache = true;
-  bool trim_logits = true;
+  bool use_cache = true;    ///< If false, the model reads each whole row at every step.
+  bool trim_logits = true;  ///< Whether the logits of a prompt are computed for its last position only.
 };
 
 namespace detail {
@@ -46,26 +47,37 @@ typename Step::states run_parts(Step& step, typename Step::input input, typename
 
 namespace exposed {
 
+/// What `step_of` gives: a decoding step that calls the model, and then a function of yours.
 template <class Model, class Advance, class Device>
 class model_step {
  public:
+  /// \private
   using device_type = Device;
+  /// \private
   using input = input_of<Model, Device>;
+  /// \private
   using output = decltype(detail::forward(std::declval<const Model&>(), std::declval<input>(), {}));
+  /// \private
   using record = generation_record<Device>;
+  /// \private
   using states = std::pair<input, record>;
 
+  /// \private
   model_step(const Model& model, Advance advance, const step_options& options)
       : model_(&model), advance_(std::move(advance)), options_(options) {}
 
+  /// \private
   [[nodiscard]] const Model& model() const noexcept { return *model_; }
+
+  /// \private
   [[nodiscard]] const step_options& options() const noexcept { return options_; }
 
+  /// \private
   forward_options prepare(input& in, const record& so_far) const {
     const record_core& core = *core_of(so_far);
     const bool first = core.statistics.iterations == 0;
     const hidden_request hidden = options_.hidden | core.traits.hidden;
-    forward_options how{.hidden_states = hidden.layers,
+    forward_options how{.hidden_states = hidden.hidden_states,
                         .last_hidden_state = hidden.last_hidden_state,
                         .hidden_for_all_new_tokens = first && hidden.whole_prompt,
                         .cancel = core.options.cancel};
@@ -78,9 +90,13 @@ class model_step {
     return how;
   }
 
+  /// \private
   output read(input in, const forward_options& how) const { return detail::forward(*model_, std::move(in), how); }
+
+  /// \private
   states finish(output out, record so_far) { return advance_(std::move(out), std::move(so_far)); }
 
+  /// Takes one step, and gives the next input and the record.
   states operator()(input in, record so_far) { return detail::run_parts(*this, std::move(in), std::move(so_far)); }
 
  private:

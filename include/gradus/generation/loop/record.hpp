@@ -31,8 +31,9 @@ class generation_record {
   /// Whether every row has ended, the time is up, or the call is cancelled.
   [[nodiscard]] bool done() const { return core_->done(); }
 
-  /// Ends the rows that still run: as `time` or `cancelled` if that is the cause, and else as `length`.
-  [[nodiscard]] generation_result result() { return core_->result(); }
+  /// Ends the rows that still run, and gives the result. They end as `time` or `cancelled` if that is the cause, and
+  /// else as `length`.
+  [[nodiscard]] generation_result finish() { return core_->finish(); }
 
  private:
   friend detail::access;

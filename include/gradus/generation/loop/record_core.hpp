@@ -13,18 +13,20 @@
 
 namespace gradus {
 
+/// What a `generation_record` reports, and what it knows of its loop.
 struct record_options {
-  std::function<void(const streamed_token&)> on_token{};
-  index_t top_logprobs = 0;
-  std::stop_token cancel{};
+  std::function<void(const streamed_token&)> on_token{};  ///< Gets each token as soon as it is certain.
+  index_t top_logprobs = 0;             ///< How many of the model's best tokens to keep at each place.
+  std::stop_token cancel{};             ///< Ends the loop at the next step or chunk of the prompt.
   std::optional<double> max_time{};     ///< In seconds. The first step always runs.
   std::optional<std::uint64_t> seed{};  ///< To be reported.
 
-  // Where the strategy's stops end a row at the latest. They bound guesses, reserved room and running ahead.
-  std::optional<index_t> max_new_tokens{};
-  std::optional<index_t> max_length{};
+  /// The most tokens that the strategy's stops let a row generate. It ends no row itself, but bounds guesses, reserved
+  /// room and running ahead.
+  std::optional<index_t> new_tokens_bound{};
+  std::optional<index_t> length_bound{};  ///< The same for a row's whole length.
 
-  bool runs_ahead = false;  ///< Waits for the device only when a row reaches one of those two, or every 4096 steps.
+  bool runs_ahead = false;  ///< Waits for the device only when a row reaches one of the bounds, or every 4096 steps.
 };
 
 namespace detail {
@@ -52,7 +54,7 @@ class record_core {
   /// The most tokens that a row may still get.
   [[nodiscard]] index_t tokens_left(index_t length, index_t generated) const;
 
-  generation_result result();
+  generation_result finish();
 
   const strategy_traits traits;
   const record_options options;

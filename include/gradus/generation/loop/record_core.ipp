@@ -85,11 +85,11 @@ GRADUS_DEFINITION void record_core::take_down(index_t steps) {
 }
 
 GRADUS_DEFINITION index_t record_core::tokens_left(index_t length, index_t generated) const {
-  return std::min(options.max_new_tokens.value_or(no_limit) - generated,
-                  options.max_length.value_or(no_limit) - length);
+  return std::min(options.new_tokens_bound.value_or(no_limit) - generated,
+                  options.length_bound.value_or(no_limit) - length);
 }
 
-GRADUS_DEFINITION generation_result record_core::result() {
+GRADUS_DEFINITION generation_result record_core::finish() {
   read();
   account.finish(interruption() == finish_reason::none ? finish_reason::length : interruption());
   generation_result whole{account.results(), options.seed, statistics};

@@ -54,7 +54,9 @@ Result still_unfinished(std::span<const token_id> eos, const Next& next, const a
 
 namespace exposed {
 
+/// The type of `all_sequences_finished`.
 struct all_finished : condition_tag {
+  /// Whether no row of the mask is true.
   template <any_tensor Unfinished>
   bool operator()(const Unfinished& unfinished) const {
     const auto mask = checked_as<per_batch<bool, device_of<Unfinished>>>("all_sequences_finished", unfinished);
@@ -65,21 +67,26 @@ struct all_finished : condition_tag {
     return true;
   }
 
+  /// The same, as a loop condition.
   template <class X, any_tensor Unfinished>
   bool operator()(const X& /*input*/, const Unfinished& unfinished) const {
     return (*this)(unfinished);
   }
 
+  /// Whether the record is done.
   template <class X, class Device>
   bool operator()(const X& /*input*/, const generation_record<Device>& record) const {
     return record.done();
   }
 };
 
+/// What `prep_next` gives.
 template <class Next>
 struct next_appender {
+  /// \private
   Next next;
 
+  /// The tokens, with the next one at the end of each row.
   template <class Logits, class Tokens>
   auto operator()(const Logits& logits, Tokens tokens) const {
     if constexpr (!any_tensor<Next> && !std::invocable<const Next&, const Logits&>) {
@@ -129,6 +136,7 @@ auto update_unfinished_sequences(const std::vector<token_id>& eos, const Next& n
   return still_unfinished<result>(eos, wrap_checked<tokens>("next tokens", array_of(next)), array_of(unfinished));
 }
 
+/// The same for one end token.
 template <any_tensor Next, any_tensor Unfinished>
 auto update_unfinished_sequences(std::integral auto eos, const Next& next, const Unfinished& unfinished) {
   return update_unfinished_sequences(std::vector{static_cast<token_id>(eos)}, next, unfinished);

@@ -36,9 +36,10 @@ class function_model {
   [[nodiscard]] std::optional<index_t> position_limit() const noexcept { return position_limit_; }
 
   /// The input of the first step.
-  /// \throws invalid_argument if a prompt is empty.
+  /// \throws invalid_argument if a prompt is empty, or has a payload, which the function could not read.
   [[nodiscard]] input start(const sequences<Device>& prompts) const {
     require_tokens(prompts);
+    if (prompts.has_payloads()) fail(failure_code::invalid_argument, "model_from: a prompt takes no payload");
     return {prompts};
   }
 

@@ -20,19 +20,19 @@ enum class early_stopping {
 /// The early layers for DoLa: a list, in which 0 is the embeddings, or every other layer of one half of the model.
 struct layer_choice {
   /// Where the layers are taken from.
-  enum half {
+  enum source {
     listed,  ///< From `layers`.
     low,     ///< From the first half of the model.
     high     ///< From its second half.
   };
 
-  half part = listed;             ///< Which of the three.
+  source part = listed;           ///< Which of the three.
   std::vector<index_t> layers{};  ///< The list, if `part` is `listed`.
 
   layer_choice() = default;
 
   /// From `low` or `high`.
-  layer_choice(half of_model) : part(of_model) {}
+  layer_choice(source of_model) : part(of_model) {}
 
   /// From a list.
   layer_choice(std::vector<index_t> list) : layers(std::move(list)) {}

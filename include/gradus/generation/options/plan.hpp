@@ -19,18 +19,19 @@ namespace gradus {
 /// The parts of the loop that one call's options and hooks come to.
 template <known_device Device = cpu>
 struct generation_plan {
-  generation_options options;              ///< The caller's over the model's, with the end tokens and the seed settled.
-  any_strategy<Device> strategy;           ///< Chooses the tokens.
-  step_options step;                       ///< For `step_of`.
-  record_options record;                   ///< For the record.
-  std::optional<static_options> shapes;    ///< Set if the step should keep static shapes.
-  any_drafter<Device> draft;               ///< For `speculating`. It may be empty.
-  std::vector<token_id> eos;               ///< The tokens that end a row.
-  std::vector<prompt_payload> payloads{};  ///< Those of the hooks.
+  generation_options options;     ///< The caller's over the model's, with the end tokens and the seed settled.
+  any_strategy<Device> strategy;  ///< Chooses the tokens.
+  step_options step;              ///< For `step_of`.
+  record_options record;          ///< For the record.
+  std::optional<static_shape_options> shapes;  ///< Set if the step should keep static shapes.
+  any_drafter<Device> draft;                   ///< For `with_speculation`. It may be empty.
+  std::vector<token_id> eos;                   ///< The tokens that end a row.
+  std::vector<prompt_payload> payloads{};      ///< Those of the hooks.
 
   /// Checks the prompts against the options, and starts the model. `cache` gives the limit and the counter of its
   /// cache.
-  /// \throws invalid_argument if a prompt is empty, or leaves no room within `max_length`.
+  /// \throws invalid_argument if a prompt is empty or leaves no room within `max_length`, or both the prompts and the
+  /// hooks have payloads.
   /// \throws limit_exceeded if one is past `max_input_length`.
   /// \throws unsupported if the model has no cache of the options' format.
   template <class Model>
@@ -38,6 +39,8 @@ struct generation_plan {
                                               cache_options cache = {}) const {
     using namespace detail;
     require_tokens(prompts);
+    if (!payloads.empty() && prompts.has_payloads())
+      fail(failure_code::invalid_argument, "payloads: the hooks give some, but the prompts have their own");
     check_input_lengths(options, states_of(prompts));
     cache.format = cache_format_of(options);
     auto input = start_with_cache(model, payloads.empty() ? prompts : prompts.with_payloads(payloads), cache);
@@ -109,22 +112,22 @@ bool steps_stay_on_device(const generation_options& o, const generation_hooks<De
 
 /// Beams and `ignore_eos` spare a device its waits only in a batch that keeps its rows, so they get one unasked.
 template <class Device>
-std::optional<static_options> shapes_from(const model_traits& model, const generation_options& o,
-                                          const generation_hooks<Device>& hooks) {
+std::optional<static_shape_options> shapes_from(const model_traits& model, const generation_options& o,
+                                                const generation_hooks<Device>& hooks) {
   const bool runs_ahead = o.ignore_eos.value_or(false) && !o.max_time;
   if (!o.static_shapes && model.keeps_static_shapes && !std::same_as<Device, cpu> && (o.num_beams > 1 || runs_ahead) &&
       has_plain_steps(o, hooks) && !hooks.draft && o.use_cache.value_or(true))
-    return static_options{runs_ahead ? 4096 : 64, recording::nothing};
+    return static_shape_options{runs_ahead ? 4096 : 64, graph_scope::none};
   if (!o.static_shapes.value_or(false)) return std::nullopt;
 
   if (hooks.draft) fail(failure_code::invalid_argument, "static_shapes: a drafter's guesses have no fixed length");
   const bool needs_host = !steps_stay_on_device(o, hooks);
   const bool reuses = o.reuse_cache.value_or(false);
-  return static_options{reuses ? widest_bucket : o.bucket_width.value_or(widest_bucket),
-                        !o.use_graphs.value_or(true) ? recording::nothing
-                        : needs_host                 ? recording::model
-                                                     : recording::whole_step,
-                        !o.limit_graphs.value_or(false), reuses};
+  return static_shape_options{reuses ? widest_bucket : o.bucket_width.value_or(widest_bucket),
+                              !o.use_graphs.value_or(true) ? graph_scope::none
+                              : needs_host                 ? graph_scope::model
+                                                           : graph_scope::whole_step,
+                              !o.limit_graphs.value_or(false), reuses};
 }
 
 template <class Device>
@@ -133,7 +136,7 @@ generation_plan<Device> plan_resolved(const model_traits& model, token_id pad, c
   const length_limit limit = limit_of(o);
   return {.options = o,
           .strategy = strategy_from(model, pad, o, hooks),
-          .step = {.hidden = hooks.hidden | hidden_request{.layers = uses_dola(o)},
+          .step = {.hidden = hooks.hidden | hidden_request{.hidden_states = uses_dola(o)},
                    .threads = o.threads.value_or(0),
                    .use_cache = o.use_cache.value_or(true),
                    .trim_logits = o.trim_logits.value_or(true)},
@@ -142,9 +145,9 @@ generation_plan<Device> plan_resolved(const model_traits& model, token_id pad, c
                      .cancel = hooks.cancel,
                      .max_time = o.max_time,
                      .seed = samples(o) ? o.seed : std::nullopt,
-                     .max_new_tokens =
+                     .new_tokens_bound =
                          std::min(limit.includes_prompt ? no_limit : limit.count, o.max_iterations.value_or(no_limit)),
-                     .max_length = std::min(limit.includes_prompt ? limit.count : no_limit, model.longest_row),
+                     .length_bound = std::min(limit.includes_prompt ? limit.count : no_limit, model.longest_row),
                      .runs_ahead = o.ignore_eos.value_or(false)},
           .shapes = shapes_from(model, o, hooks),
           .draft = hooks.draft,

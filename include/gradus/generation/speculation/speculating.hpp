@@ -15,7 +15,7 @@
 namespace gradus {
 namespace detail::exposed {
 
-/// What `speculating` gives: a decoding step that checks a drafter's guess.
+/// What `with_speculation` gives: a decoding step that checks a drafter's guess.
 template <class Step, class Strategy>
 class speculating_step : public Step {
  public:
@@ -29,11 +29,12 @@ class speculating_step : public Step {
       fail(failure_code::unsupported, "draft: the model cannot check a guess, since it is no verifying_model");
   }
 
+  /// \private
   /// Appends the drafter's guess to the input, and says how to call the model.
   forward_options prepare(input& in, const record& so_far) {
     forward_options how = Step::prepare(in, so_far);
     const record_core& core = *core_of(so_far);
-    const bool stays_one_row = core.traits.rows == 1 || (core.traits.independent && core.statistics.iterations > 0);
+    const bool stays_one_row = core.traits.max_rows == 1 || (core.traits.independent && core.statistics.iterations > 0);
     if (!drafter_ || in.tokens.size() != 1 || !stays_one_row) return how;
     const index_t length = in.tokens.length(0);
     const index_t most =
@@ -49,6 +50,7 @@ class speculating_step : public Step {
     return how;
   }
 
+  /// \private
   /// Takes the guess back, and finishes a step for each position whose past turns out to be right.
   states finish(output out, record so_far) {
     const std::vector<token_id> guess = std::exchange(guess_, {});
@@ -80,7 +82,7 @@ class speculating_step : public Step {
     return {std::move(in), std::move(so_far)};
   }
 
-  /// One whole step: prepares, calls the model, and finishes.
+  /// Takes one step, and gives the next input and the record.
   states operator()(input in, record so_far) { return detail::run_parts(*this, std::move(in), std::move(so_far)); }
 
  private:
@@ -105,9 +107,9 @@ class speculating_step : public Step {
 /// given.
 /// \throws unsupported if there is a drafter, and the model is no `verifying_model`.
 template <class Step, class Strategy>
-detail::exposed::speculating_step<Step, Strategy> speculating(Step step, Strategy& search,
-                                                              any_drafter<typename Step::device_type> drafter,
-                                                              const std::optional<std::vector<token_id>>& eos = {}) {
+detail::exposed::speculating_step<Step, Strategy> with_speculation(
+    Step step, Strategy& search, any_drafter<typename Step::device_type> drafter,
+    const std::optional<std::vector<token_id>>& eos = {}) {
   std::vector<token_id> ends = eos ? *eos : special_token_ids(step.model().special_tokens()).eos;
   return {std::move(step), search, std::move(drafter), std::move(ends)};
 }

@@ -25,24 +25,19 @@ class erased_steps {
 
   /// Copies each step.
   [[gnu::noinline]] erased_steps(const erased_steps& other) {
-    for (const auto& step : other.steps_) steps_.push_back(step->clone());
+    for (const auto& step : other.core_) core_.push_back(step->clone());
   }
   erased_steps(erased_steps&&) noexcept = default;
 
   /// Takes the other's steps.
   erased_steps& operator=(erased_steps other) noexcept {
-    steps_.swap(other.steps_);
+    core_.swap(other.core_);
     return *this;
   }
   [[gnu::noinline]] ~erased_steps() = default;
 
   /// Whether it holds no step.
-  [[nodiscard]] bool empty() const noexcept { return steps_.empty(); }
-
-  /// Whether any of the steps has a member `reorder`.
-  [[nodiscard]] bool follows_rows() const noexcept {
-    return std::any_of(steps_.begin(), steps_.end(), [](const auto& step) { return step->follows_rows(); });
-  }
+  [[nodiscard]] bool empty() const noexcept { return core_.empty(); }
 
   /// Tells each step that a loop begins.
   void start(const sequences<Device>& context) { notify(&interface::start, context); }
@@ -70,12 +65,14 @@ class erased_steps {
 
   template <class Step>
   void add(Step step) {
-    steps_.push_back(std::make_unique<holder<Step>>(std::move(step)));
+    core_.push_back(std::make_unique<holder<Step>>(std::move(step)));
   }
 
-  std::vector<std::unique_ptr<interface>> steps_;
+  std::vector<std::unique_ptr<interface>> core_;
 
  private:
+  friend access;
+
   /// `Role::call(step, context, arguments...)` gives the `Result`.
   template <class Step>
   struct holder final : interface {
@@ -94,13 +91,19 @@ class erased_steps {
   };
 
   void notify(auto member, const auto& argument) {
-    for (const auto& step : steps_) ((*step).*member)(argument);
+    for (const auto& step : core_) ((*step).*member)(argument);
   }
 };
 
 }  // namespace exposed
 
 using exposed::erased_steps;
+
+/// Whether any of the steps has a member `reorder`.
+bool follows_rows(const auto& steps) noexcept {
+  const auto& all = core_of(steps);
+  return std::any_of(all.begin(), all.end(), [](const auto& step) { return step->follows_rows(); });
+}
 
 struct processing_role {
   static void call(auto& step, const auto& context, auto& candidates) { process_with(step, context, candidates); }
@@ -146,13 +149,13 @@ class any_processor : public detail::link_tag,
 
   /// Adds processors at the end.
   [[gnu::noinline]] any_processor& operator|=(any_processor more) {
-    for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
+    for (auto& step : more.core_) this->core_.push_back(std::move(step));
     return *this;
   }
 
   /// Applies each processor in turn.
   scores<Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
-    for (const auto& step : this->steps_) step->call(context, candidates);
+    for (const auto& step : this->core_) step->call(context, candidates);
     return candidates;
   }
 };
@@ -177,7 +180,7 @@ class any_selector
 
   /// Chooses a token for each row.
   per_batch<token_id, Device> operator()(const sequences<Device>& context, scores<Device> candidates) {
-    return this->steps_.front()->call(context, std::move(candidates));
+    return this->core_.front()->call(context, std::move(candidates));
   }
 };
 
@@ -197,7 +200,7 @@ class any_ranker
 
   /// The keys by which the selector would order all tokens.
   score_matrix<Device> rank(const sequences<Device>& context, score_matrix<Device> dense) {
-    return this->steps_.front()->call(context, std::move(dense));
+    return this->core_.front()->call(context, std::move(dense));
   }
 };
 
@@ -219,14 +222,14 @@ class any_stop : public detail::stop_tag,
 
   /// Adds stops at the end.
   [[gnu::noinline]] any_stop& operator|=(any_stop more) {
-    for (auto& step : more.steps_) this->steps_.push_back(std::move(step));
+    for (auto& step : more.core_) this->core_.push_back(std::move(step));
     return *this;
   }
 
   /// Each row's reason to end, or none.
   finish_reasons<Device> operator()(const sequences<Device>& context) {
     auto reasons = zeros<finish_reasons<Device>>({context.size()});
-    for (const auto& step : this->steps_) reasons = where(reasons != 0, reasons, step->call(context));
+    for (const auto& step : this->core_) reasons = where(reasons != 0, reasons, step->call(context));
     return reasons;
   }
 };

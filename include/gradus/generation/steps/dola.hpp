@@ -49,9 +49,9 @@ class dola {
   [[nodiscard]] logit_tensor<Device> early_exits(const hidden_outputs<Device>& hidden) const {
     hidden_tensor<Device> all;
     for (const index_t layer : layers_) {
-      if (layer < 0 || layer >= std::ssize(hidden.layers))
+      if (layer < 0 || layer >= std::ssize(hidden.hidden_states))
         throw failure(failure_code::out_of_range, "dola_layers: there is no layer " + std::to_string(layer));
-      const hidden_tensor<Device> newest = slice<axis::seq>(hidden.layers[layer], {.begin = -1});
+      const hidden_tensor<Device> newest = slice<axis::seq>(hidden.hidden_states[layer], {.begin = -1});
       all = all.element_count() == 0 ? newest : cat<axis::seq>(all, newest);
     }
     return hidden.unembed(all);

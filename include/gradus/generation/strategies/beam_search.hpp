@@ -31,6 +31,7 @@ struct beam_options {
 
   /// Follows the rules that transformers has for one group of diverse beams: a candidate that ends can show that the
   /// search is worth going on with, and one that reaches a limit of length is still a beam.
+  /// It is there for `group_beam_search`.
   bool as_group = false;
 };
 
@@ -45,7 +46,8 @@ class beam_search {
 
   /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
-    return {.rows = options_.num_beams, .returns = options_.num_return_sequences, .static_shapes = true};
+    return {
+        .max_rows = options_.num_beams, .num_return_sequences = options_.num_return_sequences, .static_shapes = true};
   }
 
   /// Begins a search, with one row for each prompt.
@@ -60,11 +62,11 @@ class beam_search {
   void reorder(std::span<const index_t> rows);
 
   /// A search that keeps its own record, for a loop over `done`, `advance`, `finish`, `results` and `settled`. Only
-  /// this constructor makes those usable. It fails as the other does.
+  /// this constructor makes those usable: otherwise they throw `invalid_argument`. It fails as the other does.
   beam_search(const sequences<Device>& start, beam_options<Device> options);
 
   /// Whether the search has ended for every prompt.
-  [[nodiscard]] bool done() const { return ledger_.value().done(); }
+  [[nodiscard]] bool done() const { return own_record(*this, "done").done(); }
 
   /// Chooses the beams of the next step, for `output_to_input(model, output, step)`.
   beam_step advance(const sequences<Device>& context, const scores<Device>& logits);
@@ -75,13 +77,22 @@ class beam_search {
   /// The best finished sequences of a prompt so far, best first.
   /// \throws out_of_range if there is no such prompt.
   [[nodiscard]] std::span<const generated_sequence> results(index_t prompt) const {
+    own_record(*this, "results");
     return results_[detail::checked_row("beam_search", prompt, std::ssize(results_))];
   }
 
   /// The tokens with which the prompt's best sequence is sure to begin, whatever happens next.
-  [[nodiscard]] generated_sequence settled(index_t prompt) const { return ledger_.value().settled(prompt); }
+  [[nodiscard]] generated_sequence settled(index_t prompt) const {
+    return own_record(*this, "settled").settled(prompt);
+  }
 
  private:
+  static auto& own_record(auto& search, const char* member) {
+    if (search.ledger_) return *search.ledger_;
+    detail::fail(failure_code::invalid_argument, "beam_search: ", member,
+                 " needs a search that was made from its first rows");
+  }
+
   [[nodiscard]] detail::beam_rules rules() const;
 
   /// Asks the stops about every candidate. They are left with one row for each.
@@ -116,7 +127,7 @@ template <known_device Device>
 void beam_search<Device>::start(const sequences<Device>& context) {
   const index_t prompts = detail::core_of(context).prompt_ids.sizes()[0];
   totals_ = zeros<per_batch<float, Device>>({context.size()});
-  pools_ = full<per_batch<float, Device>>({prompts * options_.num_beams}, dropped);
+  pools_ = full<per_batch<float, Device>>({prompts * options_.num_beams}, discarded_score);
   lengths_ = zeros<per_batch<std::int32_t, Device>>({prompts});
   begun_ = false;
   options_.processor.start(context);
@@ -130,7 +141,7 @@ continuation<Device> beam_search<Device>::operator()(const sequences<Device>& co
   if (std::exchange(begun_, true)) options_.processor.accept(context);
   const score_matrix<Device> logprobs = log_softmax<axis::vocab>(logits.dense());
   const score_matrix<Device> processed =
-      options_.processor(context, logits.with(bias ? logprobs + *bias : logprobs)).dense();
+      options_.processor(context, logits.with_values(bias ? logprobs + *bias : logprobs)).dense();
   const auto lists = best_candidates(context, totals_, rules().candidates, logprobs, processed,
                                      options_.ranker.rank(context, processed));
   const finish_reasons<Device> stops = ask_stops(context, lists);
@@ -150,11 +161,11 @@ continuation<Device> beam_search<Device>::operator()(const sequences<Device>& co
     for (index_t i = 0; i < 2 * rows; ++i) known[i] = i % rows / options_.num_beams;
     next.parents = std::move(known);
   }
-  if (options_.processor.follows_rows()) {
+  if (follows_rows(options_.processor)) {
     const std::vector<index_t> all = next.parents->on_host();
     options_.processor.reorder(std::span(all).first(rows));
   }
-  if (options_.stop.follows_rows()) options_.stop.reorder(parent_rows<Device>(sources).on_host());
+  if (follows_rows(options_.stop)) options_.stop.reorder(parent_rows<Device>(sources).on_host());
   return next;
 }
 
@@ -167,12 +178,13 @@ void beam_search<Device>::reorder(std::span<const index_t> rows) {
 
 template <known_device Device>
 beam_step beam_search<Device>::advance(const sequences<Device>& context, const scores<Device>& logits) {
+  detail::ledger& record = own_record(*this, "advance");
   const continuation<Device> next = (*this)(context, logits);
   const std::vector<continuation_entry> entries = entries_of(next);
-  ledger_.value().add(entries, next.rows());
-  const std::vector<index_t> rows = ledger_->drop_finished();
+  record.add(entries, next.rows());
+  const std::vector<index_t> rows = record.drop_finished();
   reorder(rows);
-  results_ = ledger_->results();
+  results_ = record.results();
   beam_step step;
   for (const index_t row : rows) step.add({entries[row].parent, entries[row].token, 0, 0});
   return step;
@@ -180,8 +192,9 @@ beam_step beam_search<Device>::advance(const sequences<Device>& context, const s
 
 template <known_device Device>
 void beam_search<Device>::finish(finish_reason reason) {
-  ledger_.value().finish(reason);
-  results_ = ledger_->results();
+  detail::ledger& record = own_record(*this, "finish");
+  record.finish(reason);
+  results_ = record.results();
 }
 
 template <known_device Device>
@@ -208,7 +221,7 @@ finish_reasons<Device> beam_search<Device>::ask_stops(const sequences<Device>& c
   for (index_t i = 0, count = rules().candidates; i < std::ssize(alike); ++i) alike[i] = lists.first_rows[i / count];
   auto extended = access::make<sequences<Device>>(core_of(context).picked(lists.parents, alike));
   core_of(extended).set_ended(lists.missing);
-  if (options_.stop.follows_rows()) options_.stop.reorder(parent_rows<Device>(lists.parents).on_host());
+  if (follows_rows(options_.stop)) options_.stop.reorder(parent_rows<Device>(lists.parents).on_host());
   return contiguous(append_and_check_stops(extended, lists.tokens, options_.stop));
 }
 

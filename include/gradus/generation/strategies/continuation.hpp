@@ -19,9 +19,10 @@ namespace gradus {
 inline constexpr token_id no_token = -1;
 
 /// The score of an entry that leads nowhere.
-inline constexpr float dropped = -std::numeric_limits<float>::infinity();
+inline constexpr float discarded_score = -std::numeric_limits<float>::infinity();
 
-/// The score of an entry that is ranked by the sum of its sequence's log-probabilities.
+/// The score of an entry that is ranked by the sum of its sequence's log-probabilities. It is a NaN, so test for
+/// it with `std::isnan`.
 inline constexpr float unscored = std::numeric_limits<float>::quiet_NaN();
 
 /// Row numbers that are held where they were worked out, on the host or on the device.
@@ -83,8 +84,8 @@ struct continuation_entry {
   float score = unscored;                      ///< What ranks the sequence if it ends here.
   index_t group = 0;                           ///< See `strategy_traits::kept_in_group`.
 
-  /// Whether it neither ends nor is dropped.
-  [[nodiscard]] bool goes_on() const noexcept { return reason == finish_reason::none && score != dropped; }
+  /// Whether it neither ends nor is discarded.
+  [[nodiscard]] bool goes_on() const noexcept { return reason == finish_reason::none && score != discarded_score; }
 };
 
 namespace detail {

@@ -31,7 +31,7 @@ class contrastive_search {
 
   /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
-    return {.rows = k_, .hidden = {.last_hidden_state = true, .whole_prompt = true}};
+    return {.max_rows = k_, .hidden = {.last_hidden_state = true, .whole_prompt = true}};
   }
 
   /// Begins a search, with one row for each prompt.

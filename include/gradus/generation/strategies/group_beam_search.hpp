@@ -15,8 +15,8 @@
 namespace gradus {
 
 /// How a `group_beam_search` divides its beams.
-struct group_options {
-  index_t groups = 2;             ///< How many groups there are.
+struct group_beam_options {
+  index_t num_beam_groups = 2;    ///< How many groups there are.
   double diversity_penalty = 1;   ///< Subtracted from a token for each earlier beam that has just chosen it.
   std::optional<token_id> pad{};  ///< As in transformers, a group that is done counts as choosing this.
 };
@@ -28,17 +28,17 @@ class group_beam_search {
  public:
   /// `beams.num_beams` is that of all groups together.
   /// \throws invalid_argument if the number of groups does not divide it, or `beam_search` refuses `beams`.
-  group_beam_search(beam_options<Device> beams, group_options options)
+  group_beam_search(beam_options<Device> beams, group_beam_options options)
       : options_(options), traits_(beam_search<Device>(beams).traits()) {
-    if (options.groups < 1 || beams.num_beams % options.groups != 0) {
+    if (options.num_beam_groups < 1 || beams.num_beams % options.num_beam_groups != 0) {
       throw failure(failure_code::invalid_argument,
-                    "num_beam_groups: " + std::to_string(options.groups) + " does not divide num_beams");
+                    "num_beam_groups: " + std::to_string(options.num_beam_groups) + " does not divide num_beams");
     }
-    beams.num_beams /= options.groups;
+    beams.num_beams /= options.num_beam_groups;
     beams.num_return_sequences = 1;
     beams.as_group = true;
     traits_.kept_in_group = beams.num_beams;
-    groups_.assign(options.groups, beam_search<Device>(std::move(beams)));
+    groups_.assign(options.num_beam_groups, beam_search<Device>(std::move(beams)));
   }
 
   /// What a loop must know of it.
@@ -54,7 +54,7 @@ class group_beam_search {
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
     std::vector<continuation_entry> rows, endings;
     std::map<index_t, choices> earlier;
-    for (index_t group = 0; group < options_.groups; ++group) {
+    for (index_t group = 0; group < options_.num_beam_groups; ++group) {
       std::vector<index_t> own;
       for (index_t row = 0; row < context.size(); ++row) {
         if (rows_.empty() || rows_[row].group == group) own.push_back(row);
@@ -104,7 +104,7 @@ class group_beam_search {
     }));
   }
 
-  group_options options_;
+  group_beam_options options_;
   strategy_traits traits_;
   std::vector<beam_search<Device>> groups_;
   std::vector<continuation_entry> rows_;  ///< What made each row. At the first step, every group starts from all rows.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -30,8 +31,9 @@ struct particle_options {
 /// Sequential Monte Carlo: sampling under a constraint, with weights. Masking tokens as a grammar does is greedy: it
 /// gives a text that is easy to begin more probability than the model does. Weighted particles make up for that, and as
 /// their number grows they approach the model's own distribution, given the constraint. The processor acts on
-/// log-probabilities, and what it takes away goes into the weights. The selector is not used. Each sequence's score is
-/// its log-weight, and the weights add up to an estimate of the constraint's probability.
+/// log-probabilities, and what it takes away goes into the weights. The selector is not used. Particles that end with
+/// the same tokens are one sequence, whose score is the log of their summed weights. That estimates its probability, so
+/// the likeliest comes first, and all weights add up to an estimate of the constraint's probability.
 template <known_device Device = cpu>
 class particle_search {
  public:
@@ -47,7 +49,7 @@ class particle_search {
 
   /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
-    return {.rows = options_.particles, .returns = options_.particles};
+    return {.max_rows = options_.particles, .num_return_sequences = options_.particles};
   }
 
   /// Begins a search, with one row for each prompt.
@@ -60,9 +62,10 @@ class particle_search {
   /// \throws invalid_scores if `log_weight` gives NaN or positive infinity.
   continuation<Device> operator()(const sequences<Device>& context, const scores<Device>& logits) {
     const score_matrix<Device> target =
-        steps_.processor(context, logits.with(log_softmax<axis::vocab>(logits.dense()))).dense();
+        steps_.processor(context, logits.with_values(log_softmax<axis::vocab>(logits.dense()))).dense();
     const auto top = max<axis::vocab>(target);
-    const auto mass = to<cpu>(where(top == dropped, top, top - max<axis::vocab>(log_softmax<axis::vocab>(target))));
+    const auto mass =
+        to<cpu>(where(top == discarded_score, top, top - max<axis::vocab>(log_softmax<axis::vocab>(target))));
     for (index_t row = 0; row < context.size(); ++row) rows_[row].log_weight += mass(row);
 
     const std::vector<index_t> parents = resample(context);
@@ -71,7 +74,9 @@ class particle_search {
     const auto tokens = sample{options_.seed}(rows, index_select<axis::batch>(target, parents));
     auto entries = entries_of<Device>(
         {parents, tokens, log_probabilities(select_rows(logits, parents), tokens), steps_.append(rows, tokens)});
-    weigh(to<cpu>(rows), entries);
+    const sequences<cpu> on_host = to<cpu>(rows);
+    weigh(on_host, entries);
+    merge_equal_endings(on_host, entries);
     return continuation_of<Device>(entries);
   }
 
@@ -99,7 +104,7 @@ class particle_search {
       double top = -std::numeric_limits<double>::infinity();
       for (const index_t prompt = context.prompt_index(row);
            row < context.size() && context.prompt_index(row) == prompt; ++row) {
-        if (before[row].log_weight != dropped) top = std::max(top, before[live.emplace_back(row)].log_weight);
+        if (before[row].log_weight != discarded_score) top = std::max(top, before[live.emplace_back(row)].log_weight);
       }
       if (live.empty()) continue;
       std::vector<double> weights(live.size());
@@ -130,10 +135,27 @@ class particle_search {
       own.log_weight += part - std::exchange(own.own_part, part);
       entries[row].score = static_cast<float>(own.log_weight);
       if (entries[row].goes_on()) continue;
-      finished.at(rows.prompt_index(row)) += entries[row].score != dropped ? 1 : 0;
-      own.log_weight = dropped;
+      finished.at(rows.prompt_index(row)) += entries[row].score != discarded_score ? 1 : 0;
+      own.log_weight = discarded_score;
     }
     for (index_t row = 0; row < rows.size(); ++row) rows_[row].places -= finished.at(rows.prompt_index(row));
+  }
+
+  /// Equal sequences end at the same step. The first takes the weights of the others.
+  static void merge_equal_endings(const sequences<cpu>& rows, std::span<continuation_entry> entries) {
+    std::map<std::pair<index_t, std::vector<token_id>>, std::pair<index_t, double>> firsts;  // With the log of the sum.
+    for (index_t row = 0; row < rows.size(); ++row) {
+      const double own = entries[row].score;
+      if (entries[row].reason == finish_reason::none || own == discarded_score) continue;
+      const std::span<const token_id> tokens = rows[row].generated;
+      const auto [found, is_new] =
+          firsts.try_emplace({rows.prompt_index(row), {tokens.begin(), tokens.end()}}, row, own);
+      if (is_new) continue;
+      auto& [first, sum] = found->second;
+      sum = std::max(sum, own) + std::log1p(std::exp(-std::abs(sum - own)));
+      entries[first].score = static_cast<float>(sum);
+      entries[row].score = discarded_score;
+    }
   }
 
   strategy_steps<Device> steps_;

@@ -15,7 +15,9 @@ struct strategy_steps {
   any_selector<Device> selector{};          ///< Chooses from them.
   any_stop<Device> stop{};                  ///< Ends rows.
   std::optional<index_t> position_limit{};  ///< The model's, for a strategy that has it read tokens on trial.
-  bool has_filters = false;  ///< Whether the processor ends with the temperature and filters of sampling.
+
+  /// Whether the processor ends with the temperature and filters of sampling, which `particle_search` refuses.
+  bool has_filters = false;
 
   /// Tells the three steps that a loop begins.
   void start(const sequences<Device>& context) {

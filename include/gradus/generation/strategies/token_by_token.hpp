@@ -20,7 +20,7 @@ class token_by_token {
 
   /// What a loop must know of it.
   [[nodiscard]] strategy_traits traits() const noexcept {
-    return {.rows = copies_, .returns = copies_, .independent = true, .static_shapes = true};
+    return {.max_rows = copies_, .num_return_sequences = copies_, .independent = true, .static_shapes = true};
   }
 
   /// Begins, with one row for each prompt.

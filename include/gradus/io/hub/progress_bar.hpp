@@ -11,8 +11,10 @@ namespace gradus::hub {
 /// Elsewhere it writes plain lines: one when a file is done, and one every few seconds until then.
 class progress_bar {
  public:
+  /// A bar that has drawn nothing yet.
   progress_bar();
 
+  /// Draws a report, if one is due.
   void operator()(const progress& now);
 
  private:

@@ -14,9 +14,9 @@ using head_norm = normalization<dim<axis::head_dim>, Device>;
 /// A decoder's attention, with its slot in the cache. A family that differs in one place calls its three parts itself.
 template <known_device Device = cpu>
 struct decoder_attention {
-  using heads = typename self_attention<Device>::projections;  ///< Queries, keys and values.
+  using projections = typename self_attention<Device>::projections;  ///< Queries, keys and values.
 
-  self_attention<Device> projections;              ///< The linear layers before and after attention.
+  self_attention<Device> layer;                    ///< The linear layers before and after attention.
   index_t slot = 0;                                ///< Its place in the cache.
   std::optional<head_norm<Device>> query_norm{},   ///< Normalises each query head, if it is set.
       key_norm{};                                  ///< Normalises each key head, if it is set.
@@ -24,12 +24,12 @@ struct decoder_attention {
   attention_options<Device> options{};             ///< For `gradus::attend`.
 
   /// The first part: the queries, keys and values of `x`.
-  [[nodiscard]] heads project(const token_features<Device>& x, const forward_pass<Device>& pass) const {
-    return projections.project(x, pass.cache.layout(slot));
+  [[nodiscard]] projections project(const token_features<Device>& x, const forward_pass<Device>& pass) const {
+    return layer.project(x, pass.cache.layout(slot));
   }
 
   /// The second part: normalises and turns the queries and keys, keeps the keys and values, and attends.
-  [[nodiscard]] head_features<Device> attend(const heads& x, const forward_pass<Device>& pass) const {
+  [[nodiscard]] head_features<Device> attend(const projections& x, const forward_pass<Device>& pass) const {
     const auto prepared = [&](const head_features<Device>& each, const std::optional<head_norm<Device>>& norm) {
       const head_features<Device> normal = norm ? (*norm)(each) : each;
       return rope ? (*rope)(normal, pass) : normal;
@@ -40,7 +40,7 @@ struct decoder_attention {
 
   /// The third part: merges the heads, and projects them back.
   [[nodiscard]] token_features<Device> output(const head_features<Device>& x) const {
-    return projections.out(merge_heads(x));
+    return layer.out(merge_heads(x));
   }
 
   /// All three parts.

@@ -50,7 +50,7 @@ struct residual_block {
 struct decoder_scales {
   float embedding = 1;  ///< Multiplies the embeddings.
   float logits = 1;     ///< Multiplies the logits.
-  float logit_cap = 0;  ///< If not 0, a logit x becomes logit_cap * tanh(x / logit_cap).
+  float soft_cap = 0;   ///< If not 0, a logit x becomes soft_cap * tanh(x / soft_cap).
 };
 
 /// The network of most families: an embedding, a stack of blocks, a norm and a head. `decoder_reader` makes one.
@@ -89,7 +89,7 @@ class decoder : public model_network<Device> {
   [[nodiscard]] token_features<Device, dim<axis::vocab>> unembed(const token_features<Device>& x) const override {
     token_features<Device, dim<axis::vocab>> logits = head_(x);
     if (scales.logits != 1) logits = logits * scales.logits;
-    return scales.logit_cap == 0 ? logits : tanh(logits * (1 / scales.logit_cap)) * scales.logit_cap;
+    return scales.soft_cap == 0 ? logits : tanh(logits * (1 / scales.soft_cap)) * scales.soft_cap;
   }
 
   std::vector<sequence_layer<Device>> blocks;  ///< In order.

@@ -103,7 +103,8 @@ class decoder_reader {
   /// \throws bad_format if more experts are to be chosen than there are.
   [[nodiscard]] auto router(const weights& from, std::string_view name, index_t count, const routing_options& options,
                             bool biased = false) const {
-    if (options.chosen > count) config.settings.refuse("num_experts_per_tok", "must not be more than the experts");
+    if (options.experts_per_token > count)
+      config.settings.refuse("num_experts_per_tok", "must not be more than the experts");
     return from.template linear<dim<axis::embed>, dim<axis::expert>>(config.sizes.hidden_size, {{name, count}},
                                                                      {.biased = biased, .exact = true});
   }
@@ -111,14 +112,14 @@ class decoder_reader {
   /// Adds the next block, with Llama's two norms from its layer.
   void add(sequence_layer<Device> attention, token_layer<Device> mlp, float branch_scale = 1);
 
-  /// Adds the next block, with norms of your choice.
+  /// Adds the next block, with norms of your choice. It sets the block's `is_last`.
   void add(residual_block<Device> block) {
     block.is_last = std::ssize(net_.blocks) + 1 == layers();
-    add_whole(std::move(block));
+    add_block(std::move(block));
   }
 
   /// Adds any function as the next block.
-  void add_whole(sequence_layer<Device> block) { net_.blocks.push_back(std::move(block)); }
+  void add_block(sequence_layer<Device> block) { net_.blocks.push_back(std::move(block)); }
 
   /// Gives the decoder. The reader is of no more use then.
   [[nodiscard]] decoder<Device> finish(const decoder_scales& scales = {}) {
@@ -146,10 +147,10 @@ decoder_attention<Device> decoder_reader<Device>::attention(const weights& from,
   const index_t keys = sizes.kv_heads * sizes.head_size;
   const linear_style input{.biased = style.input_bias};
   decoder_attention<Device> layer{
-      .projections = {style.fused.empty()
-                          ? from.up_projection(width, {{"q_proj", asked}, {"k_proj", keys}, {"v_proj", keys}}, input)
-                          : from.up_projection(width, {{style.fused, asked + 2 * keys}}, input),
-                      from.down_projection(queries, {style.output, width}, {.biased = style.output_bias})},
+      .layer = {style.fused.empty()
+                    ? from.up_projection(width, {{"q_proj", asked}, {"k_proj", keys}, {"v_proj", keys}}, input)
+                    : from.up_projection(width, {{style.fused, asked + 2 * keys}}, input),
+                from.down_projection(queries, {style.output, width}, {.biased = style.output_bias})},
       .slot = layout().add_attention({sizes.kv_heads, sizes.head_size, style.window}),
       .rope = rope};
   if (style.head_norms) {

@@ -11,16 +11,30 @@
 
 namespace gradus::families {
 
-/// The network that `bart` reads. BART normalises its embeddings and after each sublayer. Pegasus normalises before
+/// BART and Pegasus, which have an encoder.
+struct bart {
+ private:
+  template <class Device>
+  class network;
+
+ public:
+  static constexpr auto model_types = std::to_array<std::string_view>({"bart", "pegasus"});
+
+  template <class Device>
+  static network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
+    return {settings, weights};
+  }
+};
+
+/// BART normalises its embeddings and after each sublayer. Pegasus normalises before
 /// each sublayer and at the end, and its positions are sinusoids.
 template <class Device>
-class bart_network final : public model_network<Device> {
+class bart::network final : public model_network<Device> {
  public:
-  /// Reads it from a checkpoint.
-  bart_network(const config_file& settings, const weight_reader<Device>& root)
-      : bart_network(settings, root, root.at_first({"model", ""}, "encoder.layers.0.fc1.weight"),
-                     root.first_of({"model.shared", "shared", "lm_head", "model.decoder.embed_tokens",
-                                    "decoder.embed_tokens", "model.encoder.embed_tokens", "encoder.embed_tokens"})) {}
+  network(const config_file& settings, const weight_reader<Device>& root)
+      : network(settings, root, root.at_first({"model", ""}, "encoder.layers.0.fc1.weight"),
+                root.first_of({"model.shared", "shared", "lm_head", "model.decoder.embed_tokens",
+                               "decoder.embed_tokens", "model.encoder.embed_tokens", "encoder.embed_tokens"})) {}
 
   [[nodiscard]] cache_layout encoder_layout() const override {
     return {1, encoder_.heads, config.hidden_size / encoder_.heads};
@@ -116,8 +130,8 @@ class bart_network final : public model_network<Device> {
             .tie_word_embeddings = true};
   }
 
-  bart_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body,
-               std::string_view embedding)
+  network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body,
+          std::string_view embedding)
       : model_network<Device>(sizes_from(settings)),
         pegasus_(config.model_type == "pegasus"),
         embedding_scale_(settings.get("scale_embedding", false) ? std::sqrt(static_cast<float>(config.hidden_size))
@@ -200,16 +214,6 @@ class bart_network final : public model_network<Device> {
   stack encoder_;
   stack decoder_;
   std::vector<cross_block> cross_;
-};
-
-/// BART and Pegasus, which have an encoder.
-struct bart {
-  static constexpr auto model_types = std::to_array<std::string_view>({"bart", "pegasus"});
-
-  template <class Device>
-  static bart_network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    return {settings, weights};
-  }
 };
 
 }  // namespace gradus::families

@@ -17,7 +17,7 @@ struct gemma {
   template <class Device>
   static decoder<Device> read(const config_file& file, const weight_reader<Device>& weights) {
     const bool is_third = file.get<std::string>("model_type") != "gemma2";
-    constexpr rope_defaults full{.theta = 1e6, .positions = 131072, .layer_type = "full_attention"};
+    constexpr rope_defaults full{.theta = 1e6, .max_positions = 131072, .layer_type = "full_attention"};
     constexpr rope_defaults sliding{
         .layer_type = "sliding_attention", .theta_key = "rope_local_base_freq", .takes_rope_scaling = false};
     const decoder_defaults defaults{.vocab_size = is_third ? 262208 : 256000,
@@ -27,7 +27,7 @@ struct gemma {
                                     .tied = true,
                                     .activation = "gelu_pytorch_tanh",
                                     .activation_key = "hidden_activation",
-                                    .rope = is_third ? full : rope_defaults{.positions = 8192}};
+                                    .rope = is_third ? full : rope_defaults{.max_positions = 8192}};
     decoder_reader net(read_decoder_config(file, defaults), weights, {.norms = norm_kind::offset_rms});
     const config_file& settings = net.config.settings;
     if (settings.get("use_bidirectional_attention", false)) settings.unsupported("use_bidirectional_attention");
@@ -39,7 +39,7 @@ struct gemma {
     const auto slides =
         net.config.layers_of_type("sliding_attention", [&](index_t i) { return (i + 1) % period != 0; });
     const auto sliding_rope =
-        is_third ? rotary_embedding<Device>(read_rope(settings, net.config.sizes.head_size, sliding)) : net.rope;
+        is_third ? rotary_embedding<Device>(read_rope_config(settings, net.config.sizes.head_size, sliding)) : net.rope;
     const bool biased = settings.get("attention_bias", false);
     for (index_t i = 0; i < net.layers(); ++i) {
       const weight_reader<Device> layer = net.layer(i);
@@ -56,7 +56,7 @@ struct gemma {
     }
     // transformers' model for images caps no logits.
     return net.finish({.embedding = std::sqrt(static_cast<float>(net.config.sizes.hidden_size)),
-                       .logit_cap = file.has("text_config") ? 0 : cap("final_logit_softcapping", 30)});
+                       .soft_cap = file.has("text_config") ? 0 : cap("final_logit_softcapping", 30)});
   }
 };
 

@@ -14,17 +14,43 @@
 
 namespace gradus::families {
 
-/// Whether this is Gemma 4's variant without encoders for other media, which has defaults of its own.
-inline bool is_unified_gemma(const config_file& settings) {
-  return settings.get<std::string>("model_type", "").starts_with("gemma4_unified");
-}
+/// Gemma 4. Beyond Gemma 3, its full layers have heads of their own size, its last layers may read the keys and values
+/// of earlier ones, each layer may have an input of its own, and experts may run beside the feed-forward.
+struct gemma4 {
+ private:
+  template <class Device>
+  class network;
 
-/// The network that `gemma4` reads.
-template <class Device>
-class gemma4_network final : public decoder<Device> {
+  /// Whether this is Gemma 4's variant without encoders for other media, which has defaults of its own.
+  static bool is_unified(const config_file& settings) {
+    return settings.get<std::string>("model_type", "").starts_with("gemma4_unified");
+  }
+
  public:
-  /// Reads it from a checkpoint.
-  explicit gemma4_network(decoder_reader<Device> net) : gemma4_network(net, read_blocks(net)) {}
+  static constexpr auto model_types =
+      std::to_array<std::string_view>({"gemma4", "gemma4_text", "gemma4_unified", "gemma4_unified_text"});
+
+  template <class Device>
+  static network<Device> read(const config_file& file, const weight_reader<Device>& weights) {
+    const decoder_defaults defaults{.vocab_size = 262144,
+                                    .heads = 8,
+                                    .kv_heads = 4,
+                                    .head_size = 256,
+                                    .tied = true,
+                                    .activation = "gelu_pytorch_tanh",
+                                    .activation_key = "hidden_activation",
+                                    .rope = {.max_positions = is_unified(file) ? 262144 : 131072,
+                                             .layer_type = "full_attention",
+                                             .needs_settings = true},
+                                    .reads_per_layer_config = true};
+    return network<Device>({read_decoder_config(file, defaults), weights});
+  }
+};
+
+template <class Device>
+class gemma4::network final : public decoder<Device> {
+ public:
+  explicit network(decoder_reader<Device> net) : network(net, read_blocks(net)) {}
 
   [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
     features x = this->embed(pass);
@@ -88,13 +114,13 @@ class gemma4_network final : public decoder<Device> {
   /// The last layer of a type that has keys and values of its own.
   struct kept_heads {
     index_t slot;
-    attention_state sizes;
+    attention_layout sizes;
     rotary_embedding<Device> rope;
   };
 
-  gemma4_network(decoder_reader<Device>& net, std::vector<block> blocks)
+  network(decoder_reader<Device>& net, std::vector<block> blocks)
       : decoder<Device>(net.finish({.embedding = std::sqrt(static_cast<float>(net.config.sizes.hidden_size)),
-                                    .logit_cap = net.config.settings.get("final_logit_softcapping", 0.0F)})),
+                                    .soft_cap = net.config.settings.get("final_logit_softcapping", 0.0F)})),
         blocks_(std::move(blocks)),
         first_shared_(first_shared_layer(net.config)) {
     const index_t size = input_size(net.config);
@@ -119,10 +145,10 @@ class gemma4_network final : public decoder<Device> {
            std::clamp<index_t>(config.settings.get<index_t>("num_kv_shared_layers", 0), 0, config.sizes.layers);
   }
 
-  static attention_state sizes_of(const decoder_config& config, index_t layer, bool slides) {
+  static attention_layout sizes_of(const decoder_config& config, index_t layer, bool slides) {
     const config_file& settings = config.settings;
-    attention_state sizes{config.sizes.kv_heads, config.sizes.head_size,
-                          slides ? config.window(is_unified_gemma(settings) ? 1024 : 512) : 0};
+    attention_layout sizes{config.sizes.kv_heads, config.sizes.head_size,
+                           slides ? config.window(is_unified(settings) ? 1024 : 512) : 0};
     if (settings.has("per_layer_config")) {
       const config_file all = settings.section("per_layer_config");
       for (const config_file::entry& each : all.entries()) {
@@ -155,13 +181,13 @@ class gemma4_network final : public decoder<Device> {
       const bool is_shared = i >= first_shared_layer(config);
       std::optional<kept_heads>& heads = last_of_type[slides[i] ? 1 : 0];
       if (!is_shared) {
-        const attention_state sizes = sizes_of(config, i, slides[i]);
+        const attention_layout sizes = sizes_of(config, i, slides[i]);
         const rope_defaults rope{.layer_type = slides[i] ? "sliding_attention" : "full_attention",
                                  .needs_settings = true};
         heads = kept_heads{net.layout().add_attention(sizes), sizes,
                            heads && heads->sizes == sizes
                                ? heads->rope
-                               : rotary_embedding<Device>(read_rope(settings, sizes.head_size, rope))};
+                               : rotary_embedding<Device>(read_rope_config(settings, sizes.head_size, rope))};
       }
       if (!heads) settings.refuse("num_kv_shared_layers", "must leave a layer of each type with keys of its own");
       const bool has_values = slides[i] || !settings.get("attention_k_eq_v", false);
@@ -258,29 +284,6 @@ class gemma4_network final : public decoder<Device> {
   std::vector<block> blocks_;
   index_t first_shared_;
   std::optional<layer_inputs> layer_inputs_;
-};
-
-/// Gemma 4. Beyond Gemma 3, its full layers have heads of their own size, its last layers may read the keys and values
-/// of earlier ones, each layer may have an input of its own, and experts may run beside the feed-forward.
-struct gemma4 {
-  static constexpr auto model_types =
-      std::to_array<std::string_view>({"gemma4", "gemma4_text", "gemma4_unified", "gemma4_unified_text"});
-
-  template <class Device>
-  static gemma4_network<Device> read(const config_file& file, const weight_reader<Device>& weights) {
-    const decoder_defaults defaults{.vocab_size = 262144,
-                                    .heads = 8,
-                                    .kv_heads = 4,
-                                    .head_size = 256,
-                                    .tied = true,
-                                    .activation = "gelu_pytorch_tanh",
-                                    .activation_key = "hidden_activation",
-                                    .rope = {.positions = is_unified_gemma(file) ? 262144 : 131072,
-                                             .layer_type = "full_attention",
-                                             .needs_settings = true},
-                                    .reads_per_layer_config = true};
-    return gemma4_network<Device>({read_decoder_config(file, defaults), weights});
-  }
 };
 
 }  // namespace gradus::families

@@ -10,13 +10,26 @@
 
 namespace gradus::families {
 
-/// The network that `gpt2` reads.
-template <class Device>
-class gpt2_network final : public model_network<Device> {
+/// GPT-2.
+struct gpt2 {
+ private:
+  template <class Device>
+  class network;
+
  public:
-  /// Reads it from a checkpoint.
-  gpt2_network(const config_file& settings, const weight_reader<Device>& root)
-      : gpt2_network(settings, root, root.at_first({"transformer", ""}, "ln_f.weight")) {}
+  static constexpr auto model_types = std::to_array<std::string_view>({"gpt2"});
+
+  template <class Device>
+  static network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
+    return {settings, weights};
+  }
+};
+
+template <class Device>
+class gpt2::network final : public model_network<Device> {
+ public:
+  network(const config_file& settings, const weight_reader<Device>& root)
+      : network(settings, root, root.at_first({"transformer", ""}, "ln_f.weight")) {}
 
   [[nodiscard]] token_features<Device> decode(const forward_pass<Device>& pass) const override {
     token_features<Device> x = tokens_.lookup(pass.ids) + positions_.lookup(pass.batch.positions());
@@ -73,7 +86,7 @@ class gpt2_network final : public model_network<Device> {
                              : root.first_of({"transformer.wte", "wte"});
   }
 
-  gpt2_network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
+  network(const config_file& settings, const weight_reader<Device>& root, const weight_reader<Device>& body)
       : model_network<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-5F)),
         tokens_(root.table(embedding_in(settings, root), config.vocab_size, config.hidden_size)),
@@ -104,16 +117,6 @@ class gpt2_network final : public model_network<Device> {
   token_table<Device> positions_;
   embed_norm<Device> final_norm_;
   std::vector<block> blocks_;
-};
-
-/// GPT-2.
-struct gpt2 {
-  static constexpr auto model_types = std::to_array<std::string_view>({"gpt2"});
-
-  template <class Device>
-  static gpt2_network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    return {settings, weights};
-  }
 };
 
 }  // namespace gradus::families

@@ -18,7 +18,8 @@ struct gpt_neox {
         .epsilon = 1e-5F,
         .epsilon_key = "layer_norm_eps",
         .activation = "gelu",
-        .rope = {.fraction = 0.25, .theta_key = "rotary_emb_base", .fraction_key = "rotary_pct"}};
+        .rope = {
+            .partial_rotary_factor = 0.25, .theta_key = "rotary_emb_base", .partial_rotary_factor_key = "rotary_pct"}};
     decoder_reader net(read_decoder_config(settings, defaults), weights,
                        {norm_kind::layer, "gpt_neox", "embed_in", "final_layer_norm", "embed_out"});
     const model_config& sizes = net.config.sizes;
@@ -36,7 +37,7 @@ struct gpt_neox {
         net.add(attention, mlp);
         continue;
       }
-      net.add_whole(
+      net.add_block(
           [=, first = net.norm(layer, "input_layernorm"), second = net.norm(layer, "post_attention_layernorm")](
               const token_features<Device>& x, const forward_pass<Device>& pass) {
             return mlp(second(x)) + attention(first(x), pass) + x;
@@ -50,7 +51,7 @@ struct gpt_neox {
   template <class Device>
   static sequence_layer<Device> head_by_head(const decoder_attention<Device>& attention) {
     return [=](const token_features<Device>& x, const forward_pass<Device>& pass) {
-      const auto all = split_heads(attention.projections.in(x), pass.cache.layout().head_size);
+      const auto all = split_heads(attention.layer.in(x), pass.cache.layout().head_size);
       const auto part = [&](index_t first) { return slice<axis::head>(all, {.begin = first, .step = 3}); };
       return attention.output(attention.attend({part(0), part(1), part(2)}, pass));
     };

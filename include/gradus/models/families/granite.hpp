@@ -33,7 +33,7 @@ struct granite {
       return net.mlp(layer.at("mlp"), {.biased = settings.get("mlp_bias", false)});
     const weight_reader<Device> experts = layer.at("block_sparse_moe");
     return net.experts(experts, experts.first_of({"router.layer", "router"}), settings.size("num_local_experts", 8),
-                       {.chosen = settings.size("num_experts_per_tok", 2)},
+                       {.experts_per_token = settings.size("num_experts_per_tok", 2)},
                        {.gate = "", .up = "input_linear.weight", .down = "output_linear.weight"});
   }
 };

@@ -23,7 +23,7 @@ struct lfm2 {
                                        .epsilon_key = "norm_eps",
                                        .activation_key = "",
                                        .intermediate_key = settings.key_or_alias("intermediate_size", "block_ff_dim"),
-                                       .rope = {.theta = 1e6, .positions = 128000}});
+                                       .rope = {.theta = 1e6, .max_positions = 128000}});
     config.sizes.intermediate_size = adjusted(settings, config.sizes.intermediate_size);
     config.sizes.tie_word_embeddings = settings.get("tie_embedding", config.sizes.tie_word_embeddings);
     decoder_reader net(config, weights, {.final_norm = "embedding_norm"});

@@ -23,7 +23,7 @@ struct llama {
     decoder_defaults defaults{.tied = type == "mistral3"};
     if (!is_llama) {
       defaults.kv_heads = is_qwen ? 32 : 8;
-      defaults.rope.positions = is_qwen ? 32768 : 131072;
+      defaults.rope.max_positions = is_qwen ? 32768 : 131072;
     }
     if (is_qwen3) defaults.head_size = 128;
     decoder_reader net(read_decoder_config(file, defaults), weights);

@@ -25,7 +25,7 @@ struct ministral3 {
                                     .head_size = 128,
                                     .tied = is_wrapped,
                                     .epsilon = 1e-5F,
-                                    .rope = {.positions = 262144, .needs_settings = true}};
+                                    .rope = {.max_positions = 262144, .needs_settings = true}};
     decoder_reader net(read_decoder_config(file, defaults), weights);
     const auto growth = rope_settings(inner).get<float>("llama_4_scaling_beta");
     const auto trained = static_cast<float>(rope_settings(inner).size("original_max_position_embeddings"));

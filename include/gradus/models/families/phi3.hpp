@@ -14,7 +14,9 @@ struct phi3 {
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
     decoder_reader net(
-        read_decoder_config(settings, {.epsilon = 1e-5F, .rope = {.positions = 4096, .trained = 4096, .fraction = 1}}),
+        read_decoder_config(
+            settings, {.epsilon = 1e-5F,
+                       .rope = {.max_positions = 4096, .original_max_positions = 4096, .partial_rotary_factor = 1}}),
         weights);
     for (index_t i = 0; i < net.layers(); ++i) {
       net.add(net.attention(net.layer(i).at("self_attn"), {.window = net.config.window(), .fused = "qkv_proj"}),

@@ -21,7 +21,7 @@ struct qwen3_5 {
     const decoder_defaults defaults{.kv_heads = has_experts ? 2 : 4,
                                     .head_size = 256,
                                     .intermediate_key = has_experts ? "moe_intermediate_size" : "intermediate_size",
-                                    .rope = {.positions = 32768, .fraction = 0.25}};
+                                    .rope = {.max_positions = 32768, .partial_rotary_factor = 0.25}};
     decoder_reader net(read_decoder_config(file, defaults), weights, {.norms = norm_kind::offset_rms});
     const config_file& settings = net.config.settings;
     if (settings.has("sliding_window")) settings.unsupported("sliding_window");

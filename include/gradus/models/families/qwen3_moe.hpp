@@ -15,7 +15,7 @@ struct qwen3_moe {
 
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    decoder_reader net(read_decoder_config(settings, {.kv_heads = 4, .rope = {.positions = 32768}}), weights);
+    decoder_reader net(read_decoder_config(settings, {.kv_heads = 4, .rope = {.max_positions = 32768}}), weights);
     const bool biased = settings.get("attention_bias", false);
     const attention_style attention{.window = settings.get("use_sliding_window", false) ? net.config.window(4096) : 0,
                                     .input_bias = biased,

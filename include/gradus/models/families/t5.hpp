@@ -13,14 +13,26 @@
 
 namespace gradus::families {
 
-/// The network that `t5` reads.
-template <class Device>
-class t5_network final : public model_network<Device> {
+/// T5 and Flan-T5, which have an encoder.
+struct t5 {
+ private:
+  template <class Device>
+  class network;
+
  public:
-  /// Reads it from a checkpoint.
-  t5_network(const config_file& settings, const weight_reader<Device>& root)
-      : t5_network(settings, root,
-                   root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head"})) {}
+  static constexpr auto model_types = std::to_array<std::string_view>({"t5"});
+
+  template <class Device>
+  static network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
+    return {settings, weights};
+  }
+};
+
+template <class Device>
+class t5::network final : public model_network<Device> {
+ public:
+  network(const config_file& settings, const weight_reader<Device>& root)
+      : network(settings, root, root.first_of({"shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head"})) {}
 
   void encode(const forward_pass<Device>& pass) const override {
     token_features<Device> x = encoder_tokens_.lookup(pass.ids);
@@ -107,7 +119,7 @@ class t5_network final : public model_network<Device> {
             .tie_word_embeddings = settings.get("tie_word_embeddings", true)};
   }
 
-  t5_network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)
+  network(const config_file& settings, const weight_reader<Device>& root, std::string_view embedding)
       : model_network<Device>(sizes_from(settings)),
         epsilon_(settings.get("layer_norm_epsilon", 1e-6F)),
         tokens_(root.table(embedding, config.vocab_size, config.hidden_size)),
@@ -189,16 +201,6 @@ class t5_network final : public model_network<Device> {
   stack encoder_;
   stack decoder_;
   std::vector<cross_block> cross_;
-};
-
-/// T5 and Flan-T5, which have an encoder.
-struct t5 {
-  static constexpr auto model_types = std::to_array<std::string_view>({"t5"});
-
-  template <class Device>
-  static t5_network<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    return {settings, weights};
-  }
 };
 
 }  // namespace gradus::families

@@ -21,7 +21,7 @@ class checkpoint_store final : public weight_store {
  public:
   checkpoint_store(checkpoint base, const load_options& options)
       : files_(std::move(base), options),
-        progress_(options.progress),
+        progress_(options.on_progress),
         total_(files().bytes_as(weight_format::stored)) {}
 
   [[nodiscard]] const checkpoint& files() const override { return files_.base(); }
@@ -106,13 +106,13 @@ class checkpoint_store final : public weight_store {
 
   /// Reports what came before a tensor. The last report is left to the end of the load, since some are never read.
   stored_tensor counted(stored_tensor next) {
-    if (progress_) progress_(std::min(done_, total_ - 1), total_);
+    report_reading(progress_, std::min(done_, total_ - 1), total_);
     done_ += next.layout().bytes();
     return next;
   }
 
   weight_files files_;
-  decltype(load_options::progress) progress_;
+  decltype(load_options::on_progress) progress_;
   index_t done_ = 0;
   index_t total_;
 };

@@ -52,7 +52,7 @@ GRADUS_DEFINITION decoder_config read_decoder_config(const config_file& file, co
   sizes.tie_word_embeddings =
       file.get("tie_word_embeddings", defaults.tied) || settings.get("tie_word_embeddings", false);
 
-  rope_config rope = read_rope(settings, sizes.head_size, defaults.rope);
+  rope_config rope = read_rope_config(settings, sizes.head_size, defaults.rope);
   sizes.max_positions = rope.max_positions;
   sizes.length_scaling = rope.scaling;
   return {settings, std::move(sizes), std::move(rope),

@@ -98,9 +98,9 @@ inline double turned_fraction(const config_file& settings, const config_file& sc
                               bool is_proportional) {
   const bool is_inner = scaling.has("partial_rotary_factor");
   const config_file& place = is_inner ? scaling : settings;
-  const std::string_view key = is_inner ? "partial_rotary_factor" : defaults.fraction_key;
-  const double fraction = place.get(key, defaults.fraction.value_or(1));
-  if (fraction != 1 && !defaults.fraction && !is_proportional) place.unsupported(key);
+  const std::string_view key = is_inner ? "partial_rotary_factor" : defaults.partial_rotary_factor_key;
+  const double fraction = place.get(key, defaults.partial_rotary_factor.value_or(1));
+  if (fraction != 1 && !defaults.partial_rotary_factor && !is_proportional) place.unsupported(key);
   if (fraction < 0 || fraction > 1) place.refuse(key, "must be between 0 and 1");
   return fraction;
 }
@@ -136,7 +136,8 @@ GRADUS_DEFINITION config_file rope_settings(const config_file& settings, const r
   return scaling;
 }
 
-GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t head_size, const rope_defaults& defaults) {
+GRADUS_DEFINITION rope_config read_rope_config(const config_file& settings, index_t head_size,
+                                               const rope_defaults& defaults) {
   using namespace detail;
   const config_file scaling = rope_settings(settings, defaults);
   const std::string_view type_key = scaling.key_or_alias("type", "rope_type");
@@ -149,7 +150,7 @@ GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t hea
 
   const double theta =
       positive_number(scaling, "rope_theta", positive_number(settings, defaults.theta_key, defaults.theta));
-  rope_config rope{{}, 1, settings.size("max_position_embeddings", defaults.positions)};
+  rope_config rope{{}, 1, settings.size("max_position_embeddings", defaults.max_positions)};
   for (index_t feature = 0; feature < features; feature += 2) {
     rope.frequencies.push_back(std::pow(theta, -static_cast<double>(feature) / static_cast<double>(features)));
   }
@@ -167,7 +168,8 @@ GRADUS_DEFINITION rope_config read_rope(const config_file& settings, index_t hea
   } else if (type == "llama3") {
     apply_llama3(rope, scaling, trained_length(settings, scaling, rope.max_positions));
   } else if (type == "longrope" || ((type == "su" || type == "yarn") && scaling.has("long_factor"))) {
-    apply_longrope(rope, scaling, trained_length(settings, scaling, defaults.trained.value_or(rope.max_positions)));
+    apply_longrope(rope, scaling,
+                   trained_length(settings, scaling, defaults.original_max_positions.value_or(rope.max_positions)));
   } else if (type == "yarn") {
     apply_yarn(rope, scaling, trained_length(settings, scaling, rope.max_positions), theta);
   } else if (type != "default") {

@@ -19,6 +19,9 @@ namespace gradus {
 template <known_device Device = cpu>
 class weight_reader {
  public:
+  /// Opens the checkpoint in a folder, with no prefix.
+  /// \throws not_found if it has no weights.
+  /// \throws bad_format if a file is malformed.
   explicit weight_reader(const std::filesystem::path& folder, const load_options& options = {})
       : core_(detail::open_weights(folder, options), options) {}
 
@@ -37,7 +40,10 @@ class weight_reader {
     return at(*prefixes.begin());
   }
 
+  /// A tensor's whole name, with the prefix.
   [[nodiscard]] std::string name_of(std::string_view name) const { return core_.name_of(name); }
+
+  /// Whether there is such a tensor.
   [[nodiscard]] bool has(std::string_view name) const { return core_.has(name); }
 
   /// The first of some layers' names that has a weight, or else the first.
@@ -60,6 +66,7 @@ class weight_reader {
     return normalization<Features, Device>::rms(offset == 0 ? weight : weight + offset, epsilon);
   }
 
+  /// A layer norm, from `name.weight` and `name.bias`.
   template <class Features = dim<axis::embed>>
   [[nodiscard]] normalization<Features, Device> layer_norm(std::string_view name, index_t size, float epsilon) const {
     const auto weight = floats<shape<Features>>(name, ".weight", {size});
@@ -86,11 +93,13 @@ class weight_reader {
     return access::make<gradus::linear<In, Out, Device>>(std::move(weights), std::move(bias));
   }
 
-  /// `linear` from the embedding's features to a layer's inner ones, and back.
+  /// `linear` from the embedding's features to a layer's inner ones.
   [[nodiscard]] auto up_projection(index_t inputs, std::initializer_list<linear_part> parts,
                                    linear_style style = {}) const {
     return linear<dim<axis::embed>, dim<axis::hidden>>(inputs, parts, style);
   }
+
+  /// `linear` from a layer's inner features to the embedding's.
   [[nodiscard]] auto down_projection(index_t inputs, const linear_part& part, linear_style style = {}) const {
     return linear<dim<axis::hidden>, dim<axis::embed>>(inputs, {part}, style);
   }

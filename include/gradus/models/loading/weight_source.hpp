@@ -14,13 +14,14 @@ namespace gradus {
 
 /// A layer in a checkpoint: `name.weight`, and perhaps `name.bias`.
 struct linear_part {
-  std::string_view name;
-  index_t outputs = 0;
+  std::string_view name;    ///< Its name, under the reader's prefix.
+  index_t outputs = 0;      ///< How many features it gives.
   bool lacks_bias = false;  ///< For one that is joined with layers that have them.
 };
 
+/// How a checkpoint stores a linear layer, and how to hold it.
 struct linear_style {
-  bool biased = false;
+  bool biased = false;      ///< Whether it has a bias.
   bool transposed = false;  ///< GPT-2 stores [inputs, outputs].
   bool exact = false;       ///< Never rounded, whatever the other weights are.
 };
@@ -74,7 +75,7 @@ class weight_source {
                                                                       const linear_part& part, bool transposed,
                                                                       device_id device) const;
 
-  /// Of all the files, as `load_options::progress` counts them.
+  /// Of all the files, as `load_options::on_progress` counts them.
   [[nodiscard]] index_t stored_bytes() const;
 
   /// For weights that the host has no room for.

@@ -11,15 +11,16 @@
 
 namespace gradus {
 
+/// The settings of `pack`.
 struct pack_options {
-  weight_format weights = weight_format::q4;
-  std::filesystem::path adapter{};  ///< A LoRA adapter to merge in: a folder, or a name on the hub.
+  weight_format weights = weight_format::q4;  ///< The format of the packed weights.
+  std::filesystem::path adapter{};            ///< A LoRA adapter to merge in: a folder, or a name on the hub.
 
   /// How many texts the model writes to calibrate `q8`, `q6` or `q4`. With 0, they are rounded as `load` rounds them.
-  index_t samples = 24;
+  index_t calibration_samples = 24;
 
   /// Its `file` names the stage: "reading", "calibrating", "rounding" or "writing". `hub::progress_bar` draws it.
-  std::function<void(const hub::progress&)> progress{};
+  std::function<void(const hub::progress&)> on_progress{};
   std::stop_token cancel{};  ///< A stopped call fails as `cancelled`, and leaves nothing behind.
 };
 

@@ -46,43 +46,43 @@ inline void copy_into(const std::filesystem::path& folder, const files_to_copy& 
 
 GRADUS_DEFINITION void report(const pack_options& options, const gradus::hub::progress& now) {
   if (options.cancel.stop_requested()) fail(failure_code::cancelled, "pack: it was cancelled");
-  if (options.progress) options.progress(now);
+  if (options.on_progress) options.on_progress(now);
 }
 
 GRADUS_DEFINITION void pack_with(const packing_source& source, const std::filesystem::path& output,
                                  const pack_options& options, task_reference<const packing_load&> load) {
   constexpr index_t most_samples = 4096;
-  if (options.samples < 0 || options.samples > most_samples)
-    fail(failure_code::invalid_argument, "pack: samples must be between 0 and ", most_samples, ", not ",
-         options.samples);
+  if (options.calibration_samples < 0 || options.calibration_samples > most_samples)
+    fail(failure_code::invalid_argument, "pack: calibration_samples must be between 0 and ", most_samples, ", not ",
+         options.calibration_samples);
   const std::filesystem::path& folder = source.weights;
   load_options loading{.generation_config = false, .adapter = source.adapter};
   if (is_packed(folder)) fail(failure_code::invalid_argument, folder, ": it is packed already");
   staged_folder staged(output);
 
   const auto stage = [&](std::string_view name) {
-    return [&options, name](index_t done, index_t total) {
-      report(options, {name, static_cast<std::uint64_t>(done), static_cast<std::uint64_t>(total)});
-    };
+    return [&options, name](const gradus::hub::progress& now) { report(options, {name, now.done, now.total}); };
   };
   powers_by_matrix powers;
   const bool is_rounded = options.weights == weight_format::q8 || options.weights == weight_format::q6 ||
                           options.weights == weight_format::q4;
-  if (is_rounded && options.samples > 0) {
+  if (is_rounded && options.calibration_samples > 0) {
     loading.weights = weight_format::q8;
-    loading.progress = stage("reading");
+    loading.on_progress = stage("reading");
     const auto store = std::make_shared<calibrating_store>(open_weights(folder, loading));
     load({folder, loading, store, true});
     powers = std::move(store->powers);
   }
 
   loading.weights = options.weights;
-  loading.progress = stage("rounding");
+  loading.on_progress = stage("rounding");
   const auto store = std::make_shared<packing_store>(open_weights(folder, loading), std::move(powers));
   load({folder, loading, store, false});
   copy_into(staged.path(), files_beside_weights(source));
   output_file weights(staged.path() / packed_format::file);
-  store->write(weights, options.weights, stage("writing"));
+  store->write(weights, options.weights, [&](index_t done, index_t total) {
+    report(options, {"writing", static_cast<std::uint64_t>(done), static_cast<std::uint64_t>(total)});
+  });
   load({staged.path(), {.generation_config = false}, nullptr, false});
   staged.finish("config.json");
 }

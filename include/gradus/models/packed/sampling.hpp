@@ -39,20 +39,21 @@ void write_samples(const Model& model, const config_file& settings, const pack_o
   const model_config& config = model.config();
   if (config.payload_positions > 0)
     fail(failure_code::unsupported, "pack: ", config.model_type,
-         " cannot write without a payload, so set samples to 0");
+         " cannot write without a payload, so set calibration_samples to 0");
   const index_t room = std::min<index_t>(160, model.position_limit().value_or(160));
   const index_t prompt_length = config.is_encoder_decoder ? room / 2 : 2;
   const index_t count = room - prompt_length;
   const index_t first_token = first_token_in(settings.has("bos_token_id") ? settings : settings.section("text_config"));
 
-  gradus::hub::progress now{"calibrating", 0, static_cast<std::uint64_t>(options.samples * count), "tokens"};
+  gradus::hub::progress now{"calibrating", 0, static_cast<std::uint64_t>(options.calibration_samples * count),
+                            "tokens"};
   generation_hooks<cpu> hooks;
   hooks.on_token = [&](const streamed_token& /*token*/) {
     ++now.done;
     report(options, now);
   };
-  for (index_t first = 0; first < options.samples; first += rows_at_once) {
-    std::vector<std::vector<token_id>> prompts(std::min(rows_at_once, options.samples - first));
+  for (index_t first = 0; first < options.calibration_samples; first += rows_at_once) {
+    std::vector<std::vector<token_id>> prompts(std::min(rows_at_once, options.calibration_samples - first));
     for (index_t sample = first; std::vector<token_id> & prompt : prompts)
       prompt = prompt_for_sample(sample++, prompt_length, config.vocab_size, first_token);
     generate(model, sequences<cpu>(prompts),

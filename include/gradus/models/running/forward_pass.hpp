@@ -26,11 +26,11 @@ struct pass_notes {
 template <known_device Device = cpu>
 class forward_pass {
  public:
-  token_indices<Device> ids;
-  packed_batch<Device> batch;
-  kv_cache<Device>& cache;
-  kv_cache<Device>* encoded;  ///< An encoder's output, as each decoder layer's keys and values. Null if there is none.
-  prompt_payload payload{};   ///< For an encoder that reads one, in place of `ids`. The pass is then of one row.
+  token_indices<Device> ids;   ///< The new tokens of all rows, end to end.
+  packed_batch<Device> batch;  ///< The row and the position of each.
+  kv_cache<Device>& cache;     ///< What the layers keep of the rows.
+  kv_cache<Device>* encoded;   ///< An encoder's output, as each decoder layer's keys and values. Null if there is none.
+  prompt_payload payload{};    ///< For an encoder that reads one, in place of `ids`. The pass is then of one row.
 
   /// A network shows its features here, before the first layer and after each.
   void keep_hidden_state(const token_features<Device>& x) const {

@@ -14,6 +14,7 @@ namespace gradus {
 template <class Device>
 using token_table = linear<dim<axis::embed>, dim<axis::vocab>, Device>;
 
+/// A norm over the embedding's features.
 template <class Device>
 using embed_norm = normalization<dim<axis::embed>, Device>;
 
@@ -22,6 +23,7 @@ using embed_norm = normalization<dim<axis::embed>, Device>;
 template <known_device Device = cpu>
 class model_network {
  public:
+  /// From the model's sizes.
   explicit model_network(model_config sizes) : config(std::move(sizes)) {}
   model_network(const model_network&) = delete;
   model_network(model_network&&) noexcept = default;
@@ -32,6 +34,7 @@ class model_network {
   /// From `pass.ids` to the last layer's features.
   [[nodiscard]] virtual token_features<Device> decode(const forward_pass<Device>& pass) const = 0;
 
+  /// The norm between the last layer and `unembed`.
   [[nodiscard]] virtual token_features<Device> final_norm(const token_features<Device>& x) const = 0;
 
   /// The projection to the vocabulary.
@@ -40,9 +43,11 @@ class model_network {
   /// Fills `pass.encoded` for whole rows. `pass.cache` has one layer of `encoder_layout()`, as room for the encoder's
   /// own attention.
   virtual void encode(const forward_pass<Device>& /*pass*/) const {}
+
+  /// The sizes of the encoder's own keys and values. By default they are the decoder's.
   [[nodiscard]] virtual cache_layout encoder_layout() const { return {1, config.kv_heads, config.head_size}; }
 
-  model_config config;
+  model_config config;  ///< The model's sizes.
   state_layout layout;  ///< If no layer adds to it, layer i has slot i, with the heads of `config`.
 };
 

@@ -12,10 +12,13 @@ namespace gradus {
 template <known_device Device = cpu>
 class rotary_embedding {
  public:
+  /// From its settings.
   explicit rotary_embedding(const rope_config& config)
       : shared_(std::make_shared<const parts>(
             parts{config, from_values<frequency_tensor>({config.frequencies.size()}, config.frequencies)})) {}
 
+  /// Turns `x` by the positions of the pass.
+  /// \throws unsupported if the frequencies depend on a row's length, but the model's config has no `length_scaling`.
   head_features<Device> operator()(const head_features<Device>& x, const forward_pass<Device>& pass) const {
     auto& known = detail::core_of(pass).rotations;
     for (const auto& [owner, turn] : known) {

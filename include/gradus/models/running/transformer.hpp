@@ -115,7 +115,7 @@ std::shared_ptr<const transformer<Device>> transformer<Device>::load(const std::
   const weight_source weights(store ? std::move(store) : open_weights(folder, options), options);
   const auto loaded = std::make_shared<transformer>();
   loaded->net_ = family->load(settings, weights);
-  if (options.progress) options.progress(weights.stored_bytes(), weights.stored_bytes());
+  report_reading(options.on_progress, weights.stored_bytes(), weights.stored_bytes());
   const model_config& config = loaded->config();
   checked_sizes(concat(folder, ": [vocab, embed]"), sizes, {config.vocab_size, config.hidden_size});
   loaded->defaults_ =

@@ -31,13 +31,15 @@ struct static_reading {
 template <known_device Device = cpu>
 class transformer_state {
  public:
-  kv_cache<Device> cache;
+  kv_cache<Device> cache;                   ///< What the decoder keeps of the tokens that it has read.
   std::optional<kv_cache<Device>> encoded;  ///< The encoder's output, as each decoder layer's keys and values.
 
   /// After a call that asked for them: the embeddings, and then each layer's output.
   std::vector<hidden_tensor<Device>> hidden_states;
   hidden_tensor<Device> last_hidden_state;  ///< Likewise: the last layer's output after the final norm.
 
+  /// Row i becomes what row `parents[i]` was.
+  /// \throws out_of_range if a parent is not a row.
   void reorder(std::span<const index_t> parents) {
     cache.reorder(parents);
     if (encoded) encoded->reorder(parents);
@@ -46,8 +48,12 @@ class transformer_state {
 
   /// A row may go further back than is asked, as in `kv_cache`. The next call then reads more.
   void truncate(std::span<const index_t> lengths) { cache.truncate(lengths); }
+
+  /// How many tokens of a row the cache holds.
+  /// \throws out_of_range if there is no such row.
   [[nodiscard]] index_t length(index_t row) const { return cache.length(row); }
 
+  /// A copy that goes on by itself, and shares the memory of the past.
   [[nodiscard]] transformer_state fork() const {
     transformer_state copy;
     copy.cache = cache.fork();

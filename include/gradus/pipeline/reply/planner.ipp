@@ -31,6 +31,7 @@ GRADUS_DEFINITION std::vector<token_id> reply_planner::encode(const nlohmann::or
     fail(failure_code::invalid_argument, "tools: give them as tools, and not among the template's variables");
   if (!callable_tools(options).empty() && (chat.variables.is_null() || chat.variables.is_object()))
     chat.variables["tools"] = options.tools;
+  chat.plain_content = chat.plain_content.value_or(true);
   return chat_->encode(words_, converted(messages), chat);
 }
 
@@ -52,7 +53,7 @@ GRADUS_DEFINITION reply_plan reply_planner::plan_in(reply_format format, const r
   if (!has_tools) format.call_open.clear();
 
   reply_plan plan{reply_reader(format, options)};
-  if (has_tools || !options.schema.is_null()) plan.grammar = matcher_for(format, options, index);
+  if (has_tools || !options.json_schema.is_null()) plan.grammar = matcher_for(format, options, index);
   if (plan.grammar && options.drafts_forced_text) plan.draft.emplace(*plan.grammar, words_);
   if (options.thinking_budget) plan.budget.emplace(*options.thinking_budget, format, words_);
   return plan;
@@ -62,8 +63,8 @@ GRADUS_DEFINITION grammar_matcher reply_planner::matcher_for(const reply_format&
                                                              const token_index& index) const {
   constexpr std::size_t kept = 16;
   std::string key = concat(&index == &index_, format.reasoning_close, format.starts_in_reasoning,
-                           static_cast<int>(options.tool_choice), options.parallel_calls, options.tools.dump(),
-                           options.schema.dump(), ' ', options.tool_name.value_or(""));
+                           static_cast<int>(options.tool_choice), options.parallel_tool_calls, options.tools.dump(),
+                           options.json_schema.dump(), ' ', options.tool_name.value_or(""));
   std::unique_lock lock(mutex_);
   if (const auto found = std::ranges::find(recent_, key, &decltype(recent_)::value_type::first);
       found != recent_.end()) {

@@ -27,7 +27,7 @@ class reply_preparer {
   /// `chat_template::encode` does.
   /// \throws invalid_argument if the messages or the tools are malformed, or the template's variables have tools too.
   [[nodiscard]] std::vector<token_id> encode(const nlohmann::ordered_json& messages, const reply_options& rules,
-                                             chat_options chat = {.plain_content = true}) const {
+                                             chat_options chat = {}) const {
     return planner_->encode(messages, rules, std::move(chat));
   }
 

@@ -32,8 +32,7 @@ class tool_conversation {
   /// An empty chat.
   /// \throws not_found if the pipeline has no tokenizer or no chat template.
   /// \throws invalid_argument if the options set `continue_final_message`.
-  tool_conversation(pipeline<Model> speaker, reply_options given,
-                    conversation_options options = {.chat = {.plain_content = true}})
+  tool_conversation(pipeline<Model> speaker, reply_options given, conversation_options options = {})
       : rules(std::move(given)),
         pipeline_(std::move(speaker)),
         history_(std::make_shared<const detail::reply_planner>(pipeline_.tokenizer(), pipeline_.chat_template(),
@@ -83,8 +82,8 @@ class tool_conversation {
     const completion text = result.first();
     chat_reply whole{plan.reader.so_far(), text.finish_reason, text.complete, result.statistics};
     // Half a call can be neither run nor shown to the model again.
-    if (plan.reader.is_in_call() && !whole.calls.empty() && !json::accept(whole.calls.back().arguments))
-      whole.calls.pop_back();
+    if (plan.reader.is_in_call() && !whole.tool_calls.empty() && !json::accept(whole.tool_calls.back().arguments))
+      whole.tool_calls.pop_back();
     history_.append(added, whole, prompt.first_kept);
     return whole;
   }

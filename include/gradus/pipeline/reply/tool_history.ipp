@@ -10,9 +10,9 @@ namespace gradus::detail {
 
 GRADUS_DEFINITION nlohmann::ordered_json message_of(const reply& answer) {
   nlohmann::ordered_json message{{"role", "assistant"}, {"content", answer.content}};
-  if (answer.content.empty() && !answer.calls.empty()) message["content"] = nullptr;
+  if (answer.content.empty() && !answer.tool_calls.empty()) message["content"] = nullptr;
   if (!answer.reasoning.empty()) message["reasoning_content"] = answer.reasoning;
-  for (const auto& [id, name, arguments] : answer.calls) {
+  for (const auto& [id, name, arguments] : answer.tool_calls) {
     message["tool_calls"].push_back(
         {{"id", id}, {"type", "function"}, {"function", {{"name", name}, {"arguments", arguments}}}});
   }
@@ -64,7 +64,7 @@ GRADUS_DEFINITION tool_history::json tool_history::messages_of_results(std::span
 
 GRADUS_DEFINITION void tool_history::append(const json& added, reply& answer, std::size_t first_kept) {
   // Each call gets a message of its own, so these numbers never recur. Mistral's templates need nine characters.
-  for (std::size_t number = messages_.size() + added.size(); tool_call & call : answer.calls)
+  for (std::size_t number = messages_.size() + added.size(); tool_call & call : answer.tool_calls)
     call.id = concat("call", concat(100'000 + number++ % 100'000).substr(1));
   json all = messages_;
   all.insert(all.end(), added.begin(), added.end());

@@ -76,7 +76,7 @@ class service final : public http_service {
   }
 
   [[nodiscard]] json model_card() const {
-    json card{{"id", options_.name}, {"object", "model"}, {"created", started_}, {"owned_by", "gradus"}};
+    json card{{"id", options_.model_name}, {"object", "model"}, {"created", started_}, {"owned_by", "gradus"}};
     if (const auto limit = model_->facts.traits.position_limit) card["max_model_len"] = *limit;
     return card;
   }

@@ -40,11 +40,11 @@ class chat_choice {
     pass_on(reader_.finish());
     reply whole = reader_.so_far();
     const char* reason = reader_.is_in_call() ? "length" : name_of(end.finish_reason);
-    if (!whole.calls.empty() && reason == stop) reason = "tool_calls";
-    const bool has_only_reasoning = whole.content.empty() && whole.calls.empty() && has_begun_;
+    if (!whole.tool_calls.empty() && reason == stop) reason = "tool_calls";
+    const bool has_only_reasoning = whole.content.empty() && whole.tool_calls.empty() && has_begun_;
     if (call_.streams()) return send_delta(has_only_reasoning ? json{{"content", ""}} : json::object(), reason);
 
-    for (std::size_t i = 0; i < ids_.size(); ++i) whole.calls[i].id = ids_[i];
+    for (std::size_t i = 0; i < ids_.size(); ++i) whole.tool_calls[i].id = ids_[i];
     json message = message_of(whole);
     if (!whole.reasoning.empty()) message["reasoning"] = whole.reasoning;
     send("message", std::move(message), reason);

@@ -158,7 +158,7 @@ inline void complete_text(const context& shared, fields body, exchange& reply) {
   const auto limit = body.integer("max_tokens", echoes ? 0 : 1);
   body.integer("best_of", 1, 1);
   const reply_plan plan = shared.planner.plan_plain_text(
-      {.schema = take_schema(body), .drafts_forced_text = shared.options.drafts_forced_text});
+      {.json_schema = take_schema(body), .drafts_forced_text = shared.options.drafts_forced_text});
   generation_call call(shared, reply, completion_route, std::move(body), std::ssize(prompts),
                        limit == 0 ? std::nullopt : limit);
   call.options.top_logprobs = alternatives.value_or(0);

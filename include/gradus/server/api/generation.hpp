@@ -35,8 +35,8 @@ inline const char* name_of(finish_reason reason) {
 }
 
 inline void check_model_name(const std::optional<std::string>& asked, const server_options& options) {
-  if (asked && *asked != options.name)
-    throw refusal{404, concat("model: this server has only '", options.name, "'"), "model", "model_not_found"};
+  if (asked && *asked != options.model_name)
+    throw refusal{404, concat("model: this server has only '", options.model_name, "'"), "model", "model_not_found"};
 }
 
 inline void check_prompt_length(const std::vector<token_id>& prompt, const std::string& name,
@@ -79,7 +79,7 @@ class generation_call {
     frame_ = {{"id", kind.id_prefix + random_id(24)},
               {"object", streams_ ? kind.chunk_object : kind.whole_object},
               {"created", std::time(nullptr)},
-              {"model", shared.options.name}};
+              {"model", shared.options.model_name}};
     if (samples(all)) frame_["seed"] = all.seed.value_or(0);
     if (streams_usage_) frame_["usage"] = nullptr;
   }

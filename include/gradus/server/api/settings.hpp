@@ -3,11 +3,13 @@
 // From a request's fields to the library's options.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <random>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -21,6 +23,11 @@
 namespace gradus::detail::api {
 
 inline constexpr index_t max_top_logprobs = 20;
+
+/// They decide what a request costs the others, so they are for whoever runs the server.
+inline constexpr auto engine_options =
+    std::to_array<std::string_view>({"threads", "use_cache", "kv_cache_fp8", "kv_cache_f16", "trim_logits",
+                                     "static_shapes", "bucket_width", "reuse_cache", "use_graphs", "limit_graphs"});
 
 /// Each token is compared with all of them, so they are few and short.
 inline std::optional<std::vector<std::string>> take_strings(fields& body, const std::string& name) {
@@ -75,7 +82,8 @@ inline generation_options take_options(fields body) {
   const json others = std::move(body).rest();
   for (const auto& member : others.items()) {
     const std::string& name = member.key();
-    if (name == "threads" || name == "trim_logits" || name == "top_logprobs") reject(name, "has no effect here");
+    if (name == "top_logprobs") reject(name, "has no effect here");
+    if (std::ranges::count(engine_options, name) > 0) reject(name, "tunes the engine, which a request cannot do");
     if (!set_option(options, name, "", text_of(member.value())))
       reject(name, "is neither a field of this route that gradus supports, nor one of its options");
   }
@@ -127,15 +135,15 @@ inline json take_schema(fields& body) {
 
 inline reply_options take_reply_options(fields& body) {
   reply_options options{.tools = body.take("tools"),
-                        .parallel_calls = body.flag("parallel_tool_calls").value_or(true),
-                        .schema = take_schema(body),
+                        .parallel_tool_calls = body.flag("parallel_tool_calls").value_or(true),
+                        .json_schema = take_schema(body),
                         .thinking_budget = body.integer("thinking_budget", 0)};
   if (json choice = body.take("tool_choice"); choice.is_object()) {
     fields named(std::move(choice), "tool_choice", "tool_choice.");
     if (named.text("type").value_or("function") != "function") reject("tool_choice.type", "must be function");
     options.tool_name = named.object("function").required("name", &fields::text);
     options.tool_choice = tool_choice::required;
-    options.parallel_calls = false;
+    options.parallel_tool_calls = false;
   } else if (choice == "required" || choice == "none") {
     options.tool_choice = choice == "none" ? tool_choice::none : tool_choice::required;
   } else if (!choice.is_null() && choice != "auto") {

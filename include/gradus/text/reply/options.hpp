@@ -22,9 +22,9 @@ struct reply_options {
   nlohmann::ordered_json tools{};
   gradus::tool_choice tool_choice = tool_choice::automatic;  ///< Whether it may or must call them.
   std::optional<std::string> tool_name{};                    ///< The only tool that may be called.
-  bool parallel_calls = true;                                ///< Whether a reply may have several calls.
+  bool parallel_tool_calls = true;                           ///< Whether a reply may have several calls.
 
-  nlohmann::ordered_json schema{};                ///< If there is one, an answer is JSON that fits it.
+  nlohmann::ordered_json json_schema{};           ///< If there is one, an answer is JSON that fits it.
   std::optional<std::int64_t> thinking_budget{};  ///< The most tokens of reasoning.
   bool drafts_forced_text = true;                 ///< Whether to guess with `forced_text`. It changes only the speed.
 };

@@ -22,9 +22,9 @@ struct tool_call {
 
 /// A model's reply, taken apart.
 struct reply {
-  std::string reasoning{};         ///< What it thought before it answered.
-  std::string content{};           ///< Its answer to the user.
-  std::vector<tool_call> calls{};  ///< The tools that it calls, in order.
+  std::string reasoning{};              ///< What it thought before it answered.
+  std::string content{};                ///< Its answer to the user.
+  std::vector<tool_call> tool_calls{};  ///< The tools that it calls, in order.
 
   /// Whether all members are equal.
   friend bool operator==(const reply&, const reply&) = default;

@@ -52,7 +52,7 @@ GRADUS_DEFINITION void reply_reader::nesting::take(char byte) {
 GRADUS_DEFINITION reply_reader::reply_reader(reply_format format, const reply_options& options)
     : format_(std::move(format)),
       tools_(detail::callable_tools(options)),
-      has_schema_(!options.schema.is_null()),
+      has_schema_(!options.json_schema.is_null()),
       stage_(format_.starts_in_reasoning || format_.reasoning_open.empty() ? stage::text : stage::opening),
       field_(format_.starts_in_reasoning ? reply_part_kind::reasoning : reply_part_kind::content),
       follows_marker_(format_.starts_in_reasoning) {
@@ -143,7 +143,7 @@ GRADUS_DEFINITION void reply_reader::take_header(char byte) {
 }
 
 GRADUS_DEFINITION void reply_reader::take_text(char byte) {
-  const bool starts_answer = !is_in_reasoning() && held_.empty() && reply_.content.empty() && reply_.calls.empty();
+  const bool starts_answer = !is_in_reasoning() && held_.empty() && reply_.content.empty() && reply_.tool_calls.empty();
   if (byte == '{' && starts_answer && format_.bare_call && !tools_.empty()) return take_before_call(byte);
   for (held_ += byte; !held_.empty() && !follow_marker(); held_.erase(0, 1)) add_text(held_.front());
 }
@@ -154,7 +154,7 @@ GRADUS_DEFINITION std::vector<std::string_view> reply_reader::awaited_markers() 
   if (is_in_reasoning()) markers.emplace_back(format_.reasoning_close);
   const bool is_in_json = has_schema_ && !reply_.content.empty();  // Its strings may spell a marker.
   if (!tools_.empty() && !is_in_json) markers.emplace_back(format_.call_open);
-  if (!reply_.calls.empty()) markers.emplace_back(format_.call_close);
+  if (!reply_.tool_calls.empty()) markers.emplace_back(format_.call_close);
   std::erase(markers, "");
   return markers;
 }
@@ -299,8 +299,8 @@ GRADUS_DEFINITION void reply_reader::add(reply_part_kind kind, std::string_view 
   switch (kind) {
     case reply_part_kind::reasoning: reply_.reasoning += text; break;
     case reply_part_kind::content: reply_.content += text; break;
-    case reply_part_kind::call: reply_.calls.push_back({.name = std::string(text)}); break;
-    case reply_part_kind::arguments: reply_.calls.back().arguments += text; break;
+    case reply_part_kind::call: reply_.tool_calls.push_back({.name = std::string(text)}); break;
+    case reply_part_kind::arguments: reply_.tool_calls.back().arguments += text; break;
   }
   if (kind == reply_part_kind::call || parts_.empty() || parts_.back().kind != kind) parts_.push_back({kind, {}});
   parts_.back().text += text;

@@ -10,11 +10,12 @@
 
 namespace gradus {
 
+/// The function inside a feed-forward layer.
 enum class activation {
-  relu,
+  relu,       ///< The greater of x and 0.
   gelu,       ///< The exact form, with erf.
   gelu_tanh,  ///< The approximation that GPT-2 and Flan-T5 use.
-  silu,
+  silu,       ///< x times its sigmoid.
 };
 
 namespace detail {
