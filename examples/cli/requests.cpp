@@ -47,6 +47,7 @@ bool is_result(const std::string& key, const record_keys& keys) {
 }
 
 void check_own_key(const std::string& key, const record_keys& keys) {
+  if (key.starts_with("x_")) return;  // Promised to the user, whatever keys a later release takes.
   const std::vector<std::string> known = keys.inputs();
   const auto meant =
       std::find_if(known.begin(), known.end(), [&](const auto& each) { return is_near_miss(key, each); });

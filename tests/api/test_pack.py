@@ -21,7 +21,9 @@ class Pack(unittest.TestCase):
         adapter = Path(__file__).parents[1] / "parity" / "checkpoints" / "lora"
         flags = ["--weights", "q8", "--adapter", adapter, "--threads", "1"]
         rounded_as_it_loads = self.logprobs(*flags)
-        self.assertEqual(self.run_gradus("pack", *flags, "--calibration-samples", "0", "--output", self.folder / "packed"), "")
+        self.assertEqual(
+            self.run_gradus("pack", *flags, "--calibration-samples", "0", "--output", self.folder / "packed"), ""
+        )
         self.run_gradus("pack", "--output", self.folder / "packed", status=1)
         self.run_gradus("pack", status=2)
         self.model = self.folder / "packed"

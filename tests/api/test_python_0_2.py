@@ -16,7 +16,8 @@ CALL = "config=None, *, grammar=None, processor=None, **options"
 BATCH = "self, prompts, config=None, *, grammar=None, processor=None, batch_size=32, progress=None, **options"
 SIGNATURES = {
     "Pipeline": "model, *, adapter=None, activations='f32', threads=0, max_batch=64, max_cache_bytes=None",
-    "pack": "model, output, weights='q4', *, revision='main', adapter=None, calibration_samples=None, threads=0, progress=True",
+    "pack": "model, output, weights='q4', *, revision='main', adapter=None, calibration_samples=None, "
+    "threads=0, progress=True",
     "Pipeline.agenerate": f"self, prompt, {CALL}",
     "Pipeline.astream": f"self, prompt, {CALL}",
     "Pipeline.generate_batch": BATCH,
@@ -40,8 +41,8 @@ SIGNATURES = {
     "Cancellation.request": "self",
     "AsyncStream.aclose": "self",
 }
-KEYWORDS = """variables plain_content answer_start continue_final_message tools tool_choice parallel_tool_calls split_reasoning
-thinking_budget draft cancel top_logprobs"""
+KEYWORDS = """variables plain_content answer_start continue_final_message tools tool_choice parallel_tool_calls
+split_reasoning thinking_budget draft cancel top_logprobs"""
 
 
 class Names(unittest.TestCase):

@@ -106,7 +106,11 @@ class Messages(unittest.TestCase):
         for kind, message, action in [
             (TypeError, "list of messages, not dict", lambda: generate(user("a"))),
             (ValueError, "answer_start: needs a list of messages", lambda: generate("a", answer_start="b")),
-            (ValueError, "does not go with", lambda: generate([user("a")], answer_start="b", continue_final_message=True)),
+            (
+                ValueError,
+                "does not go with",
+                lambda: generate([user("a")], answer_start="b", continue_final_message=True),
+            ),
             (TypeError, r"messages\[1\]: .* role", lambda: chat(messages=[user("a"), {"content": "b"}])),
             (TypeError, "list of dictionaries, not dict", lambda: chat().say(user("a"))),
             (ValueError, "system message already", lambda: chat("s", messages=[{"role": "system", "content": "t"}])),

@@ -79,7 +79,7 @@ class Generate(unittest.TestCase):
         self.assertIn("UTF-16", run("generate", "--input", write("wide.txt", "ab\n".encode("utf-16")), status=1)[1])
 
     def test_a_bad_line_gets_an_error_in_its_place(self):
-        good = {"ids": [5, 6], "id": "kept"}
+        good = {"ids": [5, 6], "id": "kept", "x_prompt": "kept too"}
         bad = {
             "{not json": "not valid JSON",
             '{"promt": "a", "id": 7}': "promt",
@@ -92,6 +92,7 @@ class Generate(unittest.TestCase):
         results = answers("generate", [good, *bad, good], "--options", "max_new_tokens=3", status=1)
         self.assertEqual(results[0], results[-1])
         self.assertEqual((results[0]["id"], results[2]["id"]), ("kept", 7))
+        self.assertEqual(results[0]["x_prompt"], "kept too")
         for number, (result, cause) in enumerate(zip(results[1:-1], bad.values(), strict=True), 2):
             self.assertIn(f"line {number}: ", result["error"])
             self.assertIn(cause, result["error"])

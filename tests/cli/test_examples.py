@@ -1,4 +1,4 @@
-"""Runs each example. Texts that a model writes are transformers', from tests/parity/expected/examples.json."""
+"""Runs each example that tests/tutorial does not. A model's texts are transformers', from tests/parity/expected."""
 
 import array
 import json
@@ -32,9 +32,6 @@ class Offline(unittest.TestCase):
     def test_thrust_step(self):
         self.assertEqual(output("thrust_step"), "4 6 8 10 \n")
 
-    def test_own_model(self):
-        self.assertEqual(output("own_model"), "5 6 7 8 9 \n8 9 0 0 0 \n")
-
     def test_own_transformer(self):
         self.assertEqual(output("own_transformer"), "1 2 1 2 \n0 0 0 0 \n")
 
@@ -45,27 +42,18 @@ class Offline(unittest.TestCase):
 
 class WithModels(unittest.TestCase):
     def test_texts(self):
-        for name, text in EXPECTED.items():
+        for name in sorted(EXPECTED.keys() - {"greedy_loop"}):
             with self.subTest(name):
-                self.assertEqual(output(name), text + "\n")
+                self.assertEqual(output(name), EXPECTED[name] + "\n")
 
-    def test_first_text_with_the_compiled_library_and_from_the_headers_alone(self):
-        for name in ("first_text", "first_text_from_headers"):
-            self.assertEqual(output(name), EXPECTED["greedy_loop"] + "\n")
+    def test_first_text_from_the_headers_alone(self):
+        self.assertEqual(output("first_text_from_headers"), EXPECTED["greedy_loop"] + "\n")
 
     def test_the_loop_that_a_first_run_shows(self):
         self.assertEqual(output("first_run"), EXPECTED["greedy_loop"] + "\n")
 
     def test_fast_loop(self):
         self.assertEqual(output("fast_loop"), EXPECTED["greedy_loop"] + "\n")
-
-    def test_own_strategy(self):
-        *openings, city = output("own_strategy").rsplit("\n", 2)[:2]
-        found = re.findall(r"^(-\d+\.\d+)(\s\w+)", openings[0], re.MULTILINE)
-        self.assertEqual(len({word for _, word in found}), 3)
-        self.assertEqual(found, sorted(found, key=lambda each: -float(each[0])))
-        self.assertIn(EXPECTED["greedy_loop"], openings[0])
-        self.assertRegex(city, r"\A (Paris|Lyon|Nice)\.\Z")
 
     def test_whisper(self):
         expected = json.loads((PARITY / "expected" / "whisper-tiny.json").read_text())
@@ -87,12 +75,6 @@ class WithModels(unittest.TestCase):
         self.assertIn("ships before dawn", output("transcribe", path))
         write(copies=1, channels=1, rate=2000)
         self.assertIn("30 seconds", subprocess.run([BIN / "transcribe", path], capture_output=True, text=True).stderr)
-
-    def test_serve(self):
-        self.assertEqual(output("serve"), (EXPECTED["greedy_loop"] + "\n") * 2)
-
-    def test_sampling(self):
-        self.assertRegex(output("sampling"), r"\A[^eE]{30,}\Z")
 
     def test_watermark(self):
         green, total = map(int, re.search(r"(\d+) of (\d+) tokens are green", output("watermark")).groups())

@@ -81,6 +81,12 @@ class Consumers(unittest.TestCase):
         run(CMAKE, "--build", FOLDER / "build")
         self.assertEqual(run(FOLDER / "build" / "count"), "5 6 7 8 9 \n8 9 0 0 0 \n")
 
+    def test_a_project_that_asks_for_an_earlier_release_finds_it_and_for_a_later_one_does_not(self):
+        report = 'message("found: ${gradus_FOUND} ${gradus_VERSION}.")'
+        for version in ("0.1", "0.1.0", "0.2"):
+            self.assertIn("found: 1 0.2.0.", configure(f"find_package(gradus {version} REQUIRED)\n{report}"))
+        self.assertIn("found: 0 .", configure(f"find_package(gradus 0.3 QUIET)\n{report}\nunset(gradus_DIR CACHE)"))
+
     def test_with_no_component_it_gives_core_text_and_hub(self):
         configure("find_package(gradus REQUIRED)\nfind_package(gradus REQUIRED)" + COUNT + EXPORT)
         self.assertEqual(set(compiled_files()), {"count.cpp"})

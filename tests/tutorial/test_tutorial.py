@@ -79,7 +79,7 @@ class Offline(Lesson):
         self.assertEqual(printed.count("error:"), 1)
 
     def test_7_model(self):
-        self.check(*blocks(7))
+        self.assertEqual(self.check(*blocks(7)), "5 6 7 8 9 \n8 9 0 0 0 \n")
 
 
 class WithModels(Lesson):
@@ -111,7 +111,7 @@ class WithModels(Lesson):
         self.assertEqual(list(scores), sorted(scores, key=float, reverse=True))
         self.assertEqual(len({text.split()[0] for text in texts}), 3)
         self.assertEqual(" " + texts[0], GPT2_TEXT)
-        self.assertRegex(city, r"\A (Paris|Lyon|Nice)\.\n\Z")
+        self.assertEqual(city, " Paris.\n")
 
     def test_8_backend(self):
         self.assertEqual(self.check(*blocks(8)[:2]), GPT2_TEXT * 2)

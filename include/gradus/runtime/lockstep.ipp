@@ -14,7 +14,7 @@ GRADUS_DEFINITION lockstep::lockstep(device_id device, index_t pieces) : device_
   if (pieces > 0) faults_ = uploaded<fault>(device, std::vector<fault>(static_cast<std::size_t>(pieces)));
 }
 
-GRADUS_DEFINITION lockstep::~lockstep() = default;
+GRADUS_DEFAULTED lockstep::~lockstep() = default;
 
 GRADUS_DEFINITION void lockstep::add(task_reference<> body) {
   struct scope {

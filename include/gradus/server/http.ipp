@@ -374,7 +374,7 @@ GRADUS_DEFINITION http_listener::http_listener(const std::string& host, std::uin
   }
 }
 
-GRADUS_DEFINITION http_listener::~http_listener() = default;
+GRADUS_DEFAULTED http_listener::~http_listener() = default;
 
 GRADUS_DEFINITION std::uint16_t http_listener::port() const { return state_->port; }
 

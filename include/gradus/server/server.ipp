@@ -33,9 +33,9 @@ struct server::parts {
 GRADUS_DEFINITION server::server(std::unique_ptr<const detail::served_pipeline> served, const server_options& options)
     : parts_(std::make_unique<parts>(std::move(served), options)) {}
 
-GRADUS_DEFINITION server::server(server&& other) noexcept = default;
-GRADUS_DEFINITION server& server::operator=(server&& other) noexcept = default;
-GRADUS_DEFINITION server::~server() = default;
+GRADUS_DEFAULTED server::server(server&& other) noexcept = default;
+GRADUS_DEFAULTED server& server::operator=(server&& other) noexcept = default;
+GRADUS_DEFAULTED server::~server() = default;
 
 GRADUS_DEFINITION std::uint16_t server::port() const { return parts_->listener.port(); }
 GRADUS_DEFINITION void server::run(const std::stop_token& stop) { parts_->listener.run(stop); }

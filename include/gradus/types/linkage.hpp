@@ -8,10 +8,13 @@
 // static local of a GRADUS_DEFINITION function could exist twice.
 
 /// Stands before each definition of a function in an .ipp file. It is a call in both builds, and compiled once.
+/// GCC warns of that attribute on a definition that is `= default`, so one of those takes the second macro.
 #if defined(GRADUS_COMPILED)
 #define GRADUS_DEFINITION
+#define GRADUS_DEFAULTED
 #else
 #define GRADUS_DEFINITION [[gnu::noinline]] inline
+#define GRADUS_DEFAULTED inline
 #endif
 
 // A template on the device keeps its definition in a header, since no library could hold it for every `gpu<N>`. The

@@ -29,7 +29,8 @@ def pack(
 ) -> Path:
     """Rounds a model's weights once, into the new or empty folder `output`, which `Pipeline` then loads by mapping.
 
-    The model first writes `calibration_samples` texts, by which the rounding is calibrated. Ctrl-C leaves nothing behind.
+    The model first writes `calibration_samples` texts, by which the rounding is calibrated.
+    Ctrl-C leaves nothing behind.
     """
     source, merged = resolve(model, revision=revision), "" if adapter is None else resolve(adapter)
     arguments = source, output, weights, merged, calibration_samples, threads, progress, certificate_file()

@@ -193,7 +193,10 @@ class Pipeline:
         rows = [self._continuation(prompt, context, each) for each in continuations]
         text = options_text(laid_over(options, None, self._speaker.threads))
         scores = self._speaker.native.score(context, rows, text)
-        return [Score(ids=ids, logprobs=logprobs, perplexity=perplexity, top_logprobs=top) for ids, (logprobs, perplexity, top) in zip(rows, scores, strict=True)]
+        return [
+            Score(ids=ids, logprobs=logprobs, perplexity=perplexity, top_logprobs=top)
+            for ids, (logprobs, perplexity, top) in zip(rows, scores, strict=True)
+        ]
 
     def start(self, prompt: Prompt) -> State:
         """Reads a prompt, for a decoding loop of your own."""

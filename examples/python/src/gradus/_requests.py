@@ -106,7 +106,12 @@ class Request:
     def _completion(self, fields: dict[str, Any], statistics: Statistics, first_call: int) -> Completion[Any]:
         # Mistral's templates need ids of nine characters.
         calls = [
-            ToolCall(id=f"call{number % 100_000:05}", name=name, arguments=json.loads(arguments), function=self.prompter.functions.get(name))
+            ToolCall(
+                id=f"call{number % 100_000:05}",
+                name=name,
+                arguments=json.loads(arguments),
+                function=self.prompter.functions.get(name),
+            )
             for number, (name, arguments) in enumerate(fields.pop("tool_calls"), first_call)
         ]
         completion: Completion[Any] = Completion(**fields, tool_calls=calls, statistics=statistics)

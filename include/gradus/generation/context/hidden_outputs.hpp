@@ -20,7 +20,7 @@ struct hidden_request {
   bool whole_prompt = false;  ///< At the first step they cover every position of the prompt, and not only the last.
 
   /// Whether it asks for either.
-  [[nodiscard]] bool any() const noexcept { return layers || last_hidden_state; }
+  [[nodiscard]] bool any() const noexcept { return hidden_states || last_hidden_state; }
 
   /// All that either asks for.
   friend hidden_request operator|(hidden_request a, hidden_request b) noexcept {

@@ -47,7 +47,7 @@ struct utf8_block {
 };
 
 /// `missing` counts this byte too, and is 0 at the start of a character. Within one, `byte` is a continuation byte.
-constexpr utf8_block block_of(std::uint8_t byte, std::uint32_t missing) {
+constexpr utf8_block utf8_block_of(std::uint8_t byte, std::uint32_t missing) {
   const auto block = [byte](std::uint8_t first, std::uint8_t last, std::uint32_t rest, char32_t least) {
     return utf8_block{first, last, rest, static_cast<char32_t>(byte - first) << 6 * rest, 1U << 6 * rest, least};
   };

@@ -159,7 +159,7 @@ class regex_pool : public regex_store {
   /// UTF-8 is never spelled out: a byte picks a block of code points, and the set's share of that block is what is
   /// left.
   derivative derive_characters(const regex_node& node, std::uint8_t byte) {
-    const utf8_block block = block_of(byte, node.b);
+    const utf8_block block = utf8_block_of(byte, node.b);
     derivative result{.first = block.first_byte, .last = block.last_byte};
     if (block.size == 0) return result;
 
