@@ -49,7 +49,7 @@ class Threads(unittest.TestCase):
             while pipeline.status().queued == 0:
                 self.assertFalse(second.done())
             stop.request()
-            self.assertEqual((second.finish().ids, second.finish().finish_reason), ([], "cancelled"))
+            self.assertEqual((second.result().ids, second.result().finish_reason), ([], "cancelled"))
         self.assertEqual(pipeline.status().running, 0)
 
     def test_what_prompts_have_in_common_is_read_once(self):

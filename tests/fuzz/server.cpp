@@ -57,8 +57,9 @@ class busy_pipeline final : public detail::served_pipeline {
 };
 
 detail::api::service& routes() {
-  static detail::api::service all(std::make_unique<busy_pipeline>(),
-                                  {.name = "model", .api_key = "key", .allowed_origins = {"https://page.example"}});
+  static detail::api::service all(
+      std::make_unique<busy_pipeline>(),
+      {.model_name = "model", .api_key = "key", .allowed_origins = {"https://page.example"}});
   return all;
 }
 
