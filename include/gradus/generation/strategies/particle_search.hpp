@@ -145,8 +145,8 @@ class particle_search {
   static void merge_equal_endings(const sequences<cpu>& rows, std::span<continuation_entry> entries) {
     std::map<std::pair<index_t, std::vector<token_id>>, std::pair<index_t, double>> firsts;  // With the log of the sum.
     for (index_t row = 0; row < rows.size(); ++row) {
+      if (entries[row].reason == finish_reason::none || entries[row].score == discarded_score) continue;
       const double own = entries[row].score;
-      if (entries[row].reason == finish_reason::none || own == discarded_score) continue;
       const std::span<const token_id> tokens = rows[row].generated;
       const auto [found, is_new] =
           firsts.try_emplace({rows.prompt_index(row), {tokens.begin(), tokens.end()}}, row, own);
