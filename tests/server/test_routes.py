@@ -10,6 +10,10 @@ import openai
 import pydantic
 from servers import BIN, CHARACTERS, HERE, Server, essence, script, serve, tiny_model, tool, user, whole_and_streamed
 
+ENGINE_OPTIONS = {"threads": 2, "bucket_width": 8, "use_cache": False, "trim_logits": False} | dict.fromkeys(
+    ["kv_cache_fp8", "kv_cache_f16", "static_shapes", "reuse_cache", "use_graphs", "limit_graphs"], True
+)
+
 
 def setUpModule():
     global MODEL, TINY, SCRIPTED
@@ -193,6 +197,25 @@ class Others(unittest.TestCase):
         self.assertRaises(openai.NotFoundError, TINY.client.models.retrieve, "other")
         self.assertRaises(openai.NotFoundError, TINY.client.completions.create, model="other", prompt="a")
 
+    def test_a_model_is_found_under_a_name_that_its_address_must_escape(self):
+        name = "my models/café 100%"
+        with Server(BIN / "gradus", "serve", "--model", MODEL, "--name", name, "--port", "0") as server:
+            self.assertEqual(server.client.models.retrieve(name).id, name)
+
+    def test_every_chunk_has_a_usage_if_one_is_asked_for(self):
+        request = {"prompt": "a", "max_tokens": 3, "stream": True, "extra_body": {"ignore_eos": True}}
+        *chunks, last = (each.to_dict() for each in complete(stream_options={"include_usage": True}, **request))
+        self.assertEqual({chunk["usage"] for chunk in chunks}, {None})
+        self.assertEqual((last["choices"], last["usage"]["completion_tokens"]), ([], 3))
+        self.assertNotIn("usage", next(iter(complete(**request))).to_dict())
+
+    def test_bookkeeping_changes_nothing(self):
+        request = {"model": "model", "messages": user("a"), "seed": 1, "max_tokens": 5}
+        fields = {"user": "a", "store": False, "metadata": {"a": "b"}, "service_tier": "auto", "safety_identifier": "a"}
+        fields |= {"prompt_cache_key": "a", "prompt_cache_retention": "24h", "prompt_cache_options": {"ttl": "30m"}}
+        create = TINY.client.chat.completions.create
+        self.assertEqual(create(**request, **fields).choices, create(**request).choices)
+
     def test_the_tokenizer(self):
         self.assertEqual(TINY.call("/tokenizer_info")[1]["eos_token"], "</s>")
         ids = TINY.call("/tokenize", {"prompt": "aé</s>", "add_special_tokens": False})[1]["tokens"]
@@ -221,7 +244,7 @@ class Others(unittest.TestCase):
             ("chat/completions", chat | {"temprature": 1}, "temprature"),
             ("chat/completions", chat | {"temperature": "hot"}, "temperature"),
             ("chat/completions", chat | {"top_p": 2, "stream": True}, "top_p"),
-            ("chat/completions", chat | {"threads": 2}, "threads"),
+            *(("chat/completions", chat | {name: value}, f"{name}: tunes") for name, value in ENGINE_OPTIONS.items()),
             ("chat/completions", chat | {"max_tokens": 0}, "max_tokens"),
             ("chat/completions", chat | {"max_tokens": 1, "max_new_tokens": 2}, "max_new_tokens"),
             ("chat/completions", chat | {"logit_bias": {"999": 1}}, "999"),
@@ -229,6 +252,7 @@ class Others(unittest.TestCase):
             ("chat/completions", chat | {"n": 65}, "max_choices"),
             ("chat/completions", chat | {"num_beams": 65}, "max_choices"),
             ("chat/completions", chat | {"tool_choice": "required"}, "no tools"),
+            ("chat/completions", chat | {"tool_choice": {"type": "allowed_tools"}}, "tool_choice.type"),
             ("chat/completions", chat | {"response_format": {"type": "json_schema"}}, "schema"),
             ("completions", {"prompt": ["a"] * 33, "n": 2}, "max_choices"),
             ("completions", {"prompt": [67]}, "token id"),

@@ -14,9 +14,9 @@ inline http_limits checked_limits(const server_options& o) {
   valid("max_body_bytes", o.max_body_bytes, o.max_body_bytes > 0, "positive");
   valid("max_connections", o.max_connections, o.max_connections > 0, "positive");
   valid("max_choices", o.max_choices, o.max_choices > 0, "positive");
-  const double seconds = o.idle_time.count();
-  valid("idle_time", seconds, seconds > 0 && seconds <= 86'400, "above 0 and at most a day");
-  return {static_cast<std::size_t>(o.max_body_bytes), static_cast<std::size_t>(o.max_connections), o.idle_time};
+  const double seconds = o.idle_timeout.count();
+  valid("idle_timeout", seconds, seconds > 0 && seconds <= 86'400, "above 0 and at most a day");
+  return {static_cast<std::size_t>(o.max_body_bytes), static_cast<std::size_t>(o.max_connections), o.idle_timeout};
 }
 
 }  // namespace detail
@@ -33,9 +33,9 @@ struct server::parts {
 GRADUS_DEFINITION server::server(std::unique_ptr<const detail::served_pipeline> served, const server_options& options)
     : parts_(std::make_unique<parts>(std::move(served), options)) {}
 
-GRADUS_DEFINITION server::server(server&& other) noexcept = default;
-GRADUS_DEFINITION server& server::operator=(server&& other) noexcept = default;
-GRADUS_DEFINITION server::~server() = default;
+GRADUS_DEFAULTED server::server(server&& other) noexcept = default;
+GRADUS_DEFAULTED server& server::operator=(server&& other) noexcept = default;
+GRADUS_DEFAULTED server::~server() = default;
 
 GRADUS_DEFINITION std::uint16_t server::port() const { return parts_->listener.port(); }
 GRADUS_DEFINITION void server::run(const std::stop_token& stop) { parts_->listener.run(stop); }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Speculation lets one call of the model check several guessed tokens. The strategy still chooses every token, one at a
-// time and from the logits that a plain run would have had, so a guess changes the speed and nothing else.
+/// Speculation lets one call of the model check several guessed tokens. The strategy still chooses every token, one at
+/// a time and from the logits that a plain run would have had, so a guess changes the speed and nothing else.
 
 #include <algorithm>
 #include <array>
@@ -15,22 +15,26 @@
 namespace gradus {
 namespace detail::exposed {
 
+/// What `with_speculation` gives: a decoding step that checks a drafter's guess.
 template <class Step, class Strategy>
 class speculating_step : public Step {
  public:
   using typename Step::device_type, typename Step::input, typename Step::output, typename Step::record,
       typename Step::states;
 
+  /// \private
   speculating_step(Step step, Strategy& search, any_drafter<device_type> drafter, std::vector<token_id> eos)
       : Step(std::move(step)), search_(&search), drafter_(std::move(drafter)), eos_(std::move(eos)) {
     if (drafter_ && !model_.verifies_guesses)
       fail(failure_code::unsupported, "draft: the model cannot check a guess, since it is no verifying_model");
   }
 
+  /// \private
+  /// Appends the drafter's guess to the input, and says how to call the model.
   forward_options prepare(input& in, const record& so_far) {
     forward_options how = Step::prepare(in, so_far);
     const record_core& core = *core_of(so_far);
-    const bool stays_one_row = core.traits.rows == 1 || (core.traits.independent && core.statistics.iterations > 0);
+    const bool stays_one_row = core.traits.max_rows == 1 || (core.traits.independent && core.statistics.iterations > 0);
     if (!drafter_ || in.tokens.size() != 1 || !stays_one_row) return how;
     const index_t length = in.tokens.length(0);
     const index_t most =
@@ -46,6 +50,7 @@ class speculating_step : public Step {
     return how;
   }
 
+  /// \private
   /// Takes the guess back, and finishes a step for each position whose past turns out to be right.
   states finish(output out, record so_far) {
     const std::vector<token_id> guess = std::exchange(guess_, {});
@@ -77,6 +82,7 @@ class speculating_step : public Step {
     return {std::move(in), std::move(so_far)};
   }
 
+  /// Takes one step, and gives the next input and the record.
   states operator()(input in, record so_far) { return detail::run_parts(*this, std::move(in), std::move(so_far)); }
 
  private:
@@ -99,10 +105,11 @@ class speculating_step : public Step {
 /// Lets a step from `step_of` take several tokens for one call of the model. The drafter is asked whenever the batch is
 /// one row that the strategy will not copy. With no drafter, it changes nothing. `eos` is the model's unless it is
 /// given.
+/// \throws unsupported if there is a drafter, and the model is no `verifying_model`.
 template <class Step, class Strategy>
-detail::exposed::speculating_step<Step, Strategy> speculating(Step step, Strategy& search,
-                                                              any_drafter<typename Step::device_type> drafter,
-                                                              const std::optional<std::vector<token_id>>& eos = {}) {
+detail::exposed::speculating_step<Step, Strategy> with_speculation(
+    Step step, Strategy& search, any_drafter<typename Step::device_type> drafter,
+    const std::optional<std::vector<token_id>>& eos = {}) {
   std::vector<token_id> ends = eos ? *eos : special_token_ids(step.model().special_tokens()).eos;
   return {std::move(step), search, std::move(drafter), std::move(ends)};
 }

@@ -8,13 +8,13 @@
 
 namespace gradus::families {
 
-/// Llama with no rope in some layers, which may have a window instead.
+/// SmolLM3: Llama with no rope in some layers, which may have a window instead.
 struct smollm3 {
   static constexpr auto model_types = std::to_array<std::string_view>({"smollm3"});
 
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    constexpr decoder_defaults defaults{.kv_heads = 4, .tied = true, .rope = {.theta = 2e6, .positions = 32768}};
+    constexpr decoder_defaults defaults{.kv_heads = 4, .tied = true, .rope = {.theta = 2e6, .max_positions = 32768}};
     decoder_reader net(read_decoder_config(settings, defaults), weights);
     const std::vector<double> listed = settings.numbers("no_rope_layers");  // 1 for a layer that has rope.
     if (settings.has("no_rope_layers") && std::ssize(listed) < net.layers())
