@@ -183,8 +183,9 @@ TEST_CASE("a served step of 32 requests waits once, and launches what one of 4 d
   CHECK(launches_in(many) < 40);
 }
 
-TEST_CASE("a backend keeps the graph of each size of batch") {
-  const single_worker_backend backend(load<on_gpu>("llama"));
+TEST_CASE("a backend keeps the graph of each size of batch, unless it is to use none") {
+  const bool use_graphs = GENERATE(true, false);
+  const single_worker_backend backend(load<on_gpu>("llama"), {.use_graphs = use_graphs});
   const auto instantiations = [&] {
     mock::event_log log;
     for (ticket& each : submit_together(backend, 3, [&](std::size_t i) {
@@ -193,7 +194,7 @@ TEST_CASE("a backend keeps the graph of each size of batch") {
       answer_of(each);
     return count_of(log.take(), event::instantiation);
   };
-  CHECK(instantiations() == 3);
+  CHECK(instantiations() == (use_graphs ? 3 : 0));
   CHECK(instantiations() == 0);
 }
 

@@ -30,6 +30,14 @@ inline fault& fault_in_host_memory(device_id device) {
   return device.kind == device_kind::cpu ? on_cpu : on_emulated;
 }
 
+/// Stands in for this thread's own record, while it works for one of several callers.
+struct lent_fault {
+  device_id device{};
+  fault* record = nullptr;
+};
+
+inline thread_local constinit lent_fault lent_fault_record;
+
 /// Where this thread's kernels record a fault, in the device's own memory.
 fault* fault_of(device_id device);
 

@@ -20,6 +20,9 @@ class graph {
 
   void replay() const;
 
+  /// Whether this thread may record one that no call has asked for.
+  static inline thread_local bool may_record_unasked = true;
+
   /// The graph that this thread is recording for a device, or null.
   static graph* recording(device_id device) noexcept {
     return recording_ != nullptr && recording_->device_ == device ? recording_ : nullptr;

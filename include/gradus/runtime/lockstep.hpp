@@ -43,7 +43,6 @@ class lockstep {
 
   /// `target` is filled by `finish`.
   void download(void* target, const void* source, index_t bytes);
-  [[nodiscard]] fault* faults() const noexcept { return faults_.data<fault>() + pieces_.size() - 1; }
 
  private:
   struct piece {

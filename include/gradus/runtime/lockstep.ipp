@@ -10,12 +10,6 @@
 
 namespace gradus::detail {
 
-// It is declared in device_state.hpp, which `storage` needs, so that header's definitions cannot use a `lockstep`.
-GRADUS_DEFINITION fault* fault_of(device_id device) {
-  if (const lockstep* together = lockstep::adding(device)) return together->faults();
-  return device.kind == device_kind::gpu ? queue_of(device).faults() : &fault_in_host_memory(device);
-}
-
 GRADUS_DEFINITION lockstep::lockstep(device_id device, index_t pieces) : device_(device) {
   if (pieces > 0) faults_ = uploaded<fault>(device, std::vector<fault>(static_cast<std::size_t>(pieces)));
 }
@@ -28,11 +22,13 @@ GRADUS_DEFINITION void lockstep::add(task_reference<> body) {
 
     ~scope() {
       adding_ = nullptr;
+      lent_fault_record = lent_fault{};
       memory.close();
     }
   };
   const scope open{pieces_.emplace_back(device_).memory};
   adding_ = this;
+  if (fault* records = faults_.data<fault>()) lent_fault_record = lent_fault{device_, records + pieces_.size() - 1};
   body();
 }
 

@@ -35,6 +35,7 @@ struct backend_options {
   index_t max_prefixes = 32;     ///< Rows kept for later requests that begin alike. 0 keeps none.
   index_t prefill_tokens = 256;  ///< Of prompts, in one step: what running requests wait for at most.
   index_t threads = 0;           ///< For each worker. By default, they share OpenMP's number.
+  bool use_graphs = true;        ///< Whether a GPU replays the model's pass from a graph for each size of batch.
 };
 
 /// A backend at one moment.

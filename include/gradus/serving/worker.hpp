@@ -25,6 +25,7 @@ class worker {
   /// Returns once the scheduler is closed and every request has its answer.
   void run(int threads) noexcept {
     const thread_count own_threads(threads);
+    graph::may_record_unasked = shared_.options().use_graphs;
     while (admit()) {
       index_t prefill_budget = shared_.options().prefill_tokens;
       readers_.clear();

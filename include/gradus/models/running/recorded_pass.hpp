@@ -26,7 +26,7 @@ class recorded_pass {
   /// The pass for these rows and their caches, or null if a graph cannot serve them.
   static recorded_pass* find(const network& net, std::span<const row_state> rows, std::span<cache_rows* const> caches,
                              std::span<cache_rows* const> encoded) {
-    if (net->config.length_scaling || std::ssize(rows) > chunk_tokens<Device> ||
+    if (!graph::may_record_unasked || net->config.length_scaling || std::ssize(rows) > chunk_tokens<Device> ||
         graph::recording(Device::id) != nullptr)
       return nullptr;
     for (auto row = rows.begin(); const cache_rows* cache : caches) {
