@@ -123,7 +123,7 @@ TEST_CASE("a prompt attends through products that tensor cores can take") {
   const only_counting scope;
   const std::vector<event> events = events_of(llama_layer(weight_format::bf16), 1, 6000, 2048);
   CHECK(std::none_of(events.begin(), events.end(), is_attention));
-  CHECK(count_of(events, event::product) > 3 * 4);
+  CHECK(count_of(events, event::product) > 12);  // The three layers have 12 of their own.
   CHECK(std::all_of(events.begin(), events.end(), [](const event& each) { return each.is_aligned; }));
   CHECK(count_of(events, event::wait) == 0);
 }
@@ -160,11 +160,12 @@ TEST_CASE("a served step of 32 requests waits once, and launches what one of 4 d
     const single_worker_backend backend(load<on_gpu>("llama"), {.max_batch = 32});
     mock::event_log log;
     std::vector<ticket> tickets = submit_together(backend, count, [&](std::size_t i) {
-      const generation_options options{.max_new_tokens = 9,
-                                       .min_new_tokens = 9,
-                                       .do_sample = i % 2 == 1,
-                                       .temperature = i % 2 == 1 ? std::optional(0.5 + 0.01 * i) : std::nullopt,
-                                       .seed = i % 2 == 1 ? std::optional(i) : std::nullopt};
+      const generation_options options{
+          .max_new_tokens = 9,
+          .min_new_tokens = 9,
+          .do_sample = i % 2 == 1,
+          .temperature = i % 2 == 1 ? std::optional(0.5 + 0.01 * static_cast<double>(i)) : std::nullopt,
+          .seed = i % 2 == 1 ? std::optional(i) : std::nullopt};
       return backend.submit(ids{5, token_id(6 + i)}, options);
     });
     for (ticket& each : tickets) CHECK(answer_of(each).sequences[0][0].ids.size() == 9);

@@ -146,7 +146,7 @@ TEST_CASE("the program may free its own memory as soon as CUDA allows") {
   void* own = nullptr;
   REQUIRE(cudaMalloc(&own, 8) == cudaSuccess);
   detail::upload(gpu<0>::id, own, std::array{1.0F, 2.0F}.data(), 8);
-  const floats twice = borrow<floats>(static_cast<const float*>(own), {2}) * 2;
+  const auto twice = borrow<floats>(static_cast<const float*>(own), {2}) * 2;
   REQUIRE(cudaFree(own) == cudaSuccess);
   CHECK(host(twice) == std::vector<float>{2, 4});
 }
@@ -154,8 +154,8 @@ TEST_CASE("the program may free its own memory as soon as CUDA allows") {
 TEST_CASE("the mock refuses a kernel that leaves its memory") {
   if (!mock::checks_accesses()) return;
   const std::vector<float> on_host(3);
-  const detail::storage exact = detail::storage::exact(gpu<0>::id, 1000 * 256);
-  const auto* last = exact.data<float>() + 1000 * 64 - 2;
+  const detail::storage exact = detail::storage::exact(gpu<0>::id, 256'000);
+  const auto* last = exact.data<float>() + 63'998;
   const auto [first, rule] = GENERATE_COPY(table<int, std::string>(
       {{0, "a kernel touches no memory of the host"}, {1, "a kernel stays within its allocations"}}));
   CHECK_FAILS(host(borrow<floats>(first == 0 ? on_host.data() : last, {3}) * 2), device_unavailable,

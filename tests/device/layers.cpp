@@ -93,7 +93,7 @@ std::vector<float> through_small_kernels(index_t tokens, index_t width) {
   const norm of_heads = norm::rms(weights(8), 1e-5F);
   const rotation<Device> turn(arange<token_indices<Device>>({tokens}),
                               noisy<typename rotation<Device>::frequency_tensor>({3}, 2));
-  const features x = noisy<features>({tokens, width}, 3);
+  const auto x = noisy<features>({tokens, width}, 3);
 
   const features y = whole(x * 0.5F + x);
   const features turned = merge_axes<axis::embed, axis::head, axis::head_dim>(turn(of_heads(split_heads(y, 8))));
@@ -129,6 +129,13 @@ TEST_CASE("products on a GPU agree with emulated, for every format and number of
                   bound));
     }
   }
+}
+
+// Hidden, since it takes the mock a minute.
+TEST_CASE("integer weights that are too many to expand at once go in parts", "[gpu][.large]") {
+  const load_options how{weight_format::q4};
+  const auto actual = multiplied<gpu<0>>(how, 33, 4096, 32'789);
+  CHECK(close(actual, multiplied<cpu>(how, 33, 4096, 32'789), 0.1));  // Which rounds its inputs to bytes.
 }
 
 TEST_CASE("f16 weights on a GPU take activations beyond the range of f16", "[gpu][blocks]") {

@@ -15,7 +15,8 @@ struct reads_host {
     net.blocks.insert(net.blocks.begin(), [](const token_features<Device>& x, const forward_pass<Device>& pass) {
       std::vector<float> factors;
       if constexpr (Downloads) {
-        for (const std::int32_t position : host(pass.batch.positions())) factors.push_back(1.0F + position % 3);
+        for (const std::int32_t position : host(pass.batch.positions()))
+          factors.push_back(static_cast<float>(1 + position % 3));
       } else {
         // With one row, and a prompt of one token.
         factors.assign(pass.batch.size(), 1.0F + (pass.cache.length(0) - 1) % 3);

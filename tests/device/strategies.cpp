@@ -88,7 +88,7 @@ TEST_CASE("bf16, integer and packed weights stay within their bounds", "[gpu]") 
     const auto logprobs = [&]<class Device>(Device) {
       const auto model = auto_model<Device>::load(folder, {.weights = format});
       std::vector<float> all;
-      for (const std::size_t length : {1, 3, 20, 48}) {
+      for (const int length : {1, 3, 20, 48}) {
         const auto some = score(model, sequences<Device>{{5}}, {ids(text.begin(), text.begin() + length)})[0].logprobs;
         all.insert(all.end(), some.begin(), some.end());
       }

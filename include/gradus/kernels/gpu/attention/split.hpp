@@ -4,6 +4,7 @@
 // of a token's positions for several query heads that share their keys, and reads eight elements at a time.
 
 #include <array>
+#include <cstddef>
 
 #include <gradus/kernels/gpu/attention/joining.hpp>
 #include <gradus/kernels/gpu/wide.hpp>
@@ -45,7 +46,7 @@ class split_attention {
     std::array<per_head, kernel::largest_head> queries;
     std::array<per_head, threads> weights;
     std::array<const T*, cache_blocks> values;
-    std::array<float, heads * run*(threads + 1)> parts;
+    std::array<float, std::size_t{threads + 1} * heads * run> parts;
   };
 
  public:

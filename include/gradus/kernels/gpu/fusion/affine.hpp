@@ -67,10 +67,10 @@ inline std::optional<affine_kernel> as_affine(const any_map_kernel<float>& work)
   const extents& sizes = work.walk.sizes;
   const auto& strides = work.walk.strides;
   const bool is_flat = sizes.rank() == 1;
+  const bool has_short_rows = sizes.rank() == 2 && sizes[1] <= longest_row && strides[0][1] == 1;
   const auto is_forward = [](const extents& each) { return *std::min_element(each.begin(), each.end()) >= 0; };
   if (work.mask != nullptr || work.a.type != dtype::f32 || work.b.type != dtype::f32 ||
-      (work.out_type != dtype::f32 && work.out_type != dtype::bf16) ||
-      !(is_flat || (sizes.rank() == 2 && sizes[1] <= longest_row && strides[0][1] == 1)) ||
+      (work.out_type != dtype::f32 && work.out_type != dtype::bf16) || (!is_flat && !has_short_rows) ||
       !std::all_of(strides.begin(), strides.end(), is_forward))
     return std::nullopt;
 
