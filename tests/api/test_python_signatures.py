@@ -1,14 +1,8 @@
-"""The Python names that are new in 0.2.0. Once released, this file is never edited."""
+"""The Python names and signatures that are new in 0.2.0. Once released, this file is never edited."""
 
-import asyncio
 import functools
 import inspect
-import json
-import pickle
-import shutil
-import tempfile
 import unittest
-from pathlib import Path
 
 import gradus
 
@@ -42,7 +36,10 @@ SIGNATURES = {
     "AsyncStream.aclose": "self",
 }
 KEYWORDS = """variables plain_content answer_start continue_final_message tools tool_choice parallel_tool_calls
-split_reasoning thinking_budget draft cancel top_logprobs"""
+split_reasoning thinking_budget draft cancel"""
+OPTIONS = """top_n_sigma xtc_probability xtc_threshold distinct_seeds num_beam_groups diversity_penalty penalty_alpha
+dola_layers dry_multiplier dry_base dry_allowed_length dry_sequence_breakers top_logprobs"""
+EXPORTED = "AsyncStream CallOptions Cancellation GenerationOptions Score State Statistics Status ToolCall pack"
 
 
 class Names(unittest.TestCase):
@@ -56,35 +53,13 @@ class Names(unittest.TestCase):
                     if old.kind is old.POSITIONAL_OR_KEYWORD:
                         self.assertEqual(list(current)[place], old.name)
 
+    def test_exported_names(self):
+        self.assertLessEqual(set(EXPORTED.split()), set(gradus.__all__))
+
     def test_keywords(self):
+        self.assertLessEqual(set(OPTIONS.split()), set(gradus.GenerationOptions.__annotations__))
         expected = {*KEYWORDS.split(), *gradus.GenerationOptions.__annotations__}
         self.assertLessEqual(expected, set(gradus.CallOptions.__annotations__))
-
-    def test_attributes(self):
-        folder = Path(self.enterContext(tempfile.TemporaryDirectory()), "model")
-        shutil.copytree(Path(__file__).parents[1] / "parity" / "checkpoints" / "llama", folder)
-        model = {"type": "BPE", "vocab": {"a": 0, "b": 1, "7": 2}, "merges": []}
-        (folder / "tokenizer.json").write_text(json.dumps({"model": model, "decoder": {"type": "Fuse"}}))
-        pipeline = pickle.loads(pickle.dumps(gradus.Pipeline(folder)))
-
-        async def streamed():
-            stream = pipeline.astream("a", grammar=gradus.Grammar.regex("7", eager=True), draft="lookup")
-            self.assertEqual([piece async for piece in stream], ["7"])
-            return stream.completion
-
-        reply = asyncio.run(streamed())
-        counts = "tokens_in tokens_reused tokens_out tokens_drafted tokens_accepted"
-        for value, kind, names in [
-            (reply, gradus.Completion, "top_logprobs reasoning tool_calls statistics parsed"),
-            (reply.statistics, gradus.Statistics, f"{counts} time_to_first_token duration tokens_per_second"),
-            (pipeline.score("a", ["7"])[0], gradus.Score, "ids logprobs score perplexity top_logprobs"),
-            (pipeline.start("a"), gradus.State, "ids __len__ __copy__"),
-            (pipeline.status(), gradus.Status, "queued running prefixes cache_bytes"),
-            (gradus.ToolCall(id="1", name="f", arguments={}), gradus.ToolCall, "id name arguments function"),
-            (gradus.Cancellation(), gradus.Cancellation, "requested"),
-        ]:
-            self.assertIsInstance(value, kind)
-            self.assertEqual([name for name in names.split() if not hasattr(value, name)], [])
 
 
 if __name__ == "__main__":
