@@ -7,7 +7,9 @@ find_package(range-v3 REQUIRED)
 gradus_test(api SOURCES tensors.cpp loops.cpp generate.cpp models.cpp text.cpp
             input.cpp kept_from_0_1.cpp strategies.cpp chat_prompts.cpp machine.cpp grammars_0_2.cpp families.cpp
             tensors_0_2.cpp replies.cpp reply_preparer.cpp server.cpp span_logprobs.cpp packing.cpp
-            cached_pipeline.cpp
+            cached_pipeline.cpp sampling_steps.cpp searches.cpp hidden_states.cpp adaptors.cpp static_shapes.cpp
+            config_files.cpp weight_readers.cpp networks.cpp step_effects.cpp option_effects.cpp backend_effects.cpp
+            model_effects.cpp tensor_effects.cpp text_effects.cpp hub_effects.cpp
             LIBRARIES gradus::compiled gradus::serving gradus::server range-v3::range-v3 gradus_xtensor)
 target_compile_options(test_api PRIVATE -O0)
 

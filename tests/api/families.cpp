@@ -1,5 +1,7 @@
 // Public since 0.2: layers with sizes, recurrent layers and experts, and the parts from which a family is made.
 
+#include <cmath>
+
 #include <gradus/models.hpp>
 
 #include "fixtures.hpp"
@@ -26,11 +28,12 @@ TEST_CASE("0.2: layers with their sizes in their types") {
   const auto x = ones<token_features<cpu, sizes::embed>>({1, 3});
   const self_attention<cpu, sizes> own{adding<sizes::embed, sizes::all>(), adding<sizes::queries, sizes::embed>()};
   const head_features<cpu, 2, 4> queries = own.project(x, cache.layout(0)).queries;
-  const token_features<cpu, sizes::embed> y = own(x, cache, 0, batch);
+  const self_attention<cpu, sizes>::features y = own(x, cache, 0, batch);
   CHECK(y(0, 0) == 8 * 3);
   const cross_attention<cpu, sizes> other{adding<sizes::embed, sizes::queries>(),
                                           adding<sizes::embed, sizes::keys_and_values>(), own.out};
-  other.read(x * 2, cache, 0, batch);
+  const cross_attention<cpu, sizes>::features encoded = x * 2;
+  other.read(encoded, cache, 0, batch);
   CHECK(other(x, cache.fork(), 0, batch)(0, 0) == 8 * 6);
 
   // A sink with the key's capped score takes half the weight.
@@ -68,6 +71,17 @@ TEST_CASE("0.2: recurrent layers") {
   CHECK(cache.length(0) == 0);
 }
 
+TEST_CASE("0.2: a layout from sizes, and frequencies for each token") {
+  CHECK(state_layout(cache_layout{2, 1, 4}).add_attention({1, 4}) == 2);
+  CHECK(
+      (attention_layout{1, 2, 3} == attention_layout{1, 2, 3} && attention_layout{1, 2, 3} != attention_layout{1, 2}));
+
+  const auto each = from_values<rotation<>::token_frequencies>({2, 1}, {1, 2});
+  const auto turned =
+      rotation<>(ones<token_indices<cpu>>({2}), each)(from_values<head_features<cpu>>({2, 1, 2}, {1, 0, 1, 0}));
+  CHECK((turned(0, 0, 1) == Approx(std::sin(1)) && turned(1, 0, 1) == Approx(std::sin(2))));
+}
+
 TEST_CASE("0.2: experts") {
   using each = dim<axis::expert>;
   routing<cpu> chosen(from_values<token_features<cpu, each>>({1, 3}, {5.0F, 0.0F, 5.0F}),
@@ -90,6 +104,13 @@ TEST_CASE("0.2: experts") {
       .function = activation::relu,
       .options = {.experts_per_token = 1}};
   CHECK((mixture(x)(0, 0) == 4 * 5 && mixture(x, chosen)(0, 0) == 2 * 4 * 5));
+
+  // In bf16, 1.001 is 1.
+  using layer = expert_linear<features, inner_features>;
+  const layer::weight_tensor fine = full<tensor<shape<each, inner_features, features>, float, cpu>>({3, 1, 1}, 1.001F);
+  CHECK(layer(fine, arange<layer::bias_tensor>({3, 1}))(x, chosen)(0, 1, 0) == Approx(3.001));
+  CHECK(layer(fine, {}, weight_format::bf16)(x * 1.001F, chosen)(0, 0, 0) == 1.001F);
+  CHECK(layer(fine, {}, weight_format::bf16, activation_format::bf16)(x * 1.001F, chosen)(0, 0, 0) == 1);
 }
 
 /// The tiny Llama, spelt out.
@@ -106,16 +127,41 @@ struct spelt_out {
           net.attention(layer.at("self_attn"), attention_style{.input_bias = true, .output_bias = true});
       attention.rope = rotary_embedding<Device>(read_rope_config(settings, config.sizes.head_size));
       const sequence_layer<Device> mixing = [=](const token_features<Device>& x, const forward_pass<Device>& pass) {
-        return attention.output(attention.attend(attention.project(x, pass), pass));
+        const typename decoder_attention<Device>::projections parts = attention.project(x, pass);
+        return attention.output(attention.attend(parts, pass));
       };
       const token_layer<Device> mlp = net.mlp(net.layer(i).at("mlp"), mlp_style{.biased = true});
-      net.add_block(residual_block<Device>{
+      const residual_block<Device> block{
           .before_attention = layer.rms_norm("input_layernorm", config.sizes.hidden_size, config.epsilon),
           .attention = mixing,
           .before_mlp = net.norm(layer, "post_attention_layernorm"),
-          .mlp = mlp});
+          .mlp = mlp};
+      i == 0 ? net.add_block(block) : net.add(block);
     }
     return net.finish(decoder_scales{.logits = 2});
+  }
+};
+
+/// The same in short. It turns by the reader's `rope` itself, and halves its branches where its layers double them.
+struct in_short {
+  static constexpr auto model_types = std::to_array<std::string_view>({"llama"});
+
+  static decoder<> read(const config_file& settings, const weight_reader<>& weights) {
+    decoder_reader<> net(read_decoder_config(settings), weights);
+    for (index_t i = 0; i < net.layers(); ++i) {
+      decoder_attention<> attention =
+          net.attention(net.layer(i).at("self_attn"), {.input_bias = true, .output_bias = true});
+      attention.rope.reset();
+      const auto mixing = [attention, rope = net.rope](const token_features<cpu>& x, const forward_pass<>& pass) {
+        const auto [queries, keys, values] = attention.project(x, pass);
+        return attention.output(attention.attend({rope(queries, pass), rope(keys, pass), values}, pass)) * 2;
+      };
+      const auto mlp = [layer = net.mlp(net.layer(i).at("mlp"), {.biased = true})](const token_features<cpu>& x) {
+        return layer(x) * 2;
+      };
+      net.add(mixing, mlp, 0.5);
+    }
+    return net.finish();
   }
 };
 
@@ -124,6 +170,7 @@ TEST_CASE("0.2: a family") {
   const auto logits_of = [](const auto& model) { return model(model.start({{5, 6, 7}})).logits; };
   const auto ours = logits_of(pretrained<families::llama, cpu>::load(checkpoint("llama")));
   CHECK(to_vector(logits_of(pretrained<spelt_out>::load(checkpoint("llama")))) == to_vector(ours * 2));
+  CHECK(allclose(logits_of(pretrained<in_short>::load(checkpoint("llama"))), ours));
   const auto adapted = llama<cpu>::load(checkpoint("llama"), {.adapter = checkpoint("lora")});
   CHECK(to_vector(logits_of(adapted)) != to_vector(ours));
 

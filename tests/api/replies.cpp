@@ -40,7 +40,6 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
   CHECK(format.after("<think>").starts_in_reasoning);
   CHECK(format.special_markers(letters().vocabulary()) == std::vector<token_id>{2, 3});
   CHECK(reply_format::of(chat_template(""), letters()).calls == call_syntax::none);
-  CHECK(call_syntax::object != call_syntax::list);
 
   reply_reader reader(format, {.tools = nlohmann::ordered_json::parse(R"([{"function": {"name": "f"}}])")});
   std::vector<reply_part_kind> kinds;
@@ -69,8 +68,48 @@ TEST_CASE("0.2: a reply is read, and held to its options") {
                            .grammar = held,
                            .draft = forced_text(held, letters()),
                            .shown_tokens = {2, 3}};
-  const completion text = tiny_pipeline().generate({"A"}, {.sequence_bias = {{{{2}, 50}, {{66}, -50}}}}, hooks).first();
+  const text_result result = tiny_pipeline().generate({"A"}, {.sequence_bias = {{{{2}, 50}, {{66}, -50}}}}, hooks);
+  const completion text = result.first();
+  CHECK(result.statistics.tokens_accepted > 0);
   CHECK((text.text.starts_with("<think>") && text.text.ends_with("</think>@f^{}") && tokens == text.ids.size()));
+}
+
+TEST_CASE("0.2: each option of a reply narrows its grammar") {
+  const reply_format format{.calls = call_syntax::named, .call_open = "@", .before_arguments = "^"};
+  const token_index index = reply_index(format, token_index(letters().vocabulary(), {1}));
+  const auto allows = [&](const reply_options& options, const std::string& text) {
+    grammar_matcher matcher(reply_grammar(format, options), index);
+    return is_accepted(matcher.accept_bytes(text)) && matcher.is_complete();
+  };
+  const json tools = json::parse(R"([{"function": {"name": "f"}}, {"function": {"name": "g"}}])");
+  CHECK(
+      (allows({.tools = tools}, "A") && allows({.tools = tools}, "@f^{}@g^{}") && !allows({.tools = tools}, "@h^{}")));
+  CHECK(!allows({.tools = tools, .tool_choice = tool_choice::required}, "A"));
+  const reply_options named{.tools = tools, .tool_choice = tool_choice::required, .tool_name = "g"};
+  CHECK((allows(named, "@g^{}") && !allows(named, "@f^{}")));
+  CHECK(!allows({.tools = tools, .parallel_tool_calls = false}, "@f^{}@g^{}"));
+  const reply_options number{.json_schema = json::parse(R"({"type": "integer"})")};
+  CHECK((allows(number, "12") && !allows(number, "A")));
+}
+
+TEST_CASE("0.2: a call is read in each syntax") {
+  const auto read = [](call_syntax syntax, const std::string& text) {
+    const bool has_markers = syntax != call_syntax::channels;
+    reply_reader reader(
+        {.calls = syntax, .call_open = has_markers ? "<c>" : "", .call_close = has_markers ? "</c>" : ""},
+        {.tools = json::parse(R"([{"function": {"name": "f"}}])")});
+    reader.push(text);
+    reader.finish();
+    const tool_call call = reader.so_far().tool_calls.at(0);
+    return call.name + json::parse(call.arguments).dump();
+  };
+  const std::string expected = R"(f{"x":"a"})";
+  CHECK(read(call_syntax::object, R"(<c>{"name": "f", "arguments": {"x": "a"}}</c>)") == expected);
+  CHECK(read(call_syntax::list, R"(<c>[{"name": "f", "arguments": {"x": "a"}}]</c>)") == expected);
+  CHECK(read(call_syntax::tags, "<c>\n<function=f>\n<parameter=x>\na\n</parameter>\n</function>\n</c>") == expected);
+  CHECK(read(call_syntax::braces, R"(<c>call:f{x:<|"|>a<|"|>}</c>)") == expected);
+  CHECK(read(call_syntax::python, R"(<c>[f(x="a")]</c>)") == expected);
+  CHECK(read(call_syntax::channels, R"(<|channel|>commentary to=functions.f<|message|>{"x": "a"})") == expected);
 }
 
 TEST_CASE("0.2: conversations go on from a history, and take tools") {

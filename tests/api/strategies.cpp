@@ -1,4 +1,6 @@
-// Strategies, records, adaptors and what came with them.
+// A loop over a strategy, with its continuations and its record.
+
+#include <cmath>
 
 #include <range/v3/range/conversion.hpp>
 
@@ -12,14 +14,7 @@ TEST_CASE("0.2: a loop over a strategy") {
   const auto model = counter();
   const sequences<> prompts{{6}};
   any_strategy<> search = token_by_token<>(
-      strategy_steps<>{
-          .processor = top_n_sigma{1} |
-                       dry_penalty(dry_options{.multiplier = 1, .base = 2, .allowed_length = 2, .breakers = {}}) |
-                       exclude_top_choices(0, 0.1, 1),
-          .selector = greedy{},
-          .stop = stop_at_eos({9}),
-          .position_limit = {}},
-      1);
+      strategy_steps<>{.processor = {}, .selector = greedy{}, .stop = stop_at_eos({9}), .position_limit = {}}, 1);
   static_assert(strategy<any_strategy<>> && strategy<beam_search<>> && strategy<group_beam_search<>> &&
                 strategy<contrastive_search<>> && strategy<particle_search<>> && processor<dola>);
   const auto advance = [&](auto output, generation_record<> record) {
@@ -80,11 +75,12 @@ TEST_CASE("0.2: streams and scores") {
   CHECK((tokens.size() == 2 && tokens[1].id == 9 && tokens[1].top_logprobs.size() == 2));
   CHECK(score_prompts(counter(), sequences<>{{1, 2}}, {.top_logprobs = 1})[0].top_logprobs[0][0].id == 2);
   const scores<> two(from_values<score_matrix<>>({2, 2}, {0, 1, 3, 2}));
-  CHECK(best_log_probabilities(two.with_values(select_rows(two, row_list{1})), 1).indices(0, 0) == 0);
-  CHECK(uniform_noise(sequences<>{{1}}, 0, "any", 2).element_count() == 2);
+  const auto best = best_log_probabilities(two.with_values(select_rows(two, row_list{1})), 1);
+  CHECK(best.indices(0, 0) == 0);
+  CHECK(best.values(0, 0) == Approx(-std::log(1 + std::exp(-1))));
 }
 
-TEST_CASE("0.2: options") {
+TEST_CASE("0.2: the new options, by name") {
   const generation_options options = parse_options(
       "top_n_sigma=1,xtc_probability=0.5,xtc_threshold=0.2,distinct_seeds,num_beam_groups=2,diversity_penalty=1,"
       "penalty_alpha=0.5,"

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <gradus/interop/thrust.hpp>
 #include <gradus/tensor.hpp>
 
@@ -56,10 +58,31 @@ TEST_CASE("pieces, masks, statistics and random tensors") {
   CHECK(to_vector(random_integers<tensor<any_shape, std::int32_t, cpu>>(7, 1000, {2})) == std::vector{704, 342});
 }
 
+TEST_CASE("axes that are chosen at run time") {
+  const auto x = arange<matrix>();
+  const auto parts = split(x, {3, 1}, 1);
+  CHECK((to_vector(parts[1]) == list{3, 7} && to_vector(cat(std::vector{parts[1], parts[1]}, 1)) == list{3, 3, 7, 7}));
+  CHECK((to_vector(var(x, 0)) == list{8, 8, 8, 8} && sum(x, 0, 1)() == 28 && argmin(-x, 1)(0) == 3));
+  CHECK(logsumexp(x * 0, 1)(0) == Approx(std::log(4)));
+  const auto places = ones<tensor<shape<dim<batch, 2>, dim<embed, 4>>, std::int32_t, cpu>>();
+  CHECK(to_vector(scatter_add(zeros_like(x), places, x, 1)) == list{0, 6, 0, 0, 0, 22, 0, 0});
+}
+
 TEST_CASE("Thrust's ranges and vectors") {
   thrust::device_vector<float> values(8, 2);
   const auto range = as_thrust(from_thrust<matrix>(values) + from_thrust<matrix>(values.data()));
   CHECK(thrust::reduce(range.policy(), range.begin(), range.end()) == 4.0F * static_cast<float>(range.size()));
+
+  values[2] = 5;
+  using any_list = tensor<shape<dim<>>, float, cpu>;
+  CHECK(to_vector(from_thrust<any_list>(values.data(), {2}, {.strides = {2}})) == list{2, 5});
+  CHECK(from_thrust<tensor<any_shape, float, cpu>>(values, {4, dynamic}).sizes() == extents{4, 2});
+  const matrix written = update(zeros<matrix>(), [](auto target) {
+    const auto elements = as_thrust(target);
+    const typename decltype(elements)::iterator first = elements.begin();
+    first[5] = 1;
+  });
+  CHECK((written(1, 1) == 1 && sum(written)() == 1));
 }
 
 }  // namespace tensors_0_2
