@@ -1,4 +1,4 @@
-"""The reference has an entry for every public name, and the check that says so would notice a missing one."""
+"""Every public name has an entry in the reference and a use in tests/api, and the checks would notice a missing one."""
 
 import re
 import shutil
@@ -8,6 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import pins
 from entries import Reference
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -43,6 +44,18 @@ class AsItIs(unittest.TestCase):
     def test_every_public_name_has_an_entry(self):
         gaps = self.reference.gaps()
         self.assertFalse(len(gaps), "\n" + "\n".join(map(str, gaps)))
+
+    def test_every_promised_name_is_used_in_tests_api(self):
+        self.assertEqual(pins.unused_names(self.reference, pins.used_words()), [])
+
+    def test_a_name_that_tests_api_leaves_out_is_found(self):
+        left_out = {"register_family", "lacks_bias", "offset_rms", "GRADUS_OK", "policy"}
+        unused = pins.unused_names(self.reference, pins.used_words() - left_out)
+        self.assertLessEqual(left_out, {name.rpartition("::")[2] for name in unused})
+
+    def test_a_name_in_a_comment_or_a_text_is_no_use(self):
+        source = """#include <a>\nb('"', "c\\" // d", R"(e")", 1'0); // f\n/* g\nh */ i"""
+        self.assertEqual(pins.words_in(source), {"b", "1", "0", "i"})
 
     def test_every_public_header_has_a_page(self):
         public = [*prepare.LIBRARY.glob("*.hpp"), *prepare.LIBRARY.glob("interop/*.hpp")]
