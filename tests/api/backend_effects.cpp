@@ -90,6 +90,21 @@ TEST_CASE("0.2: max_batch and max_rows keep requests apart") {
   CHECK(!overlap({.max_batch = 2, .max_rows = 3}));
 }
 
+TEST_CASE("0.2: with use_graphs, a served pass is one launch") {
+  const auto model = auto_model<emulated>::load(checkpoint("llama"));
+  const auto launches_in_last_step = [&](bool use_graphs) {
+    std::vector<std::int64_t> so_far;
+    const auto note = [&](const sequences<emulated>& /*rows*/, scores<emulated> candidates) {
+      so_far.push_back(emulated_counters().launches);
+      return candidates;
+    };
+    const single_worker_backend backend(model, {.use_graphs = use_graphs});
+    REQUIRE(backend.submit(id_list{5}, {.max_new_tokens = 4, .min_new_tokens = 4}, {.processor = note}).wait());
+    return so_far.at(3) - so_far.at(2);
+  };
+  CHECK(launches_in_last_step(true) + 10 < launches_in_last_step(false));
+}
+
 TEST_CASE("0.1: a backend's cache has a limit, and keeps prefixes") {
   const auto model = auto_model<>::load(checkpoint("llama"));
   const auto second_answer = [&](const backend_options& bounds) {

@@ -13,7 +13,8 @@ add_test(NAME llama_cpp_windowed_file COMMAND ${GRADUS_TEST_PYTHON} -B ${CMAKE_C
                                               ${PROJECT_SOURCE_DIR}/tests/parity/checkpoints/qwen3 ${windowed} 8)
 set_tests_properties(llama_cpp_file llama_cpp_windowed_file PROPERTIES FIXTURES_SETUP tiny_gguf)
 
-gradus_test(llama_cpp SOURCES adapter.cpp samplers.cpp ../api/gguf.cpp LIBRARIES gradus::compiled gradus::llama_cpp gradus::serving)
+gradus_test(llama_cpp SOURCES adapter.cpp samplers.cpp ../api/gguf.cpp ../api/gguf_effects.cpp
+            LIBRARIES gradus::compiled gradus::llama_cpp gradus::serving)
 set_tests_properties(llama_cpp PROPERTIES FIXTURES_REQUIRED tiny_gguf ENVIRONMENT
                                           "GRADUS_TINY_GGUF=${file};GRADUS_WINDOWED_GGUF=${windowed}")
 
