@@ -15,6 +15,7 @@ if(Boost_FOUND)
   gradus_test(device SOURCES counters.cpp failures.cpp LIBRARIES mock_backend mock_with_fibers device_suite)
   add_test(NAME device_without_pool COMMAND test_device [blocks])
   set_tests_properties(device_without_pool PROPERTIES ENVIRONMENT GRADUS_TEST_WITHOUT_POOL=1)
+  set_tests_properties(device PROPERTIES COST 300) # So that it starts first.
   set_tests_properties(device device_without_pool PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 else()
   gradus_missing_test(device Boost.Context)
