@@ -34,7 +34,8 @@ gradus::backend_options bounds_from(const arguments& given, const gradus::genera
           .max_queued = static_cast<gradus::index_t>(answerer::window(given)),
           .max_cache_bytes = cache_bytes(given),
           .prefill_tokens = prefill_tokens(given),
-          .threads = options.threads.value_or(given.threads)};
+          .threads = options.threads.value_or(given.threads),
+          .use_graphs = options.use_graphs.value_or(true)};
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ gradus::server_options server_options_of(const arguments& given) {
   options.backend.max_cache_bytes = cache_bytes(given);
   options.backend.prefill_tokens = prefill_tokens(given);
   options.backend.threads = given.threads;
+  options.backend.use_graphs = options.defaults.use_graphs.value_or(true);
   return options;
 }
 

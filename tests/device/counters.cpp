@@ -81,7 +81,7 @@ std::vector<event> events_of(const residual_block<on_gpu>& layer, index_t rows, 
 TEST_CASE("a Llama layer is at most 10 launches, with no wait, upload or allocation") {
   using enum weight_format;
   const only_counting scope;
-  const weight_format format = GENERATE(f32, f16, bf16, q8, q4);
+  const weight_format format = GENERATE(f32, f16, bf16, q8, q6, q4);
   const residual_block<on_gpu> layer = llama_layer(format);
   for (const auto& [rows, past] : {std::pair{1, 128}, {1, 8192}, {3, 2048}, {8, 2048}, {32, 128}, {32, 2048}}) {
     CAPTURE(format, rows, past);

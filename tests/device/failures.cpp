@@ -137,6 +137,7 @@ TEST_CASE("a launch that was held back fails the thread that asked for it, whoev
   const floats y = x + x;
   mock::inject("cudaLaunchKernelEx", cudaErrorMemoryAllocation);
   std::jthread([&] { host(x); }).join();
+  const detail::graph unrelated(gpu<0>::id, [&] { static_cast<void>(x * x); });
   CHECK_FAILS(host(y), limit_exceeded, "a kernel's launch");
   check_still_works();
 }

@@ -18,7 +18,7 @@
 #include <gradus/kernels/cpu/rows.hpp>
 #include <gradus/kernels/cpu/selection.hpp>
 #include <gradus/kernels/cpu/simd/dispatch.hpp>
-#include <gradus/kernels/gpu/layers.hpp>
+#include <gradus/kernels/gpu/fusion/layers.hpp>
 
 #include "checks.hpp"
 #include "products.hpp"
@@ -132,7 +132,7 @@ void check_saturation_in_a_block() {
   const std::int32_t zero = 0;
   const values given{1e6F, -1e6F};
   const cache_write_kernel<f16> work{{&start, 1, &zero, 0, 1, 1}, {1, &zero, &zero}, {given.data(), 1}, {&given[1], 1}};
-  run_in_block(block_of_one{}, work, 0);
+  run_rows(block_of_one{}, work, {0, 1});
   check(*work.cache.keys(0, 0, 0) == 65'504.0F && *work.cache.values(0, 0, 0) == -65'504.0F,
         "saturating in a thread block");
 }

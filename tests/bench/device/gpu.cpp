@@ -68,7 +68,8 @@ double serving(const model_type& model, const prompt_list& prompts, index_t step
   return is_whole ? static_cast<double>(steps * batch) / taken.count() : NAN;
 }
 
-double rate_of(const model_type& model, std::string row, index_t steps) {
+/// NaN for a row that the GPU has no room for.
+double rate_of(const model_type& model, std::string row, index_t steps) try {
   std::replace(row.begin(), row.end(), ':', ' ');
   std::string kind;
   std::size_t context = 0, batch = 0;
@@ -87,6 +88,10 @@ double rate_of(const model_type& model, std::string row, index_t steps) {
   }
   std::sort(rates.begin() + 1, rates.end());
   return rates[2];
+} catch (const failure& error) {
+  if (error.code() != failure_code::limit_exceeded) throw;
+  std::cerr << error.what() << '\n';
+  return NAN;
 }
 
 }  // namespace
@@ -95,8 +100,10 @@ int main(int count, char** given) try {
   const std::vector<std::string> arguments(given + 1, given + count);
   if (count < 5) throw std::invalid_argument("usage: bench_gpu FOLDER WEIGHTS STEPS KIND:CONTEXT:BATCH...");
   const auto model = model_type::load(arguments[0], {.weights = weight_format_named(arguments[1])});
-  for (const std::string& row : std::span(arguments).subspan(3))
-    std::cout << row << ' ' << rate_of(model, row, std::stol(arguments[2])) << '\n' << std::flush;
+  for (const std::string& row : std::span(arguments).subspan(3)) {
+    const double rate = rate_of(model, row, std::stol(arguments[2]));
+    std::cout << row << ' ' << rate << '\n' << std::flush;
+  }
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -199,9 +199,12 @@ class cuda_queue final : public gpu_queue {
     // Relaxed, since a kernel's first launch loads its module, which allocates.
     check("cudaStreamBeginCapture", cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed));
     is_capturing_ = true;
+    // A caller may do without the graph, but must still hear of a failure from before.
+    std::exception_ptr earlier = std::exchange(*late_failure(), nullptr);
     cudaGraph_t captured = nullptr;
     const auto end_capture = [&] {
       is_capturing_ = false;
+      *late_failure() = std::move(earlier);
       return cudaStreamEndCapture(stream_.get(), &captured);
     };
     try {
