@@ -132,7 +132,7 @@ TEST_CASE("a backend's cache is held to what the GPU has free") {
 }
 
 TEST_CASE("a launch that was held back fails the thread that asked for it, whoever makes it") {
-  const floats x = ones<floats>({2});
+  const auto x = ones<floats>({2});
   host(x);
   const floats y = x + x;
   mock::inject("cudaLaunchKernelEx", cudaErrorMemoryAllocation);

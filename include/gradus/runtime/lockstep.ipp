@@ -28,7 +28,7 @@ GRADUS_DEFINITION void lockstep::add(task_reference<> body) {
   };
   const scope open{pieces_.emplace_back(device_).memory};
   adding_ = this;
-  if (fault* records = faults_.data<fault>()) lent_fault_record = lent_fault{device_, records + pieces_.size() - 1};
+  if (auto* records = faults_.data<fault>()) lent_fault_record = lent_fault{device_, records + pieces_.size() - 1};
   body();
 }
 
