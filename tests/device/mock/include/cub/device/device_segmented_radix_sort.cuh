@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <cuda_runtime.h>
@@ -30,8 +31,8 @@ struct DeviceSegmentedRadixSort {
       std::vector<int> order(static_cast<std::size_t>(count));
       std::iota(order.begin(), order.end(), 0);
       for (int i = 0; i < segments; ++i) {
-        std::stable_sort(order.begin() + begins[i], order.begin() + ends[i],
-                         [&](int a, int b) { return keys[0][a] < keys[0][b]; });
+        std::sort(order.begin() + begins[i], order.begin() + ends[i],
+                  [&](int a, int b) { return std::pair{keys[0][a], a} < std::pair{keys[0][b], b}; });
       }
       for (int i = 0; i < count; ++i) {
         keys[1][i] = keys[0][order[i]];
