@@ -122,7 +122,7 @@ TEST_CASE("options of the methods that cannot work are refused by name") {
 TEST_CASE("score refuses a text past the positions, whatever its tokens") {
   const auto model = auto_model<cpu>::load(tiny("llama"));
   const auto limit = static_cast<std::size_t>(model.position_limit().value());
-  const token_id token = GENERATE_REF(model.special_tokens().eos.at(0), 5);
+  const token_id token = GENERATE(true, false) ? model.special_tokens().eos.at(0) : 5;
   // The model reads the prompt and all but the last token.
   CHECK(score(model, sequences<cpu>{{5}}, {ids(limit, token)})[0].logprobs.size() == limit);
   CHECK_FAILS(score(model, sequences<cpu>{{5}}, {ids(limit + 1, token)}), limit_exceeded, std::to_string(limit + 1));
