@@ -15,6 +15,16 @@ TEMPLATE_TEST_CASE("the newer methods and samplers give cpu's tokens", "[gpu]", 
   CHECK(actual.sequences[2][0].top_logprobs.back().at(1).id == expected.sequences[2][0].top_logprobs.back().at(1).id);
 }
 
+TEST_CASE("particles give cpu's tokens", "[gpu]") {
+  const auto on = []<class Device>(Device) {
+    const auto particles = [](strategy_steps<Device> steps) {
+      return particle_search<Device>(std::move(steps), {.particles = 6, .seed = 1});
+    };
+    return run(load<Device>("llama"), "max_new_tokens=6,no_repeat_ngram_size=1", some_prompts, {.strategy = particles});
+  };
+  check_same(on(gpu<0>{}), on(cpu{}));
+}
+
 TEST_CASE("a hand-written loop replays one graph for a step, and speculates") {
   const auto model = load<emulated>("llama");
   token_by_token<emulated> search({.selector = sample{3}, .stop = stop_at_length({20})});
