@@ -48,8 +48,7 @@ class WithModels(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    probe = [BIN / "gradus", "generate", "--model", "openai-community/gpt2", "--input", os.devnull]
-    if os.environ.get("CI") or subprocess.run(probe).returncode == 0:
-        unittest.main()
-    print("SKIPPED, for want of a download: the examples that use published models")
-    sys.exit(77 if unittest.main(defaultTest="Offline", exit=False).result.wasSuccessful() else 1)
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+    import published
+
+    published.main(BIN, "examples")
