@@ -23,7 +23,7 @@ struct layer {
       : bias(normal(std::ssize(weights) / inputs, 1)), activations(of_inputs) {
     const array matrix{
         {}, reinterpret_cast<std::byte*>(weights.data()), dtype::f32, cpu::id, {std::ssize(bias), inputs}, {inputs, 1}};
-    packed = pack({&matrix, 1}, format, cpu::id, {}, importance);
+    packed = pack({&matrix, 1}, format, {}, importance);
   }
 
   [[nodiscard]] linear_kernel<Block> on(const float* x, index_t rows) const {

@@ -3,11 +3,11 @@
 // What is given to `emulated` or a GPU, in a form that can be kept for later.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include <gradus/runtime/copy_word.hpp>
 #include <gradus/runtime/gpu_queue.hpp>
 
 namespace gradus::detail {
@@ -22,9 +22,7 @@ struct command {
 
 /// A copy within a device. Only several that are launched as one need its items, of 16 bytes each.
 struct copy_kernel {
-  struct alignas(16) word {
-    std::array<std::byte, 16> bytes;
-  };
+  using word = copy_word;
 
   std::byte* target;
   const std::byte* source;

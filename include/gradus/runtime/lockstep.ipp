@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include <gradus/runtime/graph.hpp>
@@ -72,7 +73,7 @@ GRADUS_DEFINITION void lockstep::upload(void* target, const void* source, index_
   const std::size_t offset = staged_.size();
   staged_.resize(offset + static_cast<std::size_t>(round_up(bytes, sizeof(copy_kernel::word))));
   std::memcpy(&staged_[offset], source, static_cast<std::size_t>(bytes));
-  uploads_.reserve(uploads_.size() + 1);  // So that no copy is ever kept without its source.
+  uploads_.reserve(std::bit_ceil(uploads_.size() + 1));  // So that no copy is ever kept without its source.
   keep(&copy_kernel::run, &copy, sizeof copy);
   uploads_.push_back({&pieces_.back(), pieces_.back().commands.size() - 1, copy, offset});
 }

@@ -67,8 +67,11 @@ class worker {
   }
 
   void read(std::span<job_type*> readers) noexcept {
-    if constexpr (!std::same_as<Device, cpu>)
-      std::partition(readers.begin(), readers.end(), [](const job_type* each) { return each->selects_in_lockstep(); });
+    index_t together = 0;
+    if constexpr (!std::same_as<Device, cpu>) {
+      const auto joins = [](const job_type* each) { return each->selects_in_lockstep(); };
+      together = std::partition(readers.begin(), readers.end(), joins) - readers.begin();
+    }
     std::vector<logit_tensor<Device>> logits;
     try {
       const fault_scope faults(Device::id);
@@ -84,12 +87,10 @@ class worker {
       for (job_type* each : readers) each->repeat_alone();
       return;
     }
-    index_t selected = 0;
     if constexpr (!std::same_as<Device, cpu>) {
-      while (selected < std::ssize(readers) && readers[selected]->selects_in_lockstep()) ++selected;
-      if (selected > 0) select_together(readers.first(selected), logits);
+      if (together > 0) select_together(readers.first(together), logits);
     }
-    for (index_t i = selected; i < std::ssize(readers); ++i) readers[i]->end_step(logits[i]);
+    for (index_t i = together; i < std::ssize(readers); ++i) readers[i]->end_step(logits[i]);
   }
 
   /// Each keeps its own steps and its own faults, but they share their launches and one wait.

@@ -66,8 +66,8 @@ using row_reader = task_reference<std::size_t /*part*/, index_t /*first*/, index
 
 /// Packs host matrices [outputs, inputs] as if they were one, joined along their outputs. `importance`, which may
 /// be empty, is the mean square of each input's activations, up to a factor. Integers are rounded to suit it.
-packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
-                    std::optional<row_reader> read = {}, std::span<const float> importance = {});
+packed_weights pack(std::span<const array> parts, weight_format format, std::optional<row_reader> read = {},
+                    std::span<const float> importance = {});
 
 /// Converts a contiguous host array of any floating-point dtype, whose elements need not be aligned.
 void widen_into(const array& source, float* out);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include <gradus/kernels/weights/packing.hpp>
 #include <gradus/kernels/weights/panel_packing.hpp>
 #include <gradus/kernels/weights/smoothing.hpp>
 #include <gradus/runtime/parallel.hpp>
-#include <gradus/runtime/transfer.hpp>
 #include <gradus/types/linkage.hpp>
 
 namespace gradus::detail {
@@ -46,7 +46,7 @@ GRADUS_DEFINITION weight_format format_for(activation_format activations, weight
   return weight_format::bf16;
 }
 
-GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_format format, device_id device,
+GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_format format,
                                       std::optional<row_reader> read, std::span<const float> importance) {
   packed_weights packed{{}, nullptr, format_for(parts, format), parts.front().sizes[1]};
   for (const array& part : parts) packed.outputs += part.sizes[0];
@@ -54,6 +54,7 @@ GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_forma
     const packed_matrix<Block> layout = packed.as<Block>();
     packed.bytes = layout.bytes();
     const std::pair<storage, std::byte*> place = allocate_weights(packed.bytes);
+    std::tie(packed.memory, packed.data) = place;
     auto* const blocks = reinterpret_cast<Block*>(place.second);
     auto* const factors = reinterpret_cast<float*>(blocks + layout.block_count());
     if (const std::span all(factors, static_cast<std::size_t>(layout.factor_count())); !all.empty())
@@ -64,9 +65,6 @@ GRADUS_DEFINITION packed_weights pack(std::span<const array> parts, weight_forma
         pack_panel(source.rows_of(panel), packed.inputs, factors, blocks + layout.first_block(panel));
       }
     });
-    const std::span<const std::byte> on_host(place.second, static_cast<std::size_t>(packed.bytes));
-    packed.memory = device == cpu::id ? place.first : uploaded_to_last(device, on_host);
-    packed.data = device == cpu::id ? place.second : packed.memory.data();
   });
   return packed;
 }

@@ -20,7 +20,6 @@ struct row_major_matrix {
   index_t outputs;
 
   [[nodiscard]] GRADUS_PORTABLE index_t stride() const { return round_up(inputs, alignment); }
-  [[nodiscard]] index_t count() const { return round_up(outputs, panel_width) * stride(); }
 };
 
 template <class T>

@@ -39,7 +39,8 @@ inline void store_row(std::span<const float> values, weight_format format, std::
 GRADUS_DEFINITION packed_weights weights_on(device_id device, std::span<const array> parts, weight_format format,
                                             std::optional<row_reader> read, std::span<const float> importance) {
   packed_weights plain{.memory = {}, .format = format_for(parts, format), .inputs = parts.front().sizes[1]};
-  if (device.kind != device_kind::gpu || !is_plain(plain.format)) return pack(parts, format, device, read, importance);
+  if (device.kind != device_kind::gpu || !is_plain(plain.format))
+    return weights_on(device, pack(parts, format, read, importance));
   for (const array& part : parts) plain.outputs += part.sizes[0];
   dtype held = dtype::f32;
   with_plain_element(plain.format, [&]<class T>() { held = dtype_of<T>; });

@@ -84,10 +84,13 @@ class recorded_pass {
         std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.is_for_batch_of(wanted); });
     same != all.end() ? all.splice(all.begin(), all, same) : all.push_front(std::move(wanted));
     std::size_t bytes = 0;
-    const auto is_too_much = [&](const recorded_pass& each) { return (bytes += each.bytes_) > most_bytes; };
+    const auto is_too_much = [&](const recorded_pass& each) { return (bytes += each.bytes()) > most_bytes; };
     all.erase(std::find_if(std::next(all.begin()), all.end(), is_too_much), all.end());
     return all.front();
   }
+
+  /// With a megabyte for its tables and the driver's own.
+  [[nodiscard]] std::size_t bytes() const { return (std::size_t{1} << 20U) + (graph_ ? graph_->bytes() : 0); }
 
   [[nodiscard]] bool is_for_batch_of(const recorded_pass& other) const {
     return rows_ == other.rows_ && format_ == other.format_ && net_.lock() == other.net_.lock();
@@ -110,11 +113,7 @@ class recorded_pass {
       if (error.code() != failure_code::unsupported && error.code() != failure_code::limit_exceeded) throw;
     }
     is_replayable_ = graph_ && !graph_->has_host_length() && graph_->bytes() <= most_bytes / 2;
-    if (is_replayable_) {
-      bytes_ += graph_->bytes();
-    } else {
-      graph_.reset();
-    }
+    if (!is_replayable_) graph_.reset();
     return is_replayable_;
   }
 
@@ -125,7 +124,6 @@ class recorded_pass {
   std::array<token_indices<Device>, 3> inputs_{};  ///< The tokens, their rows and their positions.
   token_features<Device> result_{};
   std::unique_ptr<graph> graph_;
-  std::size_t bytes_ = std::size_t{1} << 20U;  ///< At least, for its tables and the driver's own.
   bool is_replayable_ = true;
 };
 

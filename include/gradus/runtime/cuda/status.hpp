@@ -11,9 +11,13 @@
 
 namespace gradus::detail {
 
+inline bool lacks_memory(cudaError_t status) { return status == cudaErrorMemoryAllocation; }
+inline bool lacks_memory(cublasStatus_t status) { return status == CUBLAS_STATUS_ALLOC_FAILED; }
+
 inline void check(device_id device, std::string_view call, cudaError_t status) {
   if (status == cudaSuccess) return;
   static_cast<void>(cudaGetLastError());  // Else the program's next check would take this error for its own.
+  if (lacks_memory(status)) fail(failure_code::limit_exceeded, device, ": out of memory in ", call);
   switch (status) {
     case cudaErrorInsufficientDriver:
     case cudaErrorStubLibrary:
@@ -22,7 +26,6 @@ inline void check(device_id device, std::string_view call, cudaError_t status) {
     case cudaErrorNoDevice: fail(failure_code::device_unavailable, device, ": no such device; the driver sees no GPU");
     case cudaErrorNoKernelImageForDevice:
       fail(failure_code::device_unavailable, device, ": this program was not compiled for the GPU's architecture");
-    case cudaErrorMemoryAllocation: fail(failure_code::limit_exceeded, device, ": out of memory in ", call);
     default:
       fail(failure_code::device_unavailable, device, ": ", call, " failed with ", cudaGetErrorName(status), ": ",
            cudaGetErrorString(status));
@@ -31,12 +34,9 @@ inline void check(device_id device, std::string_view call, cudaError_t status) {
 
 inline void check(device_id device, std::string_view call, cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) fail(failure_code::limit_exceeded, device, ": out of memory in ", call);
+  if (lacks_memory(status)) fail(failure_code::limit_exceeded, device, ": out of memory in ", call);
   fail(failure_code::device_unavailable, device, ": ", call, " failed with ", cublasGetStatusName(status));
 }
-
-inline bool lacks_memory(cudaError_t status) { return status == cudaErrorMemoryAllocation; }
-inline bool lacks_memory(cublasStatus_t status) { return status == CUBLAS_STATUS_ALLOC_FAILED; }
 
 /// Where nothing can be thrown. An error that has ruined the context comes back from the next call.
 template <class Status>

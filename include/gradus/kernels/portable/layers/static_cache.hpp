@@ -2,12 +2,11 @@
 
 // A cache whose blocks were reserved ahead, and whose rows' lengths only the device knows.
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 
 #include <gradus/kernels/portable/decoding/sequences.hpp>
 #include <gradus/kernels/portable/layers/recurrent.hpp>
+#include <gradus/runtime/copy_word.hpp>
 
 namespace gradus::detail {
 
@@ -68,9 +67,7 @@ struct inherit_blocks_kernel {
 /// The block that a row is filling is its own, and so is its recurrent state, so it takes a copy of its parent's. That
 /// goes by way of `spare`, in two launches, since the parent may be taking a copy too.
 struct copy_own_block_kernel {
-  struct alignas(16) word {
-    std::array<std::byte, 16> bytes;
-  };
+  using word = copy_word;
 
   static_rows rows;
   const std::int32_t* parents;
