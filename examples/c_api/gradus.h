@@ -75,7 +75,7 @@ typedef struct gradus_backend_params {
   const char* weights;                     /**< "stored" (the default), "f32", "f16", "bf16", "q8", "q6" or "q4". */
   const char* revision;                    /**< A branch, a tag or a commit on the hub. Default: "main". */
   const gradus_cancellation* cancellation; /**< Ends a download. */
-  uint64_t max_cache_bytes;                /**< For the keys and values of all requests. Default: 2 GiB. */
+  uint64_t max_cache_bytes;                /**< For all keys and values. Default: 2 GiB, at most half the memory. */
   uint32_t workers;                        /**< How many, each with a batch of its own. Default: 1. */
   uint32_t threads;                        /**< For each worker. By default they share the cores. */
   uint32_t max_batch;                      /**< The requests that a worker runs together. Default: 16. */
