@@ -33,10 +33,12 @@ endif()
 add_library(gradus_kernels OBJECT EXCLUDE_FROM_ALL ${gradus_INCLUDE_DIR}/gradus/compiled/cuda.cu)
 target_link_libraries(gradus_kernels PUBLIC gradus::cuda gradus::compiled)
 if(GRADUS_BUILD_TESTS)
-  # A test reads the PTX.
+  # A test reads the PTX, and the assembler's report on each kernel.
   set(gradus_kept_by_nvcc ${PROJECT_BINARY_DIR}/nvcc)
   file(MAKE_DIRECTORY ${gradus_kept_by_nvcc})
-  target_compile_options(gradus_kernels PRIVATE --keep --keep-dir=${gradus_kept_by_nvcc})
+  target_compile_options(gradus_kernels PRIVATE --keep --keep-dir=${gradus_kept_by_nvcc} --resource-usage)
+  set_property(TARGET gradus_kernels PROPERTY CUDA_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/tests/device/keep_report
+               ${gradus_kept_by_nvcc}/report.txt)
 endif()
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL 80)
   # Making both from one PTX takes half the time. Later GPUs compile that PTX as the program starts.

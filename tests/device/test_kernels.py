@@ -21,6 +21,11 @@ def entry(name):
     return body
 
 
+def report_for(architecture):
+    kernels = (KEPT / "report.txt").read_text().split("Compiling entry function")
+    return "".join(kernel for kernel in kernels if f"for '{architecture}'" in kernel)
+
+
 def null_calls(source):
     """The functions that call through a pointer. Unoptimised, a dropped call of a host function is one."""
     with tempfile.TemporaryDirectory() as folder:
@@ -40,8 +45,7 @@ def null_calls(source):
 class Kernels(unittest.TestCase):
     def test_none_of_ours_spills_and_the_busy_ones_keep_no_array_in_memory(self):
         for architecture in ("sm_80", "sm_90"):
-            command = [NVCC.with_name("ptxas"), "-v", f"-arch={architecture}", ptx(), "-o", KEPT / "checked.cubin"]
-            report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+            report = report_for(architecture)
             ours = [usage for usage in USAGE.findall(report) if re.match(r"_ZN?K?Z?N?K?6gradus", usage[0])]
             self.assertGreater(len(ours), 200)
             self.assertEqual([name for name, _, spilled in ours if spilled != "0"], [], architecture)

@@ -19,8 +19,9 @@ constexpr std::size_t arena_bytes = std::size_t{8} << 30U;
 
 template <class T>
 T* reserve_addresses(std::size_t count, int protection) {
-  return static_cast<T*>(
-      mmap(nullptr, count * sizeof(T), protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  void* const first = mmap(nullptr, count * sizeof(T), protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  madvise(first, count * sizeof(T), MADV_HUGEPAGE);  // Changing the protection takes time for each page in use.
+  return static_cast<T*>(first);
 }
 
 std::byte* const arena = reserve_addresses<std::byte>(arena_bytes, PROT_NONE);
@@ -78,11 +79,11 @@ bool memory::holds(const void* first, std::size_t bytes) {
 }
 
 memory::opened::opened() {
-  if (openings++ == 0) mprotect(arena, used, PROT_READ | PROT_WRITE);
+  if (openings++ == 0) mprotect(arena, arena_bytes, PROT_READ | PROT_WRITE);
 }
 
 memory::opened::~opened() {
-  if (--openings == 0) mprotect(arena, used, PROT_NONE);
+  if (--openings == 0) mprotect(arena, arena_bytes, PROT_NONE);
 }
 
 void set_free_memory(std::size_t bytes) {
