@@ -21,6 +21,9 @@ struct rounded_inputs {
   float scale;
 };
 
+template <class Isa, int Bits>
+inline constexpr int tile_rows_of<Isa, integer_block<Bits>> = Bits == 8 ? Isa::byte_tile_rows : Isa::narrow_tile_rows;
+
 }  // namespace gradus::detail
 
 #define GRADUS_SIMD_BODY "gradus/kernels/cpu/simd/input_rounding.inl"

@@ -48,7 +48,7 @@ struct tiled_product {
   void (*prepare_row)(const tiled_product& product, const float* row, std::byte* out);
   bool reads_rows_as_they_are;
 
-  index_t tile_rows;
+  index_t tile_rows, lead_bytes;
   index_t terms;  ///< How many of a tile's rows a prepared row fills. Their products are added.
   index_t rows, inputs, outputs;
   const std::byte* x;  ///< The prepared rows.
@@ -60,7 +60,7 @@ struct tiled_product {
 };
 
 template <class Isa, class Block>
-inline constexpr int tile_rows_of = Block::has_factors ? Isa::byte_tile_rows : Isa::tile_rows;
+inline constexpr int tile_rows_of = Isa::tile_rows;
 
 /// Multiplies a tile's rows by a pair of panels: both at once if the sums fit the registers.
 template <class Isa, class Input, class Block>
@@ -90,6 +90,7 @@ tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_b
           .prepare_row = prepare != nullptr ? prepare : &pad_row,
           .reads_rows_as_they_are = prepare == nullptr && work.weights.inputs % Block::depth == 0,
           .tile_rows = tile_rows_of<Isa, Block>,
+          .lead_bytes = Isa::lead_bytes,
           .terms = 1,
           .rows = work.rows,
           .inputs = work.weights.inputs,
@@ -107,7 +108,6 @@ tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_b
 /// Multiplies all rows by the pairs of panels [begin, end).
 [[gnu::noinline]] inline void multiply_pairs(const tiled_product& work, index_t out_stride, index_t begin,
                                              index_t end) {
-  constexpr index_t lead_bytes = 1024;
   const index_t blocks = work.blocks;
   const index_t block_bytes = work.block_bytes;
   const index_t tiles = divide_up(work.rows, work.tile_rows / work.terms);
@@ -123,7 +123,7 @@ tiled_product tiled(Isa /*tag*/, const linear_kernel<Block>& work, index_t per_b
       float* out = work.out + row * out_stride + column;
       // A lone tile fetches just ahead of itself. Several share the fetching of the next pair, so that memory is busy
       // for as long as they compute.
-      const index_t lead = tiles == 1 ? lead_bytes : (blocks + i * blocks / tiles) * block_bytes;
+      const index_t lead = tiles == 1 ? work.lead_bytes : (blocks + i * blocks / tiles) * block_bytes;
       tile place{.blocks = blocks,
                  .panel_stride = work.panel_stride,
                  .bias = work.bias != nullptr ? work.bias + column : nullptr,

@@ -63,12 +63,14 @@
 
 namespace gradus::detail {
 
-/// What the registers of an instruction set can hold.
-template <int Rows, int PairedRows, int ByteRows = Rows>
-struct register_file {
+/// The tiles that suit the registers of an instruction set. Their shape changes no result.
+template <int Rows, int PairedRows, int ByteRows = Rows, int NarrowRows = ByteRows>
+struct tiling {
   static constexpr int tile_rows = Rows;               ///< The sums of so many rows for a panel of 16 outputs,
   static constexpr int paired_tile_rows = PairedRows;  ///< or of so many for two panels.
-  static constexpr int byte_tile_rows = ByteRows;      ///< Unpacking and widening need room too.
+  static constexpr int byte_tile_rows = ByteRows;      ///< Integers need a second set of sums,
+  static constexpr int narrow_tile_rows = NarrowRows;  ///< and below 8 bits a third, for a block's second scale.
+  static constexpr int lead_bytes = 1024;              ///< How far ahead of itself a lone tile fetches the weights.
 };
 
 /// Calls `visit.template operator()<Count>()` for the `Count` from 1 to `Most` that equals `count`.
@@ -86,9 +88,9 @@ GRADUS_INLINE void with_count(index_t count, const Visitor& visit) {
 namespace gradus::detail::baseline {
 
 #if defined(__aarch64__)
-struct isa : register_file<4, 2> {};
+struct isa : tiling<4, 2> {};
 #else
-struct isa : register_file<2, 0> {};
+struct isa : tiling<2, 0> {};
 #endif
 namespace summing = baseline;  ///< The set whose vectors hold a `running_sum`.
 inline constexpr int width = 4;
@@ -143,7 +145,7 @@ GRADUS_INLINE unsigned lanes_set(ints mask) {
 GRADUS_BEGIN_AVX2
 namespace gradus::detail::avx2 {
 
-struct isa : register_file<6, 2, 5> {};
+struct isa : tiling<6, 2, 5> {};
 namespace summing = avx2;
 inline constexpr int width = 8;
 inline constexpr bool fuses = true;
@@ -171,7 +173,9 @@ GRADUS_END_TARGET
 GRADUS_BEGIN_AVX512
 namespace gradus::detail::avx512 {
 
-struct isa : register_file<8, 8> {};
+struct isa : tiling<8, 8, 6, 4> {
+  static constexpr int lead_bytes = 4096;
+};
 namespace summing = avx2;
 inline constexpr int width = 16;
 inline constexpr bool fuses = true;
