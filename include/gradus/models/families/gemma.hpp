@@ -17,8 +17,8 @@ struct gemma {
   template <class Device>
   static decoder<Device> read(const config_file& file, const weight_reader<Device>& weights) {
     const bool is_third = file.get<std::string>("model_type") != "gemma2";
-    constexpr rope_defaults full{.theta = 1e6, .max_positions = 131072, .layer_type = "full_attention"};
-    constexpr rope_defaults sliding{
+    const rope_defaults full{.theta = 1e6, .max_positions = 131072, .layer_type = "full_attention"};
+    const rope_defaults sliding{
         .layer_type = "sliding_attention", .theta_key = "rope_local_base_freq", .takes_rope_scaling = false};
     const decoder_defaults defaults{.vocab_size = is_third ? 262208 : 256000,
                                     .heads = 8,

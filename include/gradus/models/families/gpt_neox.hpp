@@ -14,7 +14,7 @@ struct gpt_neox {
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
     require_plain_attention(settings, /*has_encoder=*/false);
-    constexpr decoder_defaults defaults{
+    const decoder_defaults defaults{
         .epsilon = 1e-5F,
         .epsilon_key = "layer_norm_eps",
         .activation = "gelu",

@@ -13,10 +13,10 @@ struct gpt_oss {
 
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    constexpr decoder_defaults defaults{.kv_heads = 8,
-                                        .head_size = 64,
-                                        .epsilon = 1e-5F,
-                                        .rope = {.theta = 150000, .max_positions = 131072, .needs_settings = true}};
+    const decoder_defaults defaults{.kv_heads = 8,
+                                    .head_size = 64,
+                                    .epsilon = 1e-5F,
+                                    .rope = {.theta = 150000, .max_positions = 131072, .needs_settings = true}};
     decoder_reader net(read_decoder_config(settings, defaults), weights);
     const auto slides = net.config.layers_of_type("sliding_attention", [](index_t i) { return i % 2 == 0; });
     const bool biased = settings.get("attention_bias", true);

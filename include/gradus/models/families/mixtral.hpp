@@ -13,8 +13,7 @@ struct mixtral {
 
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    constexpr decoder_defaults defaults{
-        .kv_heads = 8, .epsilon = 1e-5F, .rope = {.theta = 1e6, .max_positions = 131072}};
+    const decoder_defaults defaults{.kv_heads = 8, .epsilon = 1e-5F, .rope = {.theta = 1e6, .max_positions = 131072}};
     decoder_reader net(read_decoder_config(settings, defaults), weights);
     const index_t count = settings.size(settings.key_or_alias("num_local_experts", "num_experts"), 8);
     for (index_t i = 0; i < net.layers(); ++i) {

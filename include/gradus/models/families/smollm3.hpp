@@ -14,7 +14,7 @@ struct smollm3 {
 
   template <class Device>
   static decoder<Device> read(const config_file& settings, const weight_reader<Device>& weights) {
-    constexpr decoder_defaults defaults{.kv_heads = 4, .tied = true, .rope = {.theta = 2e6, .max_positions = 32768}};
+    const decoder_defaults defaults{.kv_heads = 4, .tied = true, .rope = {.theta = 2e6, .max_positions = 32768}};
     decoder_reader net(read_decoder_config(settings, defaults), weights);
     const std::vector<double> listed = settings.numbers("no_rope_layers");  // 1 for a layer that has rope.
     if (settings.has("no_rope_layers") && std::ssize(listed) < net.layers())
