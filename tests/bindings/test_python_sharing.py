@@ -7,7 +7,7 @@ import itertools
 import multiprocessing
 import os
 import unittest
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 from fixtures import CHECKPOINTS, ENDLESS, option_mixes, plain_case, tiny_chat_model, wait_until_running
 
@@ -76,20 +76,27 @@ class Threads(unittest.TestCase):
         self.assertEqual(PIPELINE.generate(PROMPT, processor=follow, max_new_tokens=1).ids, [GREEDY[0] + 1])
 
     def test_the_number_of_threads_is_the_one_asked_for(self):
-        def new_threads(pipeline, **options):
-            before = set(os.listdir("/proc/self/task"))
-            pipeline.generate([5] * 400, max_new_tokens=1, **options)
-            return len(set(os.listdir("/proc/self/task")) - before)
+        def in_new_process(*arguments, **options):
+            # LLVM's OpenMP would reuse the idle threads of earlier pipelines.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                return pool.submit(new_threads, *arguments, **options).result()
 
         # The thread that waited for the call may still be there.
-        self.assertIn(new_threads(gradus.Pipeline(FOLDER, threads=1)), (1, 2))
-        self.assertIn(new_threads(gradus.Pipeline(FOLDER, threads=5)), (5, 6))
-        self.assertIn(new_threads(gradus.Pipeline(FOLDER, threads=1), threads=7), (7, 8))
+        self.assertIn(in_new_process(1), (1, 2))
+        self.assertIn(in_new_process(5), (5, 6))
+        self.assertIn(in_new_process(1, threads=7), (7, 8))
 
     def test_a_forked_child_goes_on_with_its_parent_s_pipeline(self):
         asyncio.run(PIPELINE.agenerate(PROMPT, max_new_tokens=1))
         with multiprocessing.get_context("fork").Pool(1) as pool:
             self.assertEqual(pool.apply_async(in_child).get(60), (GREEDY[:4], GREEDY[:4]))
+
+
+def new_threads(pipeline_threads, **options):
+    pipeline = gradus.Pipeline(FOLDER, threads=pipeline_threads)
+    before = set(os.listdir("/proc/self/task"))
+    pipeline.generate([5] * 400, max_new_tokens=1, **options)
+    return len(set(os.listdir("/proc/self/task")) - before)
 
 
 def in_child():
