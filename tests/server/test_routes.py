@@ -224,9 +224,10 @@ class Others(unittest.TestCase):
 
     def test_metrics_count(self):
         names = ["generated_tokens_total", "prompt_tokens_total", 'time_to_first_token_seconds_bucket{le="+Inf"}']
-        before = [TINY.metric(name) for name in names]
-        complete(prompt="abc", max_tokens=7, extra_body={"ignore_eos": True})
-        self.assertEqual([TINY.metric(name) - old for name, old in zip(names, before, strict=True)], [7, 3, 1])
+        with serve(MODEL) as server:  # The shared one may still be counting a stream that another test left.
+            for expected in [7, 3, 1], [14, 6, 2]:
+                server.call("/v1/completions", {"prompt": "abc", "max_tokens": 7, "ignore_eos": True})
+                self.assertEqual([server.metric(name) for name in names], expected)
 
     def test_a_bad_request_is_a_400_that_names_its_cause(self):
         chat = {"messages": user("a")}
